@@ -113,7 +113,11 @@ def _suits_any_text(path: Path) -> bool:
 
 
 def _protected_files(work: OutputSource, path: Path, kind: OutputKind) -> dict[str, Path]:
-    """List the files that the work reads, each under what it is to the work."""
+    """List the files that the work reads, each under what it is to the work.
+
+    `work` is an experiment, a recording's file, or None. `path` and `kind` are those of the output,
+    which may replace the experiment's own source only in the same format.
+    """
     if work is None:
         return {}
     if isinstance(work, Path):

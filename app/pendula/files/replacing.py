@@ -75,7 +75,11 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[BinaryIO]:
 
 
 def _open_for(path: Path, overwrite: bool) -> AbstractContextManager[BinaryIO]:
-    """Open a stream itself, or a draft for any other file."""
+    """Open a stream itself, or a draft for any other file.
+
+    A stream is a device or a pipe. A draft is a hidden file that takes the name once it is whole,
+    and `overwrite` says whether that may replace a file.
+    """
     if not is_stream(path):
         return _open_draft(path, overwrite)
     descriptor = _descriptor_of(path)

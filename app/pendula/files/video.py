@@ -57,6 +57,7 @@ def _write_mp4(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, co
     import av
 
     # FFmpeg opens the file itself: given a Python file that fails, PyAV prints a traceback.
+    # A file that was opened by its descriptor, as standard output is, has that number for a name.
     name = f"/dev/fd/{file.name}" if isinstance(file.name, int) else file.name
     options = {"movflags": "faststart"}
     try:

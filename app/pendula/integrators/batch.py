@@ -70,7 +70,11 @@ def _size_slot(moving: Node) -> Node:
 
 
 def is_smooth(flow: Flow) -> bool:
-    """Say whether a `flow` has no events, and nothing to be put back on constraints."""
+    """Say whether a `flow` has no events, and nothing to be put back on constraints.
+
+    Each event has a guard, or changes the memory, which is the part of a state that is not
+    integrated.
+    """
     return not (flow.guards or flow.memory or flow.equations.projected)
 
 
@@ -136,7 +140,13 @@ class BatchKernel:
         return _LENGTH * dot(map(node, weights), stages)
 
     def _record_after_attempt(self) -> list[Node]:
-        """Judge a step. One that is inaccurate changes only the length of the next."""
+        """Give the formulas of a run's record after one attempt at a step.
+
+        The record is the run's state, and then its energy error, the length of its next attempt,
+        and its status. An attempt that is inaccurate changes only the length of the next. A run in
+        any trouble becomes LOST, and is left to the stepper. A size is how far a number has been
+        seen to move, and its error is judged against that.
+        """
         flow = self._flow
         h = _LENGTH
         changes = {moving: self._weighted(moving, self._tableau.weights) for moving in self._moving}
@@ -150,7 +160,9 @@ class BatchKernel:
         energy_error, kinetic, feature_rate = substitute_all(checks, new)
         sizes[EXPECTED_ENERGY] = largest([sizes[EXPECTED_ENERGY], abs(kinetic)])
 
+        # A run's first attempt has no length, and only sets out from the state's own STEP.
         planned = smaller(where(h > 0, h * step_growth(error, self._order), STEP), LONGEST)
+        # No step may skip a brief feature of the equations, such as a pulse.
         next_step = smaller(1 / feature_rate, planned)
         is_finite = apply("within", total(map(abs, [energy_error, *new.values()])), math.inf)
         is_lost = _is_energy_wrong(energy_error, sizes[EXPECTED_ENERGY])
@@ -168,7 +180,12 @@ class BatchKernel:
         return [new[slot] for slot in self._record]
 
     def _error(self, changes: Mapping[Node, Node], sizes: Mapping[Node, Node]) -> Node:
-        """Give the step's error as a fraction of what is allowed."""
+        """Give the step's error as a fraction of what is allowed.
+
+        `changes` has each variable's change in the step, and `sizes` how far each has been seen to
+        move. The pair's two estimates of each error, of high and low order, are taken over that
+        size.
+        """
         high_weights, low_weights = self._tableau.high_and_low_errors
         high_squares = ZERO
         low_squares = ZERO
@@ -184,7 +201,11 @@ class BatchKernel:
         return error
 
     def _dense_terms(self, moving: Node) -> list[Node]:
-        """Give a variable's terms F, as methods.py defines them."""
+        """Give the terms F of a variable's dense output, which interpolates it within the step.
+
+        The first three make the cubic Hermite interpolant of the step's ends. methods.py has the
+        polynomial.
+        """
         tableau = self._tableau
         change = self._weighted(moving, tableau.weights)
         by_first_rate = _LENGTH * _stage_slot(moving, 0)
@@ -193,7 +214,11 @@ class BatchKernel:
         return hermite + [self._weighted(moving, weights) for weights in tableau.dense_terms]
 
     def _row(self) -> list[Node]:
-        """Give the table's columns at the row's time, without the time itself."""
+        """Give the table's columns at the row's time, without the time itself.
+
+        At a fraction s of the step, each variable is x + s (F₀ + (1 − s) (F₁ + s (F₂ + …))), where
+        F are the terms of its dense output.
+        """
         s = where(_LENGTH > 0, (_ROW_TIME - TIME) / _LENGTH, 0)
         state = {TIME: _ROW_TIME}
         for moving in self._flow.variables:
@@ -217,6 +242,9 @@ class BatchKernel:
     ) -> None:
         """Take some of an ensemble's runs to the last time. Several threads may do so at once.
 
+        Each run takes a lane, which is one place in the vectors. A run that meets any trouble is
+        lost: its rows are not to be used, and it must be done again alone.
+
         Args:
             states: A row for each of these runs, as `Stepper.starts` gives them.
             constants: A row for each, from `program`.
@@ -226,17 +254,23 @@ class BatchKernel:
             reached: By run, is kept at the time that it has come to. A lost run's is set to 0.
             stop: Has one element, which another thread may set to end the work.
         """
+        # The fields that a record has after the state begin at zero.
         records = np.pad(states, [(0, 0), (0, len(self._record) - states.shape[1])])
         memory = aligned_empty((sum(self._heights), self._lanes), np.float64)
         memory[:] = 0
         arrays = tuple(np.split(memory, np.cumsum(self._heights)[:-1]))
+        # For each lane: which run it has, and how many of that run's rows are filled.
         held = np.empty((self._lanes, 2), np.int64)
         ensemble = (records, constants, runs, times, results, reached)
         self._drive(self._routines, arrays, held, len(self._moving), ensemble, stop)
 
 
 def _is_energy_wrong(energy_error: Node, energy_size: Node) -> Node:
-    """Say whether the energy has drifted too far in all, or jumped in the last step."""
+    """Say whether the energy has drifted too far in all, or jumped in the last step.
+
+    `energy_error` is that after the step and _ENERGY_ERROR that before it, in joules. Both limits
+    are fractions of `energy_size`. A jump counts only at a tight tolerance.
+    """
     has_drifted = abs(energy_error) > MAX_DRIFT * energy_size
     has_jumped = abs(energy_error - _ENERGY_ERROR) > MAX_ENERGY_JUMP * energy_size
     return has_drifted | ((TOLERANCE < TIGHT_TOLERANCE) & has_jumped)

@@ -57,7 +57,10 @@ def larger(a: Any, b: Any) -> Any:
 
 
 def grown_size(size: Any, change: Any) -> Any:
-    """Give a variable's `size` after a step in which it has this `change`."""
+    """Give a variable's `size` after a step in which it has this `change`.
+
+    A size is how far the variable has been seen to move. Its errors are judged against it.
+    """
     return larger(CHANGES_IN_A_SIZE * abs(change), size)
 
 
@@ -85,8 +88,8 @@ def error_norm(high_squares: Any, low_squares: Any, count: int, tolerance: Any, 
     """Give a step's error as a fraction of what is allowed.
 
     Args:
-        high_squares: H in the module's equation.
-        low_squares: L, which is zero for a pair with one estimate.
+        high_squares: The sum of the squares of the variables' error estimates, each over its size.
+        low_squares: The same for the estimates of lower order, or zero if the pair has none.
         count: How many variables those sums are over.
         tolerance: The error that is allowed, as a fraction of a size.
         tiny: Keeps the divisor from zero.

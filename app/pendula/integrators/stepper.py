@@ -98,6 +98,7 @@ def method_routines(kernel: TrajectoryKernel, name: str) -> MethodRoutines:
 
 @cached_by_values
 def _start_values(flow: Flow, values: Mapping[str, float]) -> dict[str, float]:
+    """Give each number of the starting state by name, from the parameters' `values`."""
     names = [slot.name for slot in flow.start]
     return dict(zip(names, stacked(flow.start.values(), values).tolist(), strict=True))
 
@@ -161,6 +162,11 @@ class Stepper:
     def _make_setup(
         self, routines: MethodRoutines, method: str, tolerance: float, step: float | None
     ) -> StepperSetup:
+        """Gather the addresses and numbers that the compiled loop needs.
+
+        `step` is in seconds: that of a fixed `method`, or any limit on those of an adaptive one. An
+        instant, and the rate at which a motion has blown up, go by the system's time scale.
+        """
         kernel = self.kernel
         is_controlled = kernel.equations.system.sampled
         blow_up_ratio = BLOW_UP_RATIO_UNDER_CONTROL if is_controlled else BLOW_UP_RATIO
@@ -193,7 +199,7 @@ class Stepper:
 
     @property
     def peak_feature_rate(self) -> float:
-        """The highest feature rate so far: one over the briefest feature that was met, in 1/s."""
+        """One over the briefest feature of the equations met so far, such as a pulse, in 1/s."""
         return float(self._scratch_rows.checked[PEAK_FEATURE_RATE])
 
     def named_state(self) -> dict[str, float]:
@@ -227,7 +233,11 @@ class Stepper:
         self.restore(clock | _start_values(self.kernel.flow, self.values | clock))
 
     def restore(self, state: Mapping[str, float]) -> None:
-        """Set the `state` by name. Any modes and sizes that it lacks are found afresh."""
+        """Set the `state` by name. Any modes and sizes that it lacks are found afresh.
+
+        A mode says which way a switch or a contact stands. A size is how far a variable has been
+        seen to move, and its errors are judged against it.
+        """
         modes = self.kernel.flow.modes
         found = stacked(modes.values(), {**self.values, **state}).tolist()
         known = self._first_step_and_sizes(self._scales.sizes)
@@ -236,7 +246,10 @@ class Stepper:
         self.state[:] = [known.get(name, 0.0) for name in self.kernel.names]
 
     def _first_step_and_sizes(self, sizes: Mapping[str, Any]) -> dict[str, Any]:
-        """Give the state's entries for the first step, from the variables' sizes."""
+        """Give the state's entries that steer its first step: a length, and each number's size.
+
+        `sizes` has the scale of each variable by name, against which its errors are judged.
+        """
         entries = {size_name(name): size for name, size in sizes.items()}
         entries[size_name(EXPECTED_ENERGY.name)] = self._scales.energy
         entries[STEP.name] = FIRST_STEP * self._scales.time
@@ -245,7 +258,8 @@ class Stepper:
     def move_to(self, row: Array) -> None:
         """Go on from the last `row` that `advance` gave, which may lie within a step.
 
-        The sizes that this step reached are kept.
+        A row ends with the state at its time. The sizes that the whole step reached are kept: they
+        say how far each number has been seen to move.
         """
         indices = self.kernel.state_indices
         self.state[indices] = row[-len(indices) :]
@@ -284,9 +298,11 @@ class Stepper:
     def _constants_depending_on(
         self, names: Collection[str], program: Program
     ) -> tuple[list[int], Callable[[Mapping[str, float]], list[Any]]]:
-        """Give the indices of such constants, and a function that computes them.
+        """Find the constants of a `program` that depend on the parameters with these `names`.
 
-        All other parameters are fixed at their present values.
+        Returns:
+            Their indices, and a function that computes them from those parameters' values. All
+            other parameters are fixed at their present values.
         """
         inputs = {variable(name) for name in names}
         constants = program.constant_formulas
@@ -304,8 +320,8 @@ class Stepper:
         Args:
             varied: The values in which they differ, each an array of shape (count,).
             count: How many runs there are.
-            size_fraction: Their sizes begin at this fraction of its own, since a size may grow
-                but never shrinks.
+            size_fraction: Their sizes, against which errors are judged, begin at this fraction of
+                its own, since a size may grow but never shrinks.
 
         Returns:
             An array with a state in each row.
@@ -314,6 +330,7 @@ class Stepper:
         found = evaluate(formulas.values(), {**self.values, **varied, TIME.name: 0.0})
         start = {slot.name: value for slot, value in zip(formulas, found, strict=True)}
         sizes = {
+            # The floor keeps the tolerance from asking for less than a value's rounding.
             name: np.maximum(size_fraction * size, NOISE * np.abs(start[name]))
             for name, size in self._scales.sizes.items()
         }
@@ -354,6 +371,7 @@ class Stepper:
         self.tangents[:] = 0
         self.tangents[:, : directions.shape[1]] = directions
         sizes = np.abs(directions).max(axis=1, initial=0)
+        # A state ends with the tangents' sizes, against which their errors are judged.
         self.state[-self.tangents.size :] = np.repeat(sizes, self.kernel.directions)
 
     # Stepping

@@ -103,7 +103,12 @@ class TrajectoryKernel:
     def _formulas(
         self, row: Mapping[str, Node], variations: Variations | None
     ) -> dict[str, list[Node]]:
-        """Give the outputs of each routine that the system needs."""
+        """Give the outputs of each routine that the system needs, by the routine's name.
+
+        `row` has the formulas of a table's row, and `variations` those of any tangent vectors.
+        "settle" gives the state after the events that are due, and "project" the state moved
+        towards the constraints.
+        """
         flow = self.flow
         derivatives = dict(flow.rhs)
         settled = dict(flow.settled)
@@ -119,6 +124,7 @@ class TrajectoryKernel:
             "observe": [*row.values(), *self._tangents],
         }
         state = [*self._slots, *self._tangents]
+        # An event comes when a guard rises above zero, or at a tick: a clock's next sample.
         if flow.guards or flow.next_tick is not node(NEVER):
             routines["watch"] = self._watch_formulas(flow.guards)
             routines["settle"] = [settled.get(slot, slot) for slot in state]
@@ -127,9 +133,15 @@ class TrajectoryKernel:
         return routines
 
     def _check_formulas(self) -> list[Node]:
+        """Give the outputs of `check`, in the order of their indices in state.py.
+
+        They are the energy error, the kinetic energy, the time of a clock's next sample, the time
+        left until a Python controller must be asked, and one over the longest step that skips no
+        brief feature of the equations, such as a pulse.
+        """
         flow = self.flow
         until_asking = node(NEVER)
-        if self.equations.system.external:
+        if self.equations.system.external:  # it has a Python controller
             until_asking = ASK_AT - (TIME + SLACK)
         energy_error = flow.energy - EXPECTED_ENERGY
         return [
@@ -141,12 +153,17 @@ class TrajectoryKernel:
         ]
 
     def _watch_formulas(self, guards: Sequence[Node]) -> list[Node]:
+        """Give one over the longest step that is safe for the `guards`, then them, then d/dt."""
         return [self.flow.inverse_step_limit_of(guards), *guards, *self.flow.rates(guards)]
 
     def _compile(
         self, routines: Mapping[str, Sequence[Node]], more_slots: Sequence[Node] = ()
     ) -> CompiledProgram:
-        """Compile routines that read the state without its sizes, and then any `more_slots`."""
+        """Compile routines that read the state without its sizes, and then any `more_slots`.
+
+        SLACK, the time within which an event counts as now, is given its usual value. A routine
+        with tangents has them as its last outputs, with a number for each direction.
+        """
         routines = {
             name: substitute_all(outputs, USUAL_SLACK) for name, outputs in routines.items()
         }
@@ -164,7 +181,11 @@ class TrajectoryKernel:
         return self._compile({"watch": self._watch_formulas([guard])})
 
     def compile_canonical(self) -> CompiledProgram:
-        """Compile `derivatives` in coordinates and momenta, as drivers/implicit.py describes."""
+        """Compile `derivatives` in coordinates and momenta z, for a symplectic method.
+
+        It reads a state and then z, which begins with the expected energy. It gives three rows:
+        dz/dt, the state's variables for that z, and the z of the state's variables.
+        """
         equations = self.equations
         slots = [_canonical_slot(moving) for moving in self._moving]
         energy, *canonical = slots

@@ -131,9 +131,14 @@ class AccuracyTrial:
 
     @np.errstate(invalid="ignore")
     def _holds(self, cheap: Accuracy, reference: Accuracy) -> bool:
-        """Say whether the cheap way is wrong at few enough of the starts."""
+        """Say whether the cheap way is wrong at few enough of the starts.
+
+        A start is excused if it is chaotic, so that a nudge changes the `reference`'s answer too,
+        and its cheap value is a possible one.
+        """
         found, steps = self._map(cheap)
         true, reference_steps = self._map(reference)
+        # So many steps mean that f32's error estimates see only rounding, and f64 is quicker.
         if cheap.precision == "f32" and steps > MAX_STEP_RATIO_IN_F32 * reference_steps:
             return False
         allowed = self._allowed_errors(true)
@@ -170,7 +175,10 @@ class AccuracyTrial:
 
 
 def _places(span: NamedRange, fractions: Array, is_nudged: bool) -> Array:
-    """Give the places at some fractions of the way along an axis."""
+    """Give the places at some fractions of the way along an axis.
+
+    If `is_nudged`, all are moved by a tiny amount, to show which starts are chaotic.
+    """
     length = span.high - span.low
     places = span.low + fractions * length
     if is_nudged:

@@ -128,11 +128,14 @@ class _GuardEnds(NamedTuple):
     last_rate: Node
 
     def root(self, h: Node) -> Node:
-        """Estimate how far into a step of length h the guard rose through zero."""
+        """Estimate how far into a step of length h the guard rose through zero.
+
+        `first` is at most zero, and `last` above it. The result is a time from the step's start.
+        """
         first, last, first_rate, last_rate = self
         gain = last - first
         # Take the time as a cubic in the guard. That needs a guard that rose steadily.
-        u = first / (first - last)
+        u = first / (first - last)  # the fraction of its gain at which the guard is zero
         bend = gain * u * (1 - u) * ((1 - u) / first_rate - u / last_rate)
         by_cubic = h * u * u * (3 - 2 * u) + bend
         is_steady = (first_rate * h > 0.2 * gain) & (last_rate * h > 0.2 * gain)
@@ -177,6 +180,12 @@ class AdaptiveKernel(MapKernel):
         zeros: frozenset[str] = frozenset(),
         method: str = ADAPTIVE,
     ) -> None:
+        """Write a pixel's start, its careful attempt at a step, and perhaps a quick one.
+
+        A guard is a formula that rises above zero at an event, and the measure's condition adds its
+        own. A tick is a controller's sample. A size is a variable's scale, against which its errors
+        are judged.
+        """
         super().__init__(flow_of(system), measure, axes, precision, zeros)
         self._method = METHODS[method]
         self._guards = list(self.flow.guards)
@@ -209,7 +218,12 @@ class AdaptiveKernel(MapKernel):
         self.value = TIME / DT if measure.event else self._measured
 
     def _start(self) -> State:
-        """Give the first record. The measure's event may have happened already."""
+        """Give a pixel's first record: its status, state and plans for its first step.
+
+        PLANNED is the step that accuracy allows, and AIM one that should end on an event, of which
+        none is known yet. The measure's event may have happened already. A start that is barred has
+        too little energy for it, and takes no steps.
+        """
 
         def is_barred(start: State, barrier: Node) -> Node:
             return is_below_barrier(self.equations, start, barrier, self.precision)
@@ -225,7 +239,13 @@ class AdaptiveKernel(MapKernel):
     # The careful attempt
 
     def _careful_attempt(self) -> State:
-        """Give the record after an attempt at a step."""
+        """Give a pixel's record (its status, state and next steps) after an attempt at a step.
+
+        The step is the shortest of PLANNED, which accuracy allows, and AIM, which should end on an
+        event, and a safe one. It also stops at a controller's next sample (its tick), and at END.
+        It is taken if it is accurate and passes no event by more than `_max_delay`. Otherwise the
+        state stays, and the next attempt is shorter. A pixel that cannot go on becomes DIVERGED.
+        """
         end = _smallest(TIME + _smallest(self._safe_step(), AIM, PLANNED), self.flow.next_tick, END)
         h = end - TIME
         stepped, error = self._step_to(end, self._error_weights)
@@ -238,6 +258,7 @@ class AdaptiveKernel(MapKernel):
 
         has_crossed, step_to_event = self._look_for_events(stepped, h)
         is_taken = is_accurate & ~(step_to_event + self._max_delay < h)
+        # An AIM of END is no limit. After a step that fell short of its event, the aim is eased.
         aim_if_taken = where(has_crossed, END, _smallest(1.5 * AIM, END))
         aim_if_not = where(is_accurate, step_to_event + 0.5 * self._max_delay, AIM)
 
@@ -246,6 +267,7 @@ class AdaptiveKernel(MapKernel):
         is_stuck = ~is_accurate & (h < 4 * self._epsilon * (TIME + 1e-6 * OWN_TIME))
         is_impossible = self._needs_impulse(stepped) | ~self._is_bounded(settled)
         is_lost = is_stuck | (self._max_attempts() < STEPS) | (is_taken & is_impossible)
+        # Under a controller, a motion that stays far quicker than its time scale has blown up.
         if WILD_STEPS in record:
             is_wild = self._feature_rate > BLOW_UP_RATIO_UNDER_CONTROL / OWN_TIME
             record[WILD_STEPS] = where(is_wild, WILD_STEPS + 1, 0)
@@ -260,7 +282,11 @@ class AdaptiveKernel(MapKernel):
         return record
 
     def _safe_step(self) -> Node:
-        """Give the longest step that could not skip a brief feature or a predictable impact."""
+        """Give the longest step that could not skip a brief feature or a predictable impact.
+
+        A feature is a part of the equations that is soon over, such as a pulse. A step may go just
+        past an impact, so that the contact's guard rises above zero and the impact acts.
+        """
         safe = largest([1 / self._feature_rate, self._slack])
         timed = dependents(self._guards, [TIME])
         if any(part.op == "mul" and timed.issuperset(part.args) for part in timed):
@@ -276,6 +302,9 @@ class AdaptiveKernel(MapKernel):
 
     def _look_for_events(self, stepped: State, h: Node) -> tuple[Node, Node]:
         """Look for guards that rose in a step of length h.
+
+        A guard is a formula that rises above zero at an event, and `stepped` is the state at the
+        step's end. A contact's guard has a blur, which is a rise so slight that it may be rounding.
 
         Returns:
             Whether one did, and the step that would end there. That is h / 2 if one only may have
@@ -310,6 +339,7 @@ class AdaptiveKernel(MapKernel):
         """Say whether the events at a step's end need an impulse that no formula gives."""
         if self.flow.unexplained is ZERO:
             return ZERO
+        # This is the change in energy, at those events, that nothing accounts for.
         change = substituted(abs(self.flow.unexplained), stepped | {SLACK: self._slack})
         return change > UNEXPLAINED_ENERGY * magnitude(self.equations.energy)
 
@@ -317,6 +347,7 @@ class AdaptiveKernel(MapKernel):
         """Give how many attempts a pixel may have. It must be able to count them."""
         allowed = largest([node(MAX_ATTEMPTS), ATTEMPTS_PER_OWN_TIME * END / OWN_TIME])
         allowed += ATTEMPTS_PER_SAMPLE * total(self.flow.clocks.counts)
+        # STEPS is a float in the map's precision, to which adding 1 must stay exact.
         return _smallest(allowed, node(0.5 / self._epsilon))
 
     # The quick attempt
@@ -326,6 +357,9 @@ class AdaptiveKernel(MapKernel):
 
         Under a controller most steps go from one sample to the next, and meet nothing else. All
         that is out of the ordinary is left to careful attempts.
+
+        The result is a pixel's record: its status, state and PLANNED step. A pixel that is near an
+        event, touches a contact or needs very short steps keeps its state, and becomes CAREFUL.
         """
         end = _smallest(TIME + PLANNED, self.flow.next_tick, END)
         h = end - TIME
@@ -386,7 +420,12 @@ class AdaptiveKernel(MapKernel):
         return self._on_constraints(moved_by(changes, end)), error
 
     def _error_weights(self, changes: State, high: State, low: State) -> State:
-        """Give one over each variable's allowed error. No step can beat the state's rounding."""
+        """Give one over each variable's allowed error. No step can beat the state's rounding.
+
+        `changes` has each variable's change in the step, and `high` and `low` the two estimates of
+        its error. What is allowed is the tolerance times its size, which is its usual scale, raised
+        by a large change or lowered once it has died away.
+        """
         weights = {}
         for name, usual_size in self._sizes.items():
             size = grown_size(usual_size, changes[name])
@@ -395,7 +434,11 @@ class AdaptiveKernel(MapKernel):
         return weights
 
     def _usual_error_weights(self, changes: State, high: State, low: State) -> State:
-        """Give the same by the usual sizes alone. Those are constants, so this costs no time."""
+        """Give one over each variable's allowed error, by its usual size alone.
+
+        The sizes are constants, so this costs no time. The arguments, which `_error_weights` needs,
+        are not used.
+        """
         sizes = self._sizes
         return {name: 1 / (self._tolerance * size + self._tiny) for name, size in sizes.items()}
 

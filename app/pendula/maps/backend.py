@@ -36,7 +36,11 @@ def ignore_tick(reached: int) -> None:
 
 
 def max_tile_pixels(kernel: MapKernel, on_card: bool) -> int:
-    """Give the size of the largest tile for a `kernel`: `on_card`, or else for a thread."""
+    """Give the size of the largest tile for a `kernel`: `on_card`, or else for a thread.
+
+    A tile is the pixels that are computed together. The more operations (lines) a step has, the
+    fewer they may be. On a graphics card their records must also fit one buffer.
+    """
     if not on_card:
         return max(MIN_THREAD_TILE, min(MAX_THREAD_TILE, THREAD_TILE_LINES // kernel.lines))
     lines = kernel.lines
@@ -80,6 +84,9 @@ class BatchPacer:
 
     def learn(self, steps: int, before: int, after: int, seconds: float) -> None:
         """Take in how long a batch took.
+
+        A batch that ran far too long raises the estimates of a step's time. Any other can only
+        lower them.
 
         Args:
             steps: How many it had.
@@ -230,7 +237,11 @@ class AdaptiveJob:
         self._all_events: TileResult | None = None
 
     def advance(self, target: int, tick: Tick = ignore_tick) -> TileResult:
-        """Give the tile as it is at a `target`, calling `tick` after each batch."""
+        """Give the tile as it is at a `target`, calling `tick` after each batch.
+
+        `target` is a time, in units of the map's DT. If the pixels hold the times of events, one
+        run to the map's end is kept, and those events that come after `target` are hidden as NaN.
+        """
         if not 0 < target < self._events_until:
             return self._run_to(target, tick)
 
@@ -253,4 +264,4 @@ class AdaptiveJob:
         while job.running:
             attempts = job.run_batch(attempts + MAX_ATTEMPTS_IN_A_BATCH)
             tick(target * (count - job.running) // count)
-        return job.advance(attempts)
+        return job.advance(attempts)  # takes no more steps, and only fetches the results

@@ -99,7 +99,11 @@ def _is_faster_than_numba(
     spans: tuple[NamedRange, NamedRange],
     values: Mapping[str, float],
 ) -> bool:
-    """Say whether a card beats numba on all the cores."""
+    """Say whether a card beats numba on all the cores.
+
+    `card` is the `kernel`, compiled for it. Both are timed on the map with these axes (`spans`) and
+    `values`, and the speeds are kept on disk for the next time.
+    """
 
     def time_both() -> list[float]:
         backends = (card, cpu_backend(kernel))
@@ -116,11 +120,16 @@ def _is_faster_than_numba(
 def _steps_per_second(
     backend: Backend, spans: tuple[NamedRange, NamedRange], values: Mapping[str, float]
 ) -> float:
-    """Time one tile that is spread over the whole map, in ever longer runs of steps."""
+    """Time one tile that is spread over the whole map, in ever longer runs of steps.
+
+    `spans` are the map's axes, and `values` the numbers that its kernel names. The result counts
+    the steps of all the pixels. Raises _TooBriefToTime if nearly all stop within a few steps.
+    """
     values = {**values, END.name: 100 * values[END.name]}  # or adaptive pixels would end too soon
     side = int(backend.max_tile_pixels**0.5)
     x, y = (np.linspace(span.low, span.high, side + 2)[1:-1] for span in spans)
     job = TileJob(backend, backend.code.inputs(x, y, values), range(side * side))
+    # Start the pixels before the timing does.
     job.advance(0)
 
     first_begun = time.perf_counter()

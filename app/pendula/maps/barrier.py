@@ -57,6 +57,7 @@ def is_rk4_accurate(equations: Equations, dt: Node, steps: Node) -> Node:
         stiffness += abs(gradient(acceleration, [position])[0])
         damping += abs(gradient(acceleration, [velocity])[0])
     at_rest = dict.fromkeys([*equations.q, *equations.v], ZERO)
+    # The step times the rate of the fastest small motion about rest, in radians.
     phase_step = substituted(stiffness**0.5 + DAMPING_WEIGHT * damping, at_rest) * dt
     whip = substituted(_coupling(equations), at_rest) ** 3
     return (phase_step < MAX_PHASE_STEP) & (steps * whip * phase_step**5 < MAX_ERROR)

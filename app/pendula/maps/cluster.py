@@ -29,6 +29,7 @@ class _PlanText(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _plan_on_worker(text: _PlanText) -> MapPlan:
+    """Rebuild a plan from its text, unless this worker has another version of Pendula."""
     own_version = version("pendula")
     if own_version != text.version:
         raise PendulaError(f"A worker has Pendula {own_version}, but this is {text.version}.")
@@ -38,7 +39,11 @@ def _plan_on_worker(text: _PlanText) -> MapPlan:
 def _compute_on_worker(
     fields: tuple[str, ...], first: int, end: int
 ) -> tuple[TileResult, str | None]:
-    """Compute a tile from the fields of a `_PlanText`. Give it with the worker's adapter's name."""
+    """Compute the pixels from `first` up to `end`. `fields` are those of a `_PlanText`.
+
+    Returns:
+        The tile, and the name of the worker's wgpu adapter, or None for numba.
+    """
     plan = _plan_on_worker(_PlanText(*fields))
     return plan.job(range(first, end)).advance(plan.steps), plan.backend.adapter
 
@@ -100,7 +105,11 @@ def _connect(address: str) -> Any:
 def _finished_tiles(
     client: Any, text: _PlanText, waiting: Iterator[range]
 ) -> Iterator[tuple[TileResult, str | None]]:
-    """Keep the cluster supplied with tiles, and give the workers' results as they come."""
+    """Keep the cluster supplied with tiles, and give the workers' results as they come.
+
+    `client` is Dask's, `text` is the map's plan, and `waiting` gives each tile's range of pixels. A
+    result is a tile, with the name of the wgpu adapter that computed it, if any did.
+    """
     from distributed import as_completed
 
     running = as_completed(loop=client.loop)

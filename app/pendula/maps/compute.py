@@ -91,6 +91,7 @@ def _empty_picture(plan: MapPlan) -> Array:
 def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) -> dict[str, Any]:
     """Compute the map into `values`, and give its statistics."""
     begun = time.perf_counter()
+    # This runs the trial of precisions, which `progress` may cancel. Then `engine` compiles.
     plan.accuracy(lambda reached: progress(0))
     engine = plan.engine
     _ = plan.mirror  # its proof counts as compiling
@@ -98,6 +99,7 @@ def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) ->
     cpu_when_ready = time.process_time()
 
     # Counts by tile. Several threads may append to a list, but not add to a number.
+    # A pixel holds −inf if it diverged, and +inf if it is barred, as when it has no start.
     diverged: list[int] = []
     barred: list[int] = []
     may_lack_starts = plan.kernel.starts.exists is not ONE
@@ -125,7 +127,7 @@ def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) ->
 
 
 def _count_marked(plan: MapPlan, tile: TileResult, mark: float) -> int:
-    """Count the pixels that hold an infinity, in a tile and its mirror image."""
+    """Count the pixels that hold `mark`, an infinity, in a tile and its mirror image."""
     if not (tile.values == mark).any():
         return 0
     return sum(int(np.count_nonzero(values == mark)) for _, values in picture_blocks(plan, tile))

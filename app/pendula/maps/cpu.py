@@ -34,6 +34,7 @@ class CpuBackend:
     adapter: str | None = None
 
     def __init__(self, kernel: MapKernel) -> None:
+        """Compile the kernel's routines for several pixels at once, one in each vector lane."""
         from pendula.maps.cpu_driver import lane_driver  # loads numba
 
         self.code = kernel.code
@@ -74,6 +75,7 @@ class CpuTile:
     """
 
     def __init__(self, backend: CpuBackend, inputs: MapInputs, pixels: range) -> None:
+        """Make room for each pixel's record (its status, steps and state), and start them all."""
         self.constants = inputs.step_constants.copy()
         self._backend = backend
         self._count = len(pixels)
@@ -86,6 +88,7 @@ class CpuTile:
         self._lanes[:] = 0
         self._records = memory[1:]
 
+        # Room in which one block's starts are moved onto any constraints, by iteration.
         assembly = aligned_empty((len(backend.code.starts.slots), backend.lanes), backend.real)
         assembly[:] = 0
         assemble = backend.routines["assemble"]
@@ -106,8 +109,10 @@ class CpuTile:
         """Run a batch from `since` steps to `goal`, as `Tile` says. `is_last` changes nothing."""
         backend = self._backend
         self.constants[0] = goal  # which is TARGET
+        # For each lane of `_lanes`: the block and lane of the record that it was filled from.
         held = np.empty((backend.lanes, 2), np.int64)
         arrays = (self.constants, self._records, self._lanes, held)
+        # Quick steps come first, since a pixel that fails one goes on with careful steps.
         for status, routine in ((QUICK, "quick"), (CAREFUL, "careful")):
             step = backend.routines[routine]
             backend.driver.drive(step, *arrays, status, since, goal, backend.between_scans[status])

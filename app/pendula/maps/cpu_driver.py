@@ -74,6 +74,9 @@ def begin(
 ) -> None:
     """Give some pixels their first records.
 
+    A record is a pixel's status, count of steps and state, and `records` is indexed by (block,
+    field, lane). `assemble` is one iteration that moves a start towards the constraints.
+
     Args:
         start: The address of that routine.
         assemble: Likewise, if there is one.
@@ -128,6 +131,9 @@ def drive(
 
     Pixels that are due are gathered into one block of `lanes`. As each finishes it is put back, and
     the next takes its lane.
+
+    A record is a pixel's status, count of steps and state, and `records` is indexed by (block,
+    field, lane). `held` notes the block and lane from which each of `lanes` was filled.
 
     Args:
         step: The address of the routine for that status.
@@ -197,7 +203,10 @@ def _is_due(status: float, steps: float, wanted: float, target: float) -> bool:
 
 
 def tally(records: Any) -> tuple[int, int]:
-    """Count the `records` that are still running, and the steps that all have taken."""
+    """Count the `records` that are still running, and the steps that all have taken.
+
+    They are indexed by (block, field, lane). An idle lane has no pixel.
+    """
     running = 0
     steps = 0
     for block in range(len(records)):

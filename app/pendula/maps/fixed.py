@@ -52,6 +52,11 @@ class FixedKernel(MapKernel):
         precision: str,
         zeros: frozenset[str] = frozenset(),
     ) -> None:
+        """Write a pixel's start, its careful step, and a quick one if that would save work.
+
+        The quick step leaves out the contacts, and finds its sines more cheaply. The coarse flow
+        has as events only the switches that can stick or give an impulse.
+        """
         # A tangent changes at every jump, so it must be told of them all.
         flow = flow_of(system) if measure.has_tangents else coarse_flow_of(system)
         super().__init__(flow, measure, axes, precision, zeros)
@@ -74,11 +79,16 @@ class FixedKernel(MapKernel):
         return [q for q in self.equations.q if apply("sin", q) in used or apply("cos", q) in used]
 
     def _is_barred(self, start: State, barrier: Node) -> Node:
+        """Say whether a `start` surely cannot reach the energy `barrier`, even by RK4's error."""
         is_below = is_below_barrier(self.equations, start, barrier, self.precision)
         return is_below & is_rk4_accurate(self.equations, DT, TARGET)
 
     def _careful_step(self) -> State:
-        """Give the record after a step. A pixel for which it fails has diverged."""
+        """Give a pixel's record (its status, count of steps and state) after a full RK4 step.
+
+        The pixel has diverged if its state grows too large, leaves the domain of its formulas, or
+        leaps to well inside a contact.
+        """
         stepped = self._step_end(self._stages(METHODS[FIXED].tableau(), STEPS * DT, DT))
         is_sound = self._is_bounded(stepped) & self._is_in_domain(stepped)
         if self.flow.contacts:
@@ -86,14 +96,20 @@ class FixedKernel(MapKernel):
         return self._record_or_status(is_sound, self._settled_record(stepped), DIVERGED)
 
     def _quick_step(self) -> State:
-        """Give the record after a quick step. A pixel for which it fails will step carefully.
+        """Give a pixel's record (its status, count of steps and state) after a quick RK4 step.
 
-        One that blows up rotates too fast for it, so it needs no check of its own for that.
+        It takes every contact to be open, and finds the later stages' sines from the first's. If a
+        contact acts or an angle moves too far, the step is not taken, and the pixel steps carefully
+        from then on. One that blows up rotates too fast, so that needs no check of its own.
         """
         is_within_reach = ONE
 
         def rotated_sines(changes: State, fraction: float) -> State:
-            """Give a stage's sines and cosines from those at the step's start."""
+            """Give a stage's sines and cosines from those at the step's start.
+
+            The stage has these `changes`, and lies at this `fraction` of the step. The formulas
+            hold only for small changes, and that condition is added to `is_within_reach`.
+            """
             nonlocal is_within_reach
             reach = fraction * MAX_SMALL_ANGLE
             formulas = {}

@@ -101,7 +101,11 @@ def _device_faults() -> Iterator[None]:
 
 
 def _shader_source(kernel: MapKernel, code: MapPrograms, is_software: bool) -> str:
-    """Join the hand-written passes and the generated half of the shader."""
+    """Join the hand-written passes and the generated half of the shader.
+
+    `code` is the `kernel` as programs for wgpu. `is_software` says that the adapter runs on the
+    processor, where the pass `begin` also takes the first steps.
+    """
     source = files("pendula.shaders").joinpath("map.wgsl").read_text("utf-8")
     source += wgsl({"Start": code.starts, "Step": code.steps}, kernel.precision)
     first_step = "x"  # on a card, `begin` takes no steps
@@ -146,6 +150,7 @@ class GpuBackend:
         self._warm_up()
 
     def _bind_group_layout(self) -> Any:
+        """Describe the shader's buffers. Each pass finds its own job in "jobs" by an offset."""
         entries = []
         for index, (name, kind) in enumerate(_BINDINGS.items()):
             buffer = {"type": kind, "has_dynamic_offset": name == "jobs"}
@@ -182,6 +187,7 @@ class GpuTile:
     """The records of some `pixels` of `inputs`, on a `backend`'s device. It is a `Tile`."""
 
     def __init__(self, backend: GpuBackend, inputs: MapInputs, pixels: range) -> None:
+        """Borrow the device's buffers, and send it the constants and these pixels' places."""
         self._backend = backend
         self._device = backend.device
         self._real = inputs.x.dtype
@@ -243,9 +249,14 @@ class GpuTile:
         return self._running
 
     def _run_batch(self, since: int, goal: int, is_last: bool) -> None:
+        """Take the running pixels from `since` steps to `goal`, and start them if they are new.
+
+        A batch is a few rounds, each of which lists the running pixels and then steps them. If it
+        `is_last`, the pixels' values are read back too. Raises GpuLost if any pixel falls short.
+        """
         round_ends = self._round_ends(since, goal)
         passes = []
-        if not self._groups_sent:
+        if not self._groups_sent:  # this is the tile's first batch
             if self._backend.is_software:
                 # There a pass costs as much as ten steps, so `begin` takes the first round too.
                 threads = min(self._count, SOFTWARE_THREADS)
@@ -261,14 +272,18 @@ class GpuTile:
             raise GpuLost(f"The wgpu device left {behind:,} pixels short of their steps.")
 
     def _round_ends(self, since: int, goal: int) -> list[int]:
-        """Give the counts of steps at which rounds end. Rounds are short while many pixels stop."""
+        """Give the counts of steps at which rounds end. Rounds are short while many pixels stop.
+
+        They lie after `since`, and the last is `goal`. Each round lists the running pixels anew, so
+        that those which have stopped take no more threads.
+        """
         ends: list[int] = []
         reached = since
         while len(ends) < MAX_ROUNDS - 1:
             length = LONGEST_ROUND
             if self._backend.stops_early:
                 length = min(max(SHORTEST_ROUND, reached // 4), LONGEST_ROUND)
-            if reached + 1.5 * length > goal:
+            if reached + 1.5 * length > goal:  # the last round takes in a short remainder
                 break
             reached += length
             ends.append(reached)
@@ -286,10 +301,15 @@ class GpuTile:
         return passes
 
     def _run_passes(self, passes: list[ComputePass], report_bytes: int, goal: int) -> int:
-        """Run passes and take in their report. Give how many pixels fell short of the goal."""
+        """Run passes and take in their report. Give how many pixels fell short of the goal.
+
+        `goal` is the count of steps that they should reach. `report_bytes` is how much of the
+        report to read back: its counts, and perhaps the pixels' values after them.
+        """
         with _device_faults():
             report = self.submit(passes, report_bytes)
         steps_of_stopped, stopped, behind, groups = REPORT.unpack_from(report)
+        # A device can fail silently, so the shader counts the groups that ran, in a u32.
         if groups != self._groups_sent % 2**32:
             raise GpuLost("The wgpu device did not do the work that it was given.")
         self._running = self._count - stopped
@@ -298,7 +318,10 @@ class GpuTile:
         return int(behind)
 
     def submit(self, passes: list[ComputePass], report_bytes: int) -> Any:
-        """Submit some `passes`, wait for them, and give the first `report_bytes` of the report."""
+        """Submit some `passes`, wait for them, and give the first `report_bytes` of the report.
+
+        Each pass has a job, which is its own small block of arguments in the buffer "jobs".
+        """
         jobs = bytearray()
         encoder = self._device.create_command_encoder()
         compute = encoder.begin_compute_pass()
@@ -310,6 +333,7 @@ class GpuTile:
             jobs += self._packed_job(goal)
             self._groups_sent += groups
             if entry_point == "advance":
+                # The shader has two sets of counts, which the rounds use in turn.
                 self._round_parity = 1 - self._round_parity
         compute.end()
         encoder.copy_buffer_to_buffer(self._buffers["report"], 0, self._readback, 0, report_bytes)

@@ -64,6 +64,7 @@ class MapGrid:
             check_mass(self.system, self.usual, at_start=False)
 
     def _check_axes(self) -> None:
+        """Raise InputError unless the axes are two different values that a map can vary."""
         experiment = self._experiment
         x, y = self.spans
         if experiment.system.external:
@@ -84,7 +85,11 @@ class MapGrid:
             declared.read(places[-1])
 
     def _largest_system(self) -> System:
-        """Give the largest system at any corner. A delay on an axis needs its longest line."""
+        """Give the largest system at any corner. A delay on an axis needs its longest line.
+
+        A structure holds those values that change the equations' form, such as the length of the
+        delay line, which keeps a controller's commands until they act.
+        """
         scene = self._experiment.scene
         x, y = self.spans
         structures = []
@@ -99,7 +104,7 @@ class MapGrid:
         The design is made in Python, so it cannot change from pixel to pixel.
         """
         experiment = self._experiment
-        loop = experiment.loop
+        loop = experiment.loop  # the control loop, if there is a controller
         notices = []
         for span, places in self._axes:
             name = span.name
@@ -118,7 +123,11 @@ class MapGrid:
         return notices
 
     def _sample_starts(self) -> tuple[dict[str, Any], dict[str, float]]:
-        """Give `samples` and `usual`. Where a place has no start, another fills in."""
+        """Give the parameters twice: with arrays of sample starts, and with one usual start.
+
+        The usual one lies on no line of symmetry. Where a place has no start, as when it cannot
+        keep the constraints, another fills in. If none has, the experiment's own does.
+        """
         parameters = self._experiment.parameters
         sample_fractions = np.meshgrid(_SAMPLE_FRACTIONS, _SAMPLE_FRACTIONS)
         places = []

@@ -146,6 +146,11 @@ class MapKernel:
         precision: str,
         zeros: frozenset[str],
     ) -> None:
+        """Gather the formulas that every step needs: derivatives, events and projection.
+
+        `_settled` is the state after the events that are due, and `_projected` the state moved
+        towards the constraints. The expected energy is integrated only if the measure needs it.
+        """
         self.flow = flow
         self.equations = flow.equations
         self.measure = measure
@@ -185,6 +190,10 @@ class MapKernel:
         self, slack: Node, is_barred: Callable[[State, Node], Node], own_fields: State
     ) -> State:
         """Give the record at t = 0.
+
+        A record is a pixel's status, its count of steps, its state and the measure's fields. Its
+        start is the experiment's, moved to the pixel's place, after any events that are due at
+        once.
 
         Args:
             slack: An event that is due within this time acts at once.
@@ -264,7 +273,10 @@ class MapKernel:
         return stepped | substitute(self._projected, stepped)
 
     def _after_events(self, stepped: State, slack: Node) -> State:
-        """Let the events that are due act at a step's end, and update the measure's fields."""
+        """Let the events that are due act at a step's end, and update the measure's fields.
+
+        `stepped` is the state there. An event counts as due if it is within `slack` seconds.
+        """
         settled = stepped | substitute(self._settled, stepped | {SLACK: slack})
         return settled | dict(self.measure.update(settled))
 
@@ -274,6 +286,7 @@ class MapKernel:
         The derivatives alone would not tell: those of a logarithm stay finite outside its domain.
         """
         is_inside = is_number(nan_if_undecided(self._event))
+        # The first formula is the Lagrangian or the Hamiltonian.
         energies = self.equations.formulas[:1] if self.equations.has_energy else []
         for part in walk(energies):
             if part.op == "log":
@@ -298,6 +311,7 @@ class MapKernel:
         """
         contacts = self.flow.contacts
         assert contacts
+        # A contact acts only if it is already closed, or if one of these conditions holds.
         causes = [*contacts.causes, *(guard > 0 for guard in contacts.guards)]
         causes = substitute_all(substitute_all(causes, stepped), self._open_contacts)
         is_touched = largest(self.equations.contact_modes) > 0
@@ -315,6 +329,7 @@ class MapKernel:
         result = self.value
         if measure.event:
             result = where(apply("equal", STATUS, HAPPENED), result, math.nan)
+        # This condition says that what is timed is not yet over, as when still off target.
         if measure.pending:
             result = where(measure.pending, math.nan, result)
         is_finite = apply("within", total(map(abs, [*self._derivatives, self.value])), math.inf)

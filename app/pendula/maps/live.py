@@ -146,7 +146,10 @@ class LiveMap:
     # For the caller's thread
 
     def follow(self, plan: MapPlan, steps: int) -> None:
-        """Change to another `plan`, of which so many `steps` are wanted."""
+        """Change to another `plan`, of which so many `steps` are wanted.
+
+        If the device has failed before, the plan is changed to use numba.
+        """
         with self._lock:
             if self._fallback_notice:
                 notices = [*plan.notices, self._fallback_notice]
@@ -240,7 +243,11 @@ class LiveMap:
             raise _Outdated
 
     def _serve(self, plan: MapPlan) -> None:
-        """Do whatever a plan's picture lacks, until the settings change."""
+        """Do whatever a plan's picture lacks, until the settings change.
+
+        First come drafts with ever more pixels, then the sharp picture, then any further steps, and
+        then verifying. It ends only by raising, as with _Outdated when another plan is wanted.
+        """
         if not self.fault:
             self._prepare(plan)
         jobs: Jobs = {}
@@ -263,9 +270,10 @@ class LiveMap:
                 self._verify(picture)
 
     def _prepare(self, plan: MapPlan) -> None:
-        """Run a plan's trial, and compile it.
+        """Run a plan's trial, which chooses its precision and tolerance, and compile it.
 
-        A slider cannot wait for those, so before them it gets a draft that goes by the last trial.
+        A slider cannot wait for those. So if only values have changed, a draft with fewer pixels is
+        computed first, by the last trial's choice.
         """
         wanted = self._wanted_steps
         tried = self._last_tried
@@ -279,6 +287,7 @@ class LiveMap:
         self._activity = _Activity("Compiling", shown_from=now + delay)
         latest = self.latest
         has_picture = latest is not None and latest.plan is plan
+        # With no picture yet, the trial is worth a little more time though the settings change.
         grace_until = 0.0 if has_picture else now + GRACE_SECONDS
         plan.accuracy(lambda reached: self._check_still_wanted(plan, grace_until))
         adapter = plan.backend.adapter
@@ -289,7 +298,11 @@ class LiveMap:
     def _draft_size(
         self, plan: MapPlan, earlier: LivePicture | None, steps: int
     ) -> list[int] | None:
-        """Give the next draft's width and height, or None if it would be nearly the map's own."""
+        """Give the next draft's width and height, or None if it would be nearly the map's own.
+
+        A draft is the map with fewer pixels. It is some times as wide as the `earlier` picture of
+        these settings. With none, it is as large as can take so many `steps` in DRAFT_SECONDS.
+        """
         size = (len(plan.x), len(plan.y))
         full_side = max(size)
         side: float
@@ -345,7 +358,16 @@ class LiveMap:
     def _begin_pass(
         self, plan: MapPlan, grid: MapPlan, earlier: LivePicture | None, jobs: Jobs, target: int
     ) -> _Pass:
-        """Set up the pass for `_compute_picture`, which says what the arguments are."""
+        """Set up one pass over the tiles: its picture, its progress bar and its first step.
+
+        Args:
+            plan: The map's.
+            grid: The same, or that of a draft of it with fewer pixels.
+            earlier: The last picture of these settings, if there is one. A draft is enlarged, to be
+                seen until the new tiles replace it.
+            jobs: Those of the map's own tiles, which keep the steps that they have taken.
+            target: The count of steps to reach.
+        """
         begun = time.perf_counter()
         shape = (len(grid.y), len(grid.x))
         title = "Computing"
@@ -392,6 +414,7 @@ class LiveMap:
 
     def _report_progress(self, work: _Pass) -> None:
         """Move the progress bar, or raise if the pass should be given up."""
+        # The first picture of new settings gets a little time to finish, though they change again.
         self._check_still_wanted(work.plan, work.begun + GRACE_SECONDS if work.is_first else 0.0)
         pixel_steps = sum(work.pixel_steps.copy().values())  # other threads add to it
         steps = work.since + pixel_steps / computed_pixels(work.grid)

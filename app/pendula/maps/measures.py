@@ -182,7 +182,12 @@ def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measur
 
 @measure_kind("flip", "flip:NAME", "flip:any")
 def _flip(request: MeasureRequest) -> Measure:
-    """The time until an angle first passes over the top. By default it is the last angle."""
+    """The time until an angle first passes over the top. By default it is the last angle.
+
+    That is when it is more than π from its bottom, the multiple of 2π nearest to its start, which
+    each pixel keeps as a field. A pixel with less energy than the `barrier` cannot flip, and is not
+    run.
+    """
     equations = request.equations
     if not equations.angles:
         raise InputError("this system has no angle to flip. Use value:FORMULA or when:CONDITION.")
@@ -212,6 +217,7 @@ def _lowest_barrier(system: System, angles: list[str]) -> Node | None:
     declared = {angle.name: translate(energy) for angle, energy in system.barriers.items()}
     if any(name not in declared for name in angles):
         return None
+    # This is their minimum.
     return -largest(-declared[name] for name in angles)
 
 
@@ -232,14 +238,17 @@ def _value(request: MeasureRequest) -> Measure:
 def _recovery(request: MeasureRequest) -> Measure:
     """The settling time: when the system was last off its controller's target.
 
-    So to pass by the target on the way to a fall is no recovery.
+    So to pass by the target on the way to a fall is no recovery. A pixel that is still off target
+    at the end has not recovered: `pending` makes it hold NaN in place of a time.
     """
     parts = request.equations.parts
     if OFF_TARGET not in parts:
         raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
+    # That part is the state's distance from the target, as a fraction of a large change.
     is_off_target = ~(parts[OFF_TARGET] < RECOVERED)
 
     def update(stepped: State) -> State:
+        """Note the time, if the system is off target in `stepped`, the state at a step's end."""
         latest = where(is_off_target, TIME, _LAST_OFF_TARGET)
         return {_LAST_OFF_TARGET: substituted(latest, stepped)}
 
@@ -255,7 +264,12 @@ def _recovery(request: MeasureRequest) -> Measure:
 
 @measure_kind("lyapunov")
 def _lyapunov(request: MeasureRequest) -> Measure:
-    """The finite-time Lyapunov exponent: log(|v(t)| / |v(0)|) / t, for one tangent vector v."""
+    """The finite-time Lyapunov exponent: log(|v(t)| / |v(0)|) / t, for one tangent vector v.
+
+    v starts at length 1, in units in which all variables count alike. It is rescaled as it grows,
+    and each pixel counts in _DOUBLINGS the factors of 2 that were taken out. `sizes` has adaptive
+    steps judge each component's error against the whole vector.
+    """
     equations = request.equations
     tangents = [tangent_of(name) for name in equations.variables]
     units = dict(zip(tangents, _tangent_units(equations), strict=True))
@@ -287,6 +301,7 @@ def _lyapunov(request: MeasureRequest) -> Measure:
     def normalised(fields: State) -> State:
         return substitute({tangent: tangent * squared_length**-0.5 for tangent in tangents}, fields)
 
+    # ERASED stands in for log 0, where coming to rest has left nothing of the tangent.
     log_length = where(squared_length > 0, 0.5 * apply("log", squared_length), ERASED)
     log_growth = _DOUBLINGS * math.log(2) + log_length
     return Measure(
@@ -306,6 +321,9 @@ def _tangent_units(equations: Equations) -> list[Node]:
 
     In these units a harmonic oscillation keeps a tangent's length. They are those of the map's
     usual start, with each pixel's own parameters.
+
+    A position's unit goes as 1 / √inertia, and a speed's is that over the time scale of the motion.
+    A system with constraints, or with no inertias, uses each variable's typical size instead.
     """
     if equations.system.is_constrained or not equations.inertias:
         sizes = [variable(size_name(name.name)) for name in equations.variables]
@@ -321,10 +339,12 @@ def _tangent_units(equations: Equations) -> list[Node]:
         return substituted(abs(gradient(formula, [to])[0]), usual_start)
 
     rates = equations.free_rhs
+    # For an oscillator, |∂q̇/∂v| |∂v̇/∂q| is ω².
     squared_frequency = total(
         sensitivity(rates[q], v) * sensitivity(rates[v], q)
         for q, v in zip(positions, velocities, strict=True)
     )
+    # How much slower this pixel's parameters make the motion than the experiment's own do.
     squared_slowness = _positive_or_1(
         at_reference_state(squared_frequency, AT_START) / squared_frequency
     )
@@ -336,6 +356,7 @@ def _tangent_units(equations: Equations) -> list[Node]:
     reference = root_inertias[0] * _positive_or_1(typical(positions[0].name))
     units = [reference / root for root in root_inertias]
     for root, momentum, velocity in zip(root_inertias, momenta, velocities, strict=True):
+        # This is the inertia if the variable is a speed, and 1 if it is itself the momentum.
         mass = _positive_or_1(sensitivity(momentum, velocity))
         units.append(reference * root / (mass * own_time))
     return units
@@ -355,6 +376,7 @@ def _energy_error(request: MeasureRequest) -> Measure:
         "Energy error",
         "J",
         value=abs(equations.energy - EXPECTED_ENERGY),
+        # This field starts at the energy, and the kernel then adds the work that is done.
         fields={EXPECTED_ENERGY: equations.energy},
         is_error=True,
     )

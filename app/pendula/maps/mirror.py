@@ -44,7 +44,10 @@ def _is_even(parity: float) -> bool:
 
 
 def _common_parity(a: float, b: float) -> float:
-    """Give the parity of a sum of two numbers, or of a choice between them."""
+    """Give the parity of a sum of two numbers, or of a choice between them.
+
+    A parity says how a number changes in the mirror: EVEN, ODD, ALWAYS_ZERO or UNKNOWN.
+    """
     if a == ALWAYS_ZERO:
         return b
     if b in (a, ALWAYS_ZERO):
@@ -53,7 +56,11 @@ def _common_parity(a: float, b: float) -> float:
 
 
 def _parity_of(op: str, args: list[float]) -> float:
-    """Give the parity of an operation's result, from those of its arguments."""
+    """Give the parity of an operation's result, from those of its arguments.
+
+    A parity is what the mirror multiplies a number by: 1 if it is even, −1 if it is odd, 0 if it is
+    always zero, and NaN if that is unknown. `op` is the operation's name in the graph.
+    """
     if op in _ODD_FUNCTIONS:
         return args[0]
     if op == "add":
@@ -71,6 +78,7 @@ class _ParityRules:
     """Finds the parities of some outputs from those of their inputs and constants."""
 
     def __init__(self, outputs: list[Node], inputs: list[Node]) -> None:
+        """Sort the graph of `outputs` into operations that vary with `inputs`, and constants."""
         self._outputs = outputs
         self._inputs = inputs
         varying = dependents(outputs, inputs)
@@ -86,7 +94,7 @@ class _ParityRules:
         return tuple(EVEN if constant else ALWAYS_ZERO for constant in constants)
 
     def of_outputs(self, constants: Sequence[float], inputs: Sequence[float]) -> list[float]:
-        """Give the outputs' parities."""
+        """Give the outputs' parities, from those of the `constants` and the `inputs`, in order."""
         known = dict(zip(self._constants, constants, strict=True))
         known.update(zip(self._inputs, inputs, strict=True))
         for operation in self._operations:
@@ -113,6 +121,7 @@ def find_mirror(
         y: Its vertical axis.
         values: Every number that the kernel names.
     """
+    # A start is assembled if it must be moved onto constraints.
     if kernel.starts.iteration:  # the proof does not follow an assembly's iterations
         return None
     is_x_centred = x.low == -x.high
@@ -145,7 +154,13 @@ def _prove(
     start_constants: tuple[float, ...],
     step_constants: tuple[float, ...],
 ) -> Mirror | None:
-    """Take the record's parities through steps until they no longer change, or one is lost."""
+    """Prove that reversing these axes is a symmetry of a map, or give None.
+
+    A parity says whether a number keeps or changes its sign in the mirror, and is NaN if that is
+    unknown. Those of a pixel's fields are taken through both kinds of step, quick and careful,
+    until they no longer change or one is lost. `start_constants` and `step_constants` are the
+    parities of the constants in the `kernel`'s start and in its steps.
+    """
     start, step = _start_and_step_rules(kernel)
     axes = [ODD if is_reversed else EVEN for is_reversed in (reverses_x, reverses_y)]
     record = start.of_outputs(start_constants, axes)

@@ -40,6 +40,11 @@ def pixel_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) ->
 
 
 def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -> Iterator[Columns]:
+    """Yield a pixel's motion in blocks of rows, by running the map's own kernel on it alone.
+
+    There is a row every `stride` steps, up to `steps`. Each is computed from the pixel's record,
+    which holds its state and its count of steps.
+    """
     # The same steps, but with a measure that does not stop at an event.
     endless = plan.changed(
         plan.backend.name, plan.precision, measure="value:0", dt=plan.dt, time=steps * plan.dt
@@ -63,9 +68,11 @@ def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -
 
 
 def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[Columns]:
+    """Yield a pixel's motion at `times` in blocks of rows, from an ordinary run, until a fault."""
     run = Run(plan.pixel_experiment(row, column))
     # Every pixel has the map's one controller, and not one made for its own values.
     design = plan.experiment.scene.computed(plan.experiment.values)
+    # A design sets only those gains on delayed commands that it needs. The rest must be zero.
     design = {**zero_waiting_gains(run.experiment.system), **design}
     set_design = run.stepper.setter(design)
     set_design(design)

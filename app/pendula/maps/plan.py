@@ -67,6 +67,7 @@ def notice_if_slow(experiment: Experiment) -> None:
     Deriving and compiling cannot tell how far they are, so this is said before they begin.
     """
     settings = experiment.map
+    # Tangents multiply the work, and so do adaptive steps, which verifying uses too.
     work = experiment.scene.cost
     if settings.measure.lower() == "lyapunov":
         work *= 3
@@ -181,6 +182,7 @@ class MapPlan:
         return self._deciding_settings() == other._deciding_settings()
 
     def _deciding_settings(self) -> tuple[object, ...]:
+        """Gather all that decides the pixels, for comparing two plans."""
         # An axis's own value plays no part, unless the assembly of the starts sets out from it.
         values = dict(self.experiment.numbers) | dict.fromkeys(span.name for span in self.spans)
         settings = self.experiment.map
@@ -209,6 +211,7 @@ class MapPlan:
         if self.is_adaptive:
             tolerance = experiment.map.tolerance or experiment.defaults["run"]["tolerance"]
             method = {"integrator": self.pair, "tolerance": tolerance}
+        # LQR keeps the map's target, and does not take the equilibrium nearest to this start.
         return replace(experiment.with_target_kept(), snapshot=None).changed(start, run=method)
 
     # Reading the pixels
@@ -221,7 +224,7 @@ class MapPlan:
         controller's next sample.
         """
         blur = 0.0 if self.is_adaptive else 2.000001 * self.dt
-        if self.measure.pending:
+        if self.measure.pending:  # a time to recover, which no event locates
             blur += 1.001 * self._values_but_tolerance["sample_time"]
         return blur
 
@@ -292,6 +295,11 @@ class MapPlan:
         return ""
 
     def _choose_accuracy(self, tick: Tick) -> Accuracy:
+        """Choose the precision and the tolerance, as far as the user has left them free.
+
+        A trial on a few starts finds the cheapest that holds. A small map needs none, and gets the
+        best. `tick` is called during the trial, and may raise to cancel it.
+        """
         given = self.experiment.map.tolerance
         is_tolerance_free = self.is_adaptive and given is None
         if self.wanted_precision == "f32":
@@ -322,7 +330,7 @@ class MapPlan:
         job = self._job_on(backend, lambda steps: inputs, range(len(x) * len(y)))
         tile = job.advance(self.steps, tick)
         found = tile.values.astype(np.float64)
-        if self.measure.event:
+        if self.measure.event:  # the kernel gives its time in units of dt
             found *= self.dt
         return TrialMap(found, tile.steps)
 
@@ -360,7 +368,9 @@ class MapPlan:
 
     @cached_property
     def _values_but_tolerance(self) -> dict[str, float]:
+        """Every number that the kernel may name, but for the tolerance, which needs the trial."""
         return {
+            # The gains on a controller's delayed commands are zero, unless its design sets them.
             **zero_waiting_gains(self.system),
             **self.experiment.parameters,
             **self._grid.assembly_values(),
@@ -410,7 +420,9 @@ class MapPlan:
     def _job_on(
         self, backend: Backend, inputs_for: Callable[[int], MapInputs], pixels: range
     ) -> TileJob | AdaptiveJob:
+        """Make the job for some `pixels`. `inputs_for` gives the inputs for a count of steps."""
         if self.is_adaptive:
+            # One run to the map's end gives the times of events for every earlier end too.
             events_until = self.steps if self.measure.event else 0
             return AdaptiveJob(backend, inputs_for, pixels, events_until)
         return TileJob(backend, inputs_for(self.steps), pixels)

@@ -111,6 +111,7 @@ class _Sweep:
         self._steps = 0
 
     def _tile_count(self) -> int:
+        """Give how many tiles to cut the map into, if their size allows."""
         if self._store or self._scheduler:
             # It is the same for any count of threads, so a map can go on with another.
             return MIN_KEPT_TILES
@@ -143,7 +144,10 @@ class _Sweep:
             self._progress(self._pixels_done / computed_pixels(self._plan))
 
     def _take(self, tile: TileResult, unreported_pixels: int) -> None:
-        """Keep, use and count a tile that has just been computed."""
+        """Keep, use and count a tile that has just been computed.
+
+        `unreported_pixels` is how many of its pixels the progress has not yet counted.
+        """
         if self._store:
             self._store.keep(self._plan, tile)
         self._use(tile)

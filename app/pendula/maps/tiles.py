@@ -72,7 +72,10 @@ def picture_blocks(plan: MapPlan, tile: TileResult) -> Iterator[tuple[Block, Arr
 
 
 def _rectangles(pixels: range, width: int) -> Iterator[Block]:
-    """Cut a range of pixels into blocks, each of whole rows or of a part of one."""
+    """Cut a range of pixels into blocks, each of whole rows or of a part of one.
+
+    The pixels are numbered along rows of this `width`. A block is its rows and its columns.
+    """
     first = pixels.start
     while first < pixels.stop:
         left = pixels.stop - first
@@ -89,7 +92,11 @@ def _rectangles(pixels: range, width: int) -> Iterator[Block]:
 def _mirror_image(
     plan: MapPlan, mirror: Mirror, block: Block, values: Array
 ) -> Iterator[tuple[Block, Array]]:
-    """Give a block's mirror image, unless it lies wholly on the middle line."""
+    """Give a block's mirror image, unless it lies wholly on the middle line.
+
+    `block` is some rows and columns of the picture, which hold these `values`. The half that is
+    computed is the first rows if the `mirror` reverses y, and otherwise the first columns.
+    """
     rows, from_rows = _mirrored_lines(block[0], len(plan.y), mirror.y, is_halved=True)
     columns, from_columns = _mirrored_lines(block[1], len(plan.x), mirror.x, is_halved=not mirror.y)
     if rows.start < rows.stop and columns.start < columns.stop:

@@ -41,6 +41,8 @@ def step_and_count(experiment: Experiment, measure: Measure) -> tuple[float, int
     """
     settings = experiment.map
     is_adaptive = settings.dt is None
+    # An adaptive map only counts its time in steps. The tempo is the simulated seconds that stand
+    # for an everyday one: usually 1, but far less for a molecule.
     dt = settings.dt or COUNTING_STEP * experiment.tempo
     exact_count = settings.time / dt
     if is_adaptive and settings.time and not MIN_COUNT < exact_count < MAX_COUNT:
@@ -76,9 +78,11 @@ def fixed_step_notices(experiment: Experiment, grid: MapGrid, dt: float, steps: 
     survey = probe_of(system)
     time_count = min(steps, MAX_TIMES_TRIED) if is_driven(system) else 0
     times = np.arange(float(time_count)) * dt
+    # One over the briefest feature, such as a pulse in the drive, that a step must not skip.
     feature_rate = survey.greatest_inverse_step_limit(
         survey.start_point(experiment.parameters), times
     )
+    # The equations, linearised at starts from all over the map.
     at_samples = survey.local(survey.start_point(grid.samples), SAMPLE_COUNT)
     is_failing = is_step_too_long(at_samples, METHODS[FIXED], dt, steps)
     if dt * feature_rate > 1 or is_failing.mean() >= FAILING_FRACTION:

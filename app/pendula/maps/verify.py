@@ -33,6 +33,8 @@ def trusted_pixels(
 ) -> Mask:
     """Say which pixels of a map the reference agrees with.
 
+    The reference is the same map by adaptive steps in f64, with a far tighter tolerance.
+
     Args:
         plan: The map's.
         values: Its picture, by (row, column).
@@ -87,6 +89,9 @@ def _allowed_error(
     """Give how far a value may be from the reference's.
 
     It goes by the spread of the true values, so that wrong pixels cannot widen it.
+
+    `reference` plans the accurate map, of which a small copy gives that spread. `values` is the
+    picture that is being verified. The result is never less than the rounding in the measure.
     """
     measure = reference.measure
     small_size = [min(SMALL_MAP_SIDE, side) for side in reference.experiment.map.size]
@@ -101,6 +106,7 @@ def _allowed_error(
 
     rounding = 0.0
     if not (measure.is_error or measure.has_tangents):
+        # About how large the value would be if none of its terms cancelled.
         terms = float(stacked([magnitude(measure.value)], defaultdict(float, small.values))[0])
         if math.isfinite(terms):
             rounding = VALUE_ROUNDING * terms

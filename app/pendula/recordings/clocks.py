@@ -64,7 +64,10 @@ def _is_named_as_time(column: Column) -> bool:
 
 
 def _nearest_clock(clocks: list[Column], columns: Sequence[Column], measured: Column) -> Column:
-    """Choose among clocks. With t1, x1, t2, x2 it is the one to the left of the measured column."""
+    """Choose among clocks. With t1, x1, t2, x2 it is the one to the left of the measured column.
+
+    `clocks` are the candidates among all the `columns`. Of several side by side, the best is taken.
+    """
     groups = [
         list(neighbours)
         for are_clocks, neighbours in groupby(columns, key=lambda column: column in clocks)
@@ -102,6 +105,7 @@ def rows_by_trial(times: Array) -> list[Indices]:
     falls = np.flatnonzero(steps < 0)
     double_falls = np.count_nonzero(np.diff(falls) == 1)
     rises = np.count_nonzero(steps > 0)
+    # A clock falls only between trials or at a stray row. A signal falls often, or for long.
     if double_falls > len(rows) // _ROWS_PER_DOUBLE_FALL or 2 * len(falls) > rises:
         return []
     rows = np.delete(rows, _lone_outliers(times[rows], falls))
@@ -116,8 +120,8 @@ def _lone_outliers(times: Array, falls: Indices) -> Indices:
     high = padded[falls + 1]
     low = padded[falls + 2]
     after = padded[falls + 3]
-    is_spike = before < low
-    is_dip = high < after
+    is_spike = before < low  # so `high` alone is out of order
+    is_dip = high < after  # so `low` alone is
     outliers: Indices = np.where(is_dip, falls + 1, falls)[is_spike | is_dip]
     return outliers
 

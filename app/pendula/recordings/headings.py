@@ -83,6 +83,7 @@ def split_unit_suffix(name: str) -> tuple[str, str]:
         return name, name.lower().removesuffix("()")
     word_starts = [0, *(divider.end() for divider in re.finditer("[_ ]", name))]
     for start in word_starts:
+        # Try each ending as the unit, the longest first. In rad_s the underscore means "per".
         stem = name[: max(start - 1, 0)]
         unit = re.sub("_per_|_", "/", name[start:])
         if stem and is_time_unit(unit):

@@ -149,6 +149,7 @@ def _tables_in_workbook(data: bytes, progress: Progress) -> list[FoundTable]:
         else:
             tables = _within_cell_limit([*tables, *_labelled(in_sheet, name)])
 
+    # A sheet is short if it has at most half the rows of the longest table.
     for row_count, fault in faulty_sheets:
         if not tables or 2 * row_count > _longest(tables).rows:
             raise fault

@@ -66,7 +66,12 @@ class Recording:
         return matches[0]
 
     def _matching(self, key: str) -> list[Column]:
-        """Find the columns that a key could mean, by the strictest comparison that finds any."""
+        """Find the columns that a key could mean, by the strictest comparison that finds any.
+
+        The `key` is a name, perhaps with a unit, or a number from 1. A column's own name lacks the
+        run that was added to make it unique. Folding ignores case, spaces and underscores, and
+        spells out Greek letters.
+        """
         name, unit = name_and_unit(key)
         comparisons: list[Callable[[Column], bool]] = [
             lambda column: key in (column.name, column.heading),
@@ -142,6 +147,7 @@ def recording_of(columns: Mapping[str, ArrayLike]) -> Recording:
 
     They may be a dictionary, a DataFrame, a Trajectory, or what `read_data` gave.
     """
+    # What `read_data` gave keeps its recording, with the units that its names lack.
     already_read = getattr(columns, "_recording", None)
     if isinstance(already_read, Recording):
         return already_read

@@ -141,7 +141,10 @@ def _checked_interval(begin: float | None, end: float | None) -> tuple[float, fl
 
 
 def _named_clock(recording: Recording, time_column: str, run: str) -> Column:
-    """Find the column that the user named as time, preferring that of the run that they chose."""
+    """Find the column that the user named as time, preferring that of the run that they chose.
+
+    `time_column` is its name or number, and `run` the label or number of a trial, or "".
+    """
     called = _trials_called(trials_in(recording.columns), run)
     return recording.column(time_column, called[0].run if called else "")
 
@@ -197,13 +200,18 @@ def _measured_column(recording: Recording, key: str, run: str) -> Column:
 
 
 def _check_same_run(clock: Column, measured: Column) -> None:
+    """Refuse a `clock` that belongs to another run than the `measured` column does."""
     if measured.run and clock.run not in (measured.run, ""):
         fault = f"{quoted(clock.name)} is not the time of {quoted(measured.name)}."
         raise InputError(Message(fault, " Choose one run with ", _RUN, "."))
 
 
 def _rows_of_trial(clock: Column, measured: Column, choice: _TrialChoice) -> Indices | None:
-    """Give the chosen trial's rows in the order of time, or None if the column is no clock."""
+    """Give the chosen trial's rows in the order of time, or None if the column is no clock.
+
+    Trials lie one below another where the `clock` goes back. If there are several, raises
+    InputError unless `choice` has one of those in the `measured` column's run.
+    """
     by_trial = rows_by_trial(clock.values)
     if not by_trial:
         return None
@@ -236,9 +244,13 @@ def _times_from_rate(
     """Give the rows to use, and their times in seconds at so many rows a second.
 
     Where frames are numbered, those that were dropped still take their time.
+
+    `clock` is the column that looks most like time, which may only count frames. It serves to part
+    the trials, of which `choice` has the user's.
     """
     is_count = _is_count(clock, measured)
     # A first column that says nothing may be an angle that wraps, so it parts trials only if asked.
+    # A trial's label differs from its run just if it is one of several, one below another.
     is_asked = choice.chosen is not None and choice.chosen.label != choice.chosen.run
     trial_rows = None
     if _is_time(clock) or is_count or is_asked:
@@ -261,7 +273,11 @@ def _times_from_rate(
 
 
 def _unbroken_rows(clock: Column, trial_rows: Indices | None) -> Indices:
-    """Give every row of a trial in the order of time, even where its clock has a gap or a fault."""
+    """Give every row of a trial in the order of time, even where its clock has a gap or a fault.
+
+    `trial_rows` are those of its rows that have a good time, in that order. With None, the whole
+    column is one trial.
+    """
     all_rows = np.arange(len(clock.values))
     if trial_rows is None:
         return all_rows
@@ -338,7 +354,12 @@ def _clock_fault(
 
 
 def _check_may_be_seconds(clock: Column, readings: Array, unit: str, is_named: bool) -> None:
-    """Refuse a clock with no unit of time, if it has another, or looks like a computer's ticks."""
+    """Refuse a clock with no unit of time, if it has another, or looks like a computer's ticks.
+
+    `readings` are its numbers, and `unit` is as written, or "". Whole or huge numbers could be
+    milliseconds. They pass, with a notice, if the user chose the clock (`is_named`) or they rise by
+    ones.
+    """
     state_unit = Message(
         "State its unit, as in ",
         Setting("time_column", f"{clock.name} (ms)"),
@@ -375,7 +396,12 @@ def _notice_untimed_rows(clock: Column, measured: Column) -> None:
 
 
 def _unit_of(column: Column, key: str) -> str:
-    """Give a column's unit. One stated in the key fills in for one that is missing or a guess."""
+    """Give a column's unit. One stated in the key fills in for one that is missing or a guess.
+
+    `key` is what the user called the column, such as "theta (deg)". A unit that was taken from the
+    end of the column's name is a guess. Raises InputError if the stated unit is unknown, or
+    contradicts the file's.
+    """
     name, stated = name_and_unit(key)
     is_just_its_name = folded(key) in (folded(column.name), folded(column.own_name))
     if not stated or is_just_its_name:
@@ -399,8 +425,13 @@ def _unit_of(column: Column, key: str) -> str:
 def _cut_and_converted(
     column: Column, key: str, rows: Indices, times: Array, interval: tuple[float, float]
 ) -> MeasuredSeries:
-    """Make the series of those rows that have a number, and whose times are within the interval."""
+    """Make the series of those rows that have a number, and whose times are within the interval.
+
+    `key` is what the user called the column, and may state a unit. `times` has a time in seconds
+    for each of `rows`. The values are converted to SI.
+    """
     written_unit = _unit_of(column, key)
+    # A name such as x_cm could mean the centre of mass, unless the user has stated a unit.
     may_be_centre = written_unit == "cm" and column.own_name.endswith("_cm") and "(" not in key
     if may_be_centre:
         notice(

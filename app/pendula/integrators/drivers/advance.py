@@ -112,9 +112,11 @@ def compile_advance(jit: Jit) -> Any:
 def advance(
     numbers: Any, arrays: Any, watched: Any, state: Any, times: Any, rows: Any, max_steps: int
 ) -> tuple[int, int, float]:
-    """Take steps and fill rows, as `Stepper.advance` describes.
+    """Take steps, let events act, and fill a row of the table for each time.
 
-    The first three arguments are plain tuples, which numba takes from Python quickest.
+    A guard is a number that rises above zero when something is due. The system's own guards bring
+    on its events, while the watched one only makes this return. The first three arguments are plain
+    tuples, which numba takes from Python quickest.
 
     Args:
         numbers: Those of a `StepperSetup`.
@@ -124,6 +126,10 @@ def advance(
         times: In seconds, ascending.
         rows: A row for each time, which is filled.
         max_steps: It returns after so many.
+
+    Returns:
+        How many rows were filled; why it stopped, as an outcome in state.py; and the time up to
+        which the guard has been watched, which is where it was met if it was.
     """
     setup = StepperSetup(*numbers)
     memory = _point_into(state, arrays)
@@ -142,6 +148,7 @@ def advance(
     for _ in range(max_steps):
         # At the step's start: events, and the rows of this very time.
         now = x[TIME_INDEX]
+        # A controller written in Python is due, and only the caller can run it.
         if checked[UNTIL_ASKING] <= 0:
             return filled, ASKING, since
         has_acted, is_energy_lost = _settle_events(setup, memory, events)
@@ -160,6 +167,8 @@ def advance(
             return filled, ENERGY_LOST, since
         if rapid_events > MAX_RAPID_EVENTS:
             return filled, STALLED, since
+        # The feature rate is one over the briefest thing, such as a pulse, that a step must not
+        # skip. A step is wild if that is far quicker than the system's usual motion.
         wild_steps = wild_steps + 1 if checked[FEATURE_RATE] > setup.blow_up_rate else 0
         if wild_steps > MAX_WILD_STEPS:
             return filled, BLOWN_UP, since
@@ -205,6 +214,7 @@ def advance(
 
 @driver_part
 def _point_into(state: Any, arrays: Any) -> _Memory:
+    """Point at the state, the constants, the method's work, and each row of the scratch table."""
     constants, method_constants, scratch, work = arrays
     table = pointer_to(scratch)
     row_length = scratch.shape[1]
@@ -249,10 +259,16 @@ def _call_method(function: int, setup: StepperSetup, memory: _Memory, time: floa
 
 @inlined_part
 def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[float, float, int]:
-    """Step from x to y, no further than the next tick. An adaptive step is retried until accurate.
+    """Take one step from the state `memory.x`, and put its end in `memory.y`.
+
+    No step passes the next tick, which is when a controller or a noise takes its next sample. An
+    adaptive step is also kept within the briefest feature of the equations, such as a pulse, so as
+    not to skip it. It is shortened and retried until it is accurate, or is down to `shortest`
+    seconds. There it is accepted anyway, unless its error is hopeless.
 
     Returns:
-        The time at which it ends; the length that was planned for it; and FINE or a fault.
+        The time at which it ends; the length h that was planned for it, which a fixed step ignores;
+        and FINE or a fault.
     """
     now = memory.x[TIME_INDEX]
     tick = memory.checked[NEXT_TICK]
@@ -260,18 +276,20 @@ def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[f
     briefest_feature = max(1 / memory.checked[FEATURE_RATE], MIN_FEATURE_IN_STEPS * shortest)
     h = min(memory.x[STEP_INDEX], dt, briefest_feature)
 
-    if not setup.tolerance:
+    if not setup.tolerance:  # the steps are fixed
         # A fixed step ends on a multiple of dt, even after an event has cut the last one short.
+        # Dividing by 1 / dt gives round decimals: 3 / 10 is 0.3, but 3 * 0.1 is not quite.
         end = (np.floor(now / dt + GRID_SLACK) + 1) / (1 / dt)
         if tick < end + GRID_SLACK * dt:
             end = tick
         _call_method(setup.step, setup, memory, end, memory.y)
+        # A fixed step's "error" is 0, or inf if an implicit method's iteration did not converge.
         return end, h, UNSOLVED if memory.work[STEP_ERROR] > 1 else FINE
 
     while True:
         end = min(now + h, tick)
         _call_method(setup.step, setup, memory, end, memory.y)
-        error = memory.work[STEP_ERROR]
+        error = memory.work[STEP_ERROR]  # as a fraction of what is allowed
         growth = step_growth(error, setup.order)
         if error <= 1 or h <= shortest:
             break
@@ -286,7 +304,11 @@ def _take_step(setup: StepperSetup, memory: _Memory, shortest: float) -> tuple[f
 
 @driver_part
 def _end_step_early(setup: StepperSetup, memory: _Memory, time: float, h: float) -> None:
-    """Move y back to an event's time, in a step whose planned length was h."""
+    """Move the step's end, `memory.y`, back to an event's `time`.
+
+    `h` is the length that was planned for the step. A size is how far a number has been seen to
+    move, and errors are judged against it.
+    """
     x = memory.x
     y = memory.y
     # Unless it is held back, the next step could grow without end from one event to the next.
@@ -300,7 +322,11 @@ def _end_step_early(setup: StepperSetup, memory: _Memory, time: float, h: float)
 
 @inlined_part
 def _check_step(setup: StepperSetup, memory: _Memory, outcome: int, has_stalled: bool) -> int:
-    """Run `check` on y, and note its drift and its energy's size there.
+    """Run `check` on the step's end, `memory.y`, and say whether the run can go on.
+
+    It updates two numbers there: the drift, which is the largest energy error so far, and the
+    energy's size, against which a jump in that error is judged. `has_stalled` says that too many
+    steps in a row were very short.
 
     Returns:
         The step's own `outcome` if that is a fault, or else any fault that y shows, or else FINE.
@@ -313,6 +339,7 @@ def _check_step(setup: StepperSetup, memory: _Memory, outcome: int, has_stalled:
     y[DRIFT_INDEX] = max(memory.x[DRIFT_INDEX], abs(checked[ENERGY_ERROR]))
     y[sizes] = max(y[sizes], abs(checked[KINETIC_ENERGY]))
 
+    # This sum is finite only if every term is.
     magnitude = abs(checked[ENERGY_ERROR])
     for i in range(setup.first, sizes):
         magnitude += abs(y[i])
@@ -333,7 +360,10 @@ def _check_step(setup: StepperSetup, memory: _Memory, outcome: int, has_stalled:
 
 @driver_part
 def _is_any_above_zero(guards: _Guards, state: Any, outputs: Any) -> bool:
-    """Say whether any guard is above zero in a state. `outputs` is room for their routine's."""
+    """Say whether any guard is above zero in a `state`, which means that its event is due.
+
+    `outputs` is room for what the guards' routine gives. Their values begin at its index 1.
+    """
     if guards.total == 0:
         return False
     call(guards.routine, state, guards.constants, outputs)
@@ -345,9 +375,11 @@ def _is_any_above_zero(guards: _Guards, state: Any, outputs: Any) -> bool:
 
 @inlined_part
 def _settle_events(setup: StepperSetup, memory: _Memory, events: _Guards) -> tuple[bool, bool]:
-    """Let the events that are due act on x.
+    """Let the events that are due act on the state `memory.x`.
 
-    One may bring on another, as when an impact lifts a body off a support.
+    One is due if its guard in `events` is above zero, or if it is a tick (a sample of a controller
+    or a noise) whose time has come. One may bring on another, as when an impact lifts a body off a
+    support. `memory.checked` must hold the outputs of `check` for x, and is updated.
 
     Returns:
         Whether any was due, and whether one would make the energy jump. That one does not act.
@@ -379,6 +411,10 @@ def _first_rise(
 
     It goes forwards in intervals. One in which a guard rises, or may have, is halved until it is
     as narrow as it can be. After any other, the next is twice as wide.
+
+    The step runs from `memory.x` to `memory.y`, and `start` and `stop` are times within it. A guard
+    is a number whose rise marks an event. An interval is doubtful if one could have risen and
+    fallen again inside it.
     """
     x = memory.x
     y = memory.y
@@ -396,6 +432,7 @@ def _first_rise(
     width = stop - start
     doubts = 0
     while early < stop:
+        # No interval may be wide enough to skip a brief feature of the guards, such as a pulse.
         briefest_feature = 1 / before[0]
         width = max(min(width, briefest_feature), narrowest)
         late = min(max(early + width, np.nextafter(early, stop)), stop)
@@ -426,11 +463,19 @@ def _first_rise(
 def _compare(
     before: Any, after: Any, count: int, width: float, step_length: float
 ) -> tuple[bool, bool, bool]:
-    """Compare the outputs of `watch` at the two ends of an interval of this width.
+    """Compare some guards at the two ends of an interval. A guard's rise above zero is an event.
+
+    Args:
+        before: The outputs of `watch` at the interval's start: one number that is not used here,
+            then the guards' values, and then their rates of change.
+        after: The same at its end.
+        count: How many guards there are.
+        width: The interval's, in seconds.
+        step_length: That of the whole step, in seconds.
 
     Returns:
-        Whether a guard rose above zero; whether it jumped there; and whether one could have
-        crossed zero and come back unseen, being neither far from zero nor nearly straight.
+        Whether a guard rose above zero; whether it jumped there; and whether one could have crossed
+        zero and come back unseen, being neither far from zero nor nearly straight.
     """
     has_risen = False
     is_jump = True
@@ -459,6 +504,8 @@ def _compare(
 @driver_part
 def _project(setup: StepperSetup, memory: _Memory, state: Any) -> None:
     """Move a state onto the constraints by Newton's method. One iteration is usually enough."""
+    # This row is free to borrow. Changes are judged against each number's size, which is how far it
+    # has been seen to move. The sizes follow the moving numbers in a state.
     previous = memory.before
     sizes = setup.first + setup.moving
     for _ in range(MAX_PROJECTIONS):
@@ -477,6 +524,10 @@ def _project_step(setup: StepperSetup, memory: _Memory, events: _Guards, is_at_e
     """Move y onto the constraints, unless that would undo the event at which the step ends.
 
     Rounding could otherwise put that event off for ever.
+
+    y is `memory.y`, the state at the step's end. `is_at_event` says that one of the guards in
+    `events` has just risen above zero there. If none is above zero after the projection, y is put
+    back from its copy in `memory.probe`.
     """
     sizes = setup.first + setup.moving
     _copy(memory.y, memory.probe, setup.first, sizes)

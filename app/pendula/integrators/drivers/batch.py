@@ -53,6 +53,11 @@ def compile_batch(jit: Jit, tableau: Tableau, lanes: int) -> Any:
     take_dense_stages = explicit_stages(tableau.stages_after_step, len(tableau.stages), lanes)
 
     def drive(routines: Any, arrays: Any, held: Any, count: int, ensemble: Any, stop: Any) -> None:
+        """Take each run to its end. A lane is one place in the vectors, and holds one run.
+
+        A run's record is its state, and then its energy error, next step's length and status. A
+        LOST run has met trouble, and is left for the caller to do again alone.
+        """
         derivatives, judge, fit, observe = routines
         records, stages, terms, row_time, judged, probe, constants, row = arrays
         first_records, run_constants, runs, times, results, reached = ensemble

@@ -102,7 +102,11 @@ def _emit_stage_row(builder: Any, k: Any, count: Any, stage: int) -> Any:
 
 
 def _emit_weighted_sum(builder: Any, weights: Sequence[float], k: Any, count: Any, i: Any) -> Any:
-    """Emit Σ weightⱼ k[j, i]. The latest stage comes last, so the rest need not wait for it."""
+    """Emit Σ weightⱼ k[j, i]. The latest stage comes last, so the rest need not wait for it.
+
+    `builder` is LLVM's. `k` points to the derivatives, with a row of `count` numbers for each
+    stage.
+    """
     result = None
     for stage, weight in enumerate(weights):
         if weight == 0:
@@ -159,6 +163,10 @@ def explicit_stages(rows: Rows, first_stage: int = 0, lanes: int = 1) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        """Emit, for each stage: y = x + h Σ weightⱼ kⱼ, and then the derivatives there into k.
+
+        In the states x and y, the `count` numbers that are integrated begin at index `first`.
+        """
         derivatives, constants, x, h, y, k, first, count = args
         if lanes > 1:
             vectors = ir.VectorType(_DOUBLE, lanes).as_pointer()

@@ -79,6 +79,12 @@ def _make_step(tableau: Tableau) -> Any:
         y: Any,
         work: Any,
     ) -> None:
+        """Put in `y` the state at `time`, by one step from `x`, and in `work` the step's error.
+
+        The `count` numbers that are integrated begin at index `first`. Their sizes follow them: how
+        far each has been seen to move, against which its error is judged. `derivatives` is the
+        address of the system's routine. The stages stay in `work`, for `interpolate`.
+        """
         h = time - x[TIME_INDEX]
         k = offset(work, WORK_HEADER)
         rows = _StepRows(
@@ -125,7 +131,20 @@ def _judge(
 ) -> float:
     """Give a step's error as a fraction of what is allowed, with an allowance for rounding.
 
-    It may raise the sizes in `y`, and it overwrites the time and the moving numbers there.
+    Each number's error is taken as a fraction of its size, which is how far it has been seen to
+    move. If the error is large, the state is nudged in its last place to measure the rounding in
+    the derivatives. The sizes are raised to allow for that, and the error is judged again.
+
+    Args:
+        derivatives: The address of the system's routine.
+        constants: That routine's.
+        first: Where the numbers that are integrated begin in a state. Their sizes follow them.
+        count: How many they are.
+        tolerance: The error that is allowed, as a fraction of a size.
+        x: The state at the step's start.
+        h: The step's length, in seconds.
+        y: Holds the sizes, which may be raised. Its time and its numbers are overwritten.
+        rows: The step's changes, and the two estimates of their errors, of high and low order.
     """
     values = offset(x, first)
     sizes = offset(y, first + count)
@@ -195,6 +214,12 @@ def _make_interpolate(tableau: Tableau) -> Any:
         y: Any,
         work: Any,
     ) -> None:
+        """Put in `y` the state at a `time` within the last step, which began at the state `x`.
+
+        That step's length and stages are still in `work`. The `count` numbers that are integrated
+        begin at index `first`. At a fraction s of the step, with r = 1 − s, each is x + s (F₀ + r
+        (F₁ + s (F₂ + …))), where the terms F₀ to F₂ make Hermite's cubic.
+        """
         h = work[STEP_LENGTH]
         k = offset(work, WORK_HEADER)
         all_terms = offset(k, stage_count * count)

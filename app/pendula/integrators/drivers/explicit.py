@@ -34,6 +34,11 @@ def compile_method(jit: Jit, tableau: Tableau) -> MethodDriver:
         y: Any,
         work: Any,
     ) -> None:
+        """Put in `y` the state at `time`, by one step from the state `x`.
+
+        The `count` numbers that are integrated begin at index `first`. All else is copied.
+        `derivatives` is the address of the system's routine, and `tolerance` is not used.
+        """
         h = time - x[TIME_INDEX]
         k = offset(work, WORK_HEADER)
         for i in range(first + 2 * count):

@@ -49,6 +49,14 @@ def compile_method(jit: Jit, tableau: Tableau) -> MethodDriver:
         y: Any,
         work: Any,
     ) -> None:
+        """Put in `y` the state at `time`, by one step from `x` in coordinates and momenta z.
+
+        The `count` numbers that are integrated begin at index `first`. Their sizes, which are how
+        far each has been seen to move, follow them. `derivatives` is the address of a routine that
+        reads z in place of those sizes, and gives three rows: dz/dt, the state's variables for that
+        z, and the z of the state's variables. `tolerance` is not used. The error that is left in
+        `work` is 0, or inf if the iteration did not converge.
+        """
         h = time - x[TIME_INDEX]
         sizes = first + count
         canonical = offset(y, sizes)  # where the routine reads them

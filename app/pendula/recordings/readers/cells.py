@@ -59,6 +59,10 @@ def read_cell(text: str) -> CellReading:
     """Read a cell's `text` with each decimal mark.
 
     1,234 makes sense with either, 0,5 with one, and a word with neither.
+
+    Returns:
+        The number if the mark is a point, the number if it is a comma, and any unit beside it. A
+        number is NaN if the text makes no sense that way. A time of day is given in seconds.
     """
     text = text.strip()
     if len(text) > MAX_NUMBER_LENGTH:
@@ -85,7 +89,11 @@ def read_cell(text: str) -> CellReading:
 
 
 def _number_from(spelling: re.Pattern[str], sign: str, digits: str, exponent: str) -> float:
-    """Put a number together, or give NaN if its digits do not fit the spelling, or it overflows."""
+    """Put a number together, or give NaN if its digits do not fit the spelling, or it overflows.
+
+    `spelling` is the pattern for one decimal mark, whose groups are the whole part and the
+    decimals. `digits` still has its marks, as in "1,234.5". `exponent` is like "e-3", or is "".
+    """
     found = spelling.fullmatch(digits)
     if not found:
         return nan
@@ -96,7 +104,11 @@ def _number_from(spelling: re.Pattern[str], sign: str, digits: str, exponent: st
 
 
 def _read_clock(text: str) -> CellReading:
-    """Read a time as the seconds since midnight or since the hour, whatever the date."""
+    """Read a time as the seconds since midnight or since the hour, whatever the date.
+
+    Like `read_cell`, it gives a number for each decimal mark, which here are equal, and a unit.
+    That is "h:m:s" or "m:s". A text that is no time gives NaN.
+    """
     found = _CLOCK.fullmatch(text)
     if not found:
         return _WORD

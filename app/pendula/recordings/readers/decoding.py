@@ -88,7 +88,14 @@ def _check_is_text(data: bytes, encoding: str) -> None:
 
 
 def _text_and_code_page(data: bytes, encoding: str) -> tuple[str, str]:
-    """Decode as UTF-16, as UTF-8, or by a code page. A byte that means nothing becomes NUL."""
+    """Decode as UTF-16, as UTF-8, or by a code page. A byte that means nothing becomes NUL.
+
+    `encoding` is the code page that the user named, or "". Stray bytes are those that are not
+    UTF-8.
+
+    Returns:
+        The text, and the code page that was used, or "" if none made a difference.
+    """
     utf16 = _ASCII_IN_UTF16.search(data, 0, OPENING_BYTES)
     if utf16:
         byte_order = "utf-16-be" if utf16.start() % 2 else "utf-16-le"
@@ -114,6 +121,8 @@ def _with_strays_decoded(text: str) -> tuple[str, str]:
     """Read the bytes that are not UTF-8 in the assumed code page, and name that if it matters.
 
     The rest is left alone, so that a burst of noise does not garble a header in UTF-8.
+
+    `text` was decoded with `surrogateescape`, which keeps each such stray byte as a surrogate.
     """
     letters = {stray: _in_assumed_code_page(stray) for stray in set(_STRAY_BYTES.findall(text))}
     text = _STRAY_BYTES.sub(lambda stray: letters[stray[0]], text)
@@ -127,7 +136,10 @@ def _in_assumed_code_page(stray: str) -> str:
 
 
 def _without_noise(text: str) -> tuple[str, list[str]]:
-    """Replace each noisy line by what can be salvaged of it, and give a notice if any was."""
+    """Replace each noisy line by what can be salvaged of it, and give a notice if any was.
+
+    Noise is control characters, as a serial port or a power cut leaves them.
+    """
     raw = text.encode(errors="replace")
     if len(raw.translate(None, _NOISE_BYTES)) == len(raw):  # ten times as quick as a search
         return text, []

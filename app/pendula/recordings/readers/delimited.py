@@ -38,12 +38,14 @@ def read_delimited(text: str, progress: Progress) -> Grid:
     """
     check_shape(text.count("\n"), 1)
     sample = _sample_of(text)
+    # Lines such as `time:0.14 angle:0.43` have no header, so one is added from their labels.
     labels = _labels_in(sample)
     if labels:
         grid = grid_of(_split_at_labels(_lines_of(text, progress), labels), "\t")
         return replace(grid, added_rows=1)
 
     separator = _best_separator([_STAMP.sub("", line) for line in sample])
+    # Arduino's serial monitor puts the time of day in front of each line.
     if any(map(_STAMP.match, sample)):
         text = _with_stamps_as_cells(text, separator)
         sample = _sample_of(text)
@@ -62,6 +64,7 @@ def read_delimited(text: str, progress: Progress) -> Grid:
 
 
 def _grid_of_csv(lines: Iterable[str], separator: str) -> Grid:
+    """Read `lines` as CSV with this `separator`, or raise InputError for an unclosed quote."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         return grid_of(reader, separator)
@@ -181,6 +184,7 @@ def _has_spaced_commas(sample: list[str]) -> bool:
         return False
     if not any("," in "".join(row) for row in rows):
         return False
+    # Any header must agree: it has as many separators, and a space after every comma.
     headers = [line for line in sample[:JUDGED_LINES] if "," in line and not _is_data(line)]
     if headers:
         separators = len(rows[0]) - 1
@@ -206,6 +210,7 @@ def _width_with_decimal_commas(sample: list[str]) -> int:
     header = _likely_header(sample[: sample.index(data[0])])
     names = len(_split_line(header.rstrip(", "), ","))
     widest = max(data, key=_count_parts)
+    # A part such as 05 or -0 is no number by itself, and so shows a decimal comma.
     telltale = next((line for line in data if _HALF_A_NUMBER.search(line)), "")
     if _count_parts(widest) <= names or (names < 2 and not telltale):
         return 0
@@ -277,7 +282,11 @@ _MAX_HEADER = 2_000  # characters
 
 
 def _split_at_spaces(lines: Iterable[str], sample: list[str]) -> Iterator[list[str]]:
-    """Split lines of data at their spaces, and lines of words into as many headings as fit."""
+    """Split lines of data at their spaces, and lines of words into as many headings as fit.
+
+    `sample` has some of the lines, from which the number of columns is found. Where exactly one
+    space parts the cells, as Tracker writes them, two spaces have an empty cell between them.
+    """
     exact_width = _single_spaced_width(sample)
     width = exact_width if exact_width else _widest_numeric_row(sample)
     for line in lines:
@@ -342,7 +351,11 @@ def _tracker_header(line: str, width: int) -> list[str]:
 
 
 def _split_headings(line: str, width: int) -> list[str]:
-    """Split a line of words into the most headings that fit. One that has too many is a title."""
+    """Split a line of words into the most headings that fit. One that has too many is a title.
+
+    `width` is the number of columns. A heading may hold spaces, as "Angle (deg)" does, so several
+    ways to split are tried. A title stays one cell, and a comment's mark stays on the first.
+    """
     line = line.strip()
     comment = COMMENT.match(line)
     mark = comment[0] if comment else ""
@@ -365,7 +378,10 @@ _LABELLED_NUMBER = re.compile(rf">?({_LABEL})[:=]\s*({_NUMBER}(?:{_UNIT})?)[\s,;
 
 
 def _labels_and_numbers(line: str) -> tuple[list[str], list[str]]:
-    """Split a line into its labels and its numbers. There are none unless it has nothing else."""
+    """Split a line into its labels and its numbers. There are none unless it has nothing else.
+
+    Such a line is `time:0.14 angle:0.43`. Arduino's time stamp in front becomes one more pair.
+    """
     stamp = _STAMP.match(line)
     if stamp:
         line = f"{_STAMP_COLUMN}:{stamp['time']} {line[stamp.end() :]}"
@@ -377,7 +393,10 @@ def _labels_and_numbers(line: str) -> tuple[list[str], list[str]]:
 
 
 def _labels_in(sample: list[str]) -> list[str]:
-    """List the labels that name columns. There are none unless most lines share one."""
+    """List the labels that name columns. There are none unless most lines share one.
+
+    `sample` has some lines, which may be like `time:0.14 angle:0.43`.
+    """
     lines = [line for line in map(str.strip, sample) if line]
     rows = []
     for line in lines:

@@ -100,6 +100,7 @@ def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
     blocks, mark = _read_blocks(rows, separator, code_of)
     values, codes, row_lengths = _joined(blocks)
 
+    # The keys are in the order of their codes. The first, None, stands for every plain number.
     texts = ["", *map(str, islice(code_of, 1, None))]
     has_plain_numbers = np.nan_to_num(values[:FIRST_ROWS]).any()
     numbers, units, notices = mark.read(texts, are_only_numbers=not has_plain_numbers)
@@ -117,7 +118,11 @@ def grid_of(rows: Iterable[Row], separator: str = "") -> Grid:
 def _read_blocks(
     rows: Iterable[Row], separator: str, code_of: dict[Any, int]
 ) -> tuple[list[_Block], DecimalMark]:
-    """Read the plain numbers block by block, with the decimal mark of the first block."""
+    """Read the plain numbers block by block, with the decimal mark of the first block.
+
+    A plain number is one that `float` reads. Any other cell gets a code from `code_of`, which gains
+    an entry for each new text. `separator` is what was between the cells, or "" for a sheet.
+    """
     blocks: list[_Block] = []
     mark = DecimalMark([], separator)  # in case there are no rows
     height = 0
@@ -170,6 +175,8 @@ def _read_plain_numbers(
     """Read the cells that Python's `float` can, and give a code to each of the others.
 
     The rows are all of one length. Both results have the shape (rows, columns).
+
+    `code_of` gives each distinct cell its code, and makes a new one for a cell that it has not met.
     """
     width = len(rows[0])
     cells = list(chain.from_iterable(rows))
@@ -190,7 +197,10 @@ def _read_plain_numbers(
 
 
 def _floats(cells: Sequence[Any], known_words: Container[Any]) -> Array:
-    """Convert the cells that are plain numbers, and give NaN for the others."""
+    """Convert the cells that are plain numbers, and give NaN for the others.
+
+    `known_words` are cells that have already proved not to be, and need not be tried again.
+    """
     with suppress(TypeError, ValueError):  # quickest, if all are text and all are numbers
         if "_" not in "".join(cells):  # Python would take the label 2024_05 for a number
             return np.fromiter(map(float, cells), np.float64, len(cells))
@@ -208,7 +218,10 @@ def _float_or_nan(cell: Any, known_words: Container[Any]) -> float:
 
 
 def _check_quotes(grid: Grid, word_codes: Indices) -> None:
-    """Refuse a cell that holds rows of data, as one does whose quote was left open."""
+    """Refuse a cell that holds rows of data, as one does whose quote was left open.
+
+    `word_codes` are the indices into `grid.texts` of the cells that are neither numbers nor gaps.
+    """
     row_of_data = re.compile(rf"\n-?\d.*{re.escape(grid.separator)}")
     for code in word_codes.tolist():
         if row_of_data.search(grid.texts[code]):

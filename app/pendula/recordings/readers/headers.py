@@ -77,6 +77,7 @@ def find_header(grid: Grid, rows: Sequence[int], main_columns: Indices) -> Heade
         main_columns: The indices of the columns that are full of numbers further down.
     """
     texts = {row: grid.row_texts(row) for row in rows[-MAX_SEARCHED_ROWS:]}
+    # For each row that has a row of units below it, the index of that one.
     units_below = {
         upper: lower
         for upper, lower in pairwise(texts)
@@ -93,7 +94,11 @@ def find_header(grid: Grid, rows: Sequence[int], main_columns: Indices) -> Heade
 
 
 def _read_header(texts: _RowTexts, names_row: int, units_row: int | None) -> Header:
-    """Put a header together from its names, any units below, and any runs or label above."""
+    """Put a header together from its names, any units below, and any runs or label above.
+
+    `texts` has the cells of the rows of words, by each row's index. A unit in a name, as in "x
+    (cm)", is preferred to one in the row of units.
+    """
     names = list(texts[names_row])
     if names[0] != "#":  # which alone heads a count
         names[0] = COMMENT.sub("", names[0], count=1)
@@ -125,7 +130,15 @@ def _vernier_names_row(texts: _RowTexts) -> int | None:
 def _best_names_row(
     grid: Grid, texts: _RowTexts, main_columns: Indices, units_below: dict[int, int]
 ) -> int | None:
-    """Choose the row that names the columns best, and the lowest of equals. None if none does."""
+    """Choose the row that names the columns best, and the lowest of equals. None if none does.
+
+    Args:
+        grid: All the cells.
+        texts: The cells of the rows of words above the table, by each row's index.
+        main_columns: The indices of the columns that are full of numbers further down.
+        units_below: For each row that seems to have its units below it, the index of their row.
+            Such a row of units is no candidate, unless it has more words than the row above.
+    """
     word_counts = {row: int(grid.is_word[row, main_columns].sum()) for row in texts}
     units_rows = [
         lower for upper, lower in units_below.items() if word_counts[upper] >= word_counts[lower]
@@ -146,7 +159,15 @@ def _best_names_row(
 
 
 def _naming(names: list[str], word_count: int, is_lowest: bool, separator: str) -> _Naming:
-    """Judge a row by its cells in the main columns, of which so many are words."""
+    """Judge how fully a row names the columns of numbers.
+
+    Args:
+        names: Its cells in those columns.
+        word_count: How many of them are words, and not numbers or gaps.
+        is_lowest: Whether it is the last row of words above the data.
+        separator: What is between the cells. Among spaces any sentence has several, so there a row
+            that begins with the time ranks higher.
+    """
     first_name, _ = name_and_unit(names[0])
     begins_with_time = is_just_time(first_name)
     has_numbers = word_count < sum(map(bool, names))
@@ -242,6 +263,9 @@ def _runs_from_above(names: list[str], above: list[str]) -> list[str]:
 
     Tracker labels each run above its first column. With no such labels, a run begins at each
     repeat of the first repeated name, and they are numbered.
+
+    `names` are the header's cells, and `above` those of the row above it, or empty if there is
+    none.
     """
     repeated = _first_repeated(names)
     if not repeated:

@@ -106,7 +106,12 @@ class _SectionFinder:
         return self._sections
 
     def _add_first_section(self, words: list[int], data: Indices) -> None:
-        """Begin with the first rows of data, and the rows of words above them."""
+        """Begin with the first rows of data, and the rows of words above them.
+
+        `words` and `data` are indices of rows. A section is one table's header and rows. A faulty
+        row, which mixes words and numbers in the columns of numbers, is refused if it is below the
+        header.
+        """
         grid = self._grid
         header = find_header(grid, words, self._main)
         notices = []
@@ -126,7 +131,11 @@ class _SectionFinder:
         self._sections.append(_Section(headings, label, [data], notices))
 
     def _add_later_rows(self, words: list[int], data: Indices) -> None:
-        """Begin a new section, unless the last goes on, as after a comment or at a page's top."""
+        """Begin a new section, unless the last goes on, as after a comment or at a page's top.
+
+        A section is one table's header and rows. `data` has the indices of the next rows of
+        numbers, and `words` those of the rows of words between them and the last section.
+        """
         grid = self._grid
         last = self._sections[-1]
         header = self._later_header(words)
@@ -147,7 +156,12 @@ class _SectionFinder:
         last.pieces.append(data)
 
     def _later_header(self, words: list[int]) -> Header | None:
-        """Find any header among words below some data. Refuse a faulty row that is not above it."""
+        """Find any header among words below some data. Refuse a faulty row that is not above it.
+
+        `words` are the indices of those rows. A faulty one mixes words and numbers in the main
+        columns, which are those of numbers. A header needs two words there, or one in a lone
+        column.
+        """
         word_counts = self._grid.is_word[words][:, self._main].sum(axis=1)
         header = None
         if (word_counts >= min(2, len(self._main))).any():
@@ -170,6 +184,8 @@ class _SectionFinder:
 
         Across a repeated header, that must rise by about a usual step. Across other words it need
         only rise, and a named time not even that, as `rows_by_trial` parts it later.
+
+        `data` has those rows' indices, and `has_header` says whether a header stands above them.
         """
         time_columns = _time_columns(last.headings)
         if time_columns and not has_header:
@@ -190,6 +206,9 @@ class _SectionFinder:
 
         A footer begins with a word, such as Total. Other faulty rows are data, and are refused,
         unless there is just one, which may have been cut short.
+
+        `words` are those rows' indices. A faulty row mixes words and numbers in the main columns,
+        which are those of numbers.
         """
         faulty = self._faulty_among(words)
         if not faulty or not self._sections:
@@ -253,7 +272,11 @@ def _any_in_row(flags: Mask) -> Mask:
 
 
 def _words_then_data(is_worded: Mask, is_data: Mask) -> Iterator[tuple[list[int], Indices]]:
-    """Yield each run of rows of words, with the rows of data that follow. The last has no data."""
+    """Yield each run of rows of words, with the rows of data that follow. The last has no data.
+
+    Both masks have a flag for each row, and what is yielded is indices of rows. The first run of
+    words may be empty.
+    """
     data_rows = np.flatnonzero(is_data)
     worded_rows = np.flatnonzero(is_worded)
     data_above = np.searchsorted(data_rows, worded_rows)  # how many, for each row of words
@@ -294,7 +317,11 @@ def _unread_cell(grid: Grid, row: int, text: str) -> str:
 
 
 def _table_of(grid: Grid, section: _Section) -> FoundTable:
-    """Make the columns of a section: each that has a name, or anything in it."""
+    """Make the columns of a section: each that has a name, or anything in it.
+
+    A section is one table's header and rows of data. Raises InputError if a row's cells may have
+    slipped into other columns.
+    """
     rows = np.concatenate(section.pieces)
     has_content = np.isfinite(grid.values) | grid.is_word
     is_filled = np.asarray(has_content[rows].any(axis=0))
@@ -309,6 +336,7 @@ def _table_of(grid: Grid, section: _Section) -> FoundTable:
     if grid.separator:  # a sheet's cells cannot slip into other columns
         width = _checked_width(grid, rows, header_width)
         notices += _short_row_notices(grid, rows, width)
+    # With no column of times, a row's place is its time, so an empty row may have to count.
     if not any(says_time(heading.name) or is_time_unit(heading.unit) for heading in headings):
         rows = _with_missed_rows(grid, rows, kept[0], notices)
     unnamed = sum(index >= header_width for index in kept)
@@ -339,7 +367,11 @@ def _lined_up(headings: list[Heading], is_filled: Mask) -> list[Heading]:
 
 
 def _checked_width(grid: Grid, rows: Indices, header_width: int) -> int:
-    """Give the number of cells that a row should have, and refuse one with numbers beyond them."""
+    """Give the number of cells that a row should have, and refuse one with numbers beyond them.
+
+    `rows` are the indices of the rows of data. `header_width` counts the columns up to the last
+    that has a name.
+    """
     lengths = grid.row_lengths[rows]
     if grid.separator == "," and header_width in lengths[:-1]:
         width = header_width  # commas between thousands lengthen some rows, and perhaps most
@@ -357,7 +389,11 @@ def _checked_width(grid: Grid, rows: Indices, header_width: int) -> int:
 
 
 def _short_row_notices(grid: Grid, rows: Indices, width: int) -> list[str]:
-    """Give a notice of the first row that lacks cells. Among spaces, that is refused."""
+    """Give a notice of the first row that lacks cells. Among spaces, that is refused.
+
+    `rows` are the indices of the rows of data, which should each have `width` cells. A short last
+    row gets only a notice, even among spaces.
+    """
     lengths = np.minimum(grid.row_lengths[rows], width)
     longest_from_here = np.maximum.accumulate(lengths[::-1])[::-1]
     is_short = lengths < longest_from_here  # a short column may end, but not begin again
@@ -378,6 +414,9 @@ def _with_missed_rows(grid: Grid, rows: Indices, first_column: int, notices: lis
     """Add the rows that stand for missed moments, in a table whose rows are its only clock.
 
     A row of gaps always does. A blank line does only if the numbers leap there, and gets a notice.
+
+    `rows` are the indices of the rows of data, and `first_column` that of the table's first column,
+    by which a leap is judged. `notices` is added to.
     """
     if rows_by_trial(grid.values[rows, first_column]):  # that column is a clock after all
         return rows
@@ -405,6 +444,9 @@ def _leap_at_blanks(values: Array, rows: Indices, blanks: Indices) -> bool:
     """Say whether a column runs clearly more smoothly across blank lines if those take their time.
 
     Cubics are fitted round each blank in both ways, and compared by a chi-square test.
+
+    `values` is the column, with a number for every row of the grid. `rows` are the indices of the
+    rows of data, and `blanks` those of the blank lines.
     """
     rows = rows[np.isfinite(values[rows])]
     if 2 * len(blanks) > len(rows):  # as in a file that is double spaced
@@ -431,7 +473,12 @@ def _roughness(times: Indices, values: Array) -> float:
 def _column_of(
     grid: Grid, rows: Indices, index: int, heading: Heading, notices: list[str]
 ) -> Column:
-    """Make the column at one of the grid's indices. One with a word in it is left empty."""
+    """Make the column at one of the grid's indices. One with a word in it is left empty.
+
+    `rows` are the indices of the rows of data, and `notices` may be added to. A unit beside the
+    numbers serves if the `heading` has none, and mixed units are refused. Times of day become
+    seconds that go on rising past midnight.
+    """
     name, unit, run = heading
     values = grid.values[rows, index]
     worded_rows = rows[grid.is_word[rows, index]]

@@ -110,7 +110,11 @@ def _tracks_in(panel: Element) -> list[_Track]:
 
 
 def _times_and_notices(panel: Element, frames: Array) -> tuple[Array, list[str]]:
-    """Give the frames' times in seconds, and a notice if any lie outside Tracker's clip."""
+    """Give the frames' times in seconds, and a notice if any lie outside Tracker's clip.
+
+    `panel` is the root of the XML, and `frames` are frame numbers, ascending. The clip is the
+    stretch of the video that the user chose in Tracker, whose own times are in milliseconds.
+    """
     clip = _object_in(panel, "videoclip")
     first_frame = _number_of(clip, "startframe", 0)
     start_time = _number_of(clip, "starttime", 0)  # what the clock shows at that frame
@@ -159,6 +163,9 @@ def _elapsed_time(
 
     A phone drops frames, so each has a time of its own. Tracker scales those so that their mean
     step from the clip's `first` frame to its `last` is `frame_duration`, which undoes slow motion.
+
+    `video_times` has the time of every frame of the video. If it is empty or of no use, the frames
+    are evenly spaced.
     """
     last = min(last, len(video_times) - 1)
     if not 0 <= first < last or video_times[int(first)] == video_times[int(last)]:
@@ -206,7 +213,10 @@ def _on_axes(pixels: Array, axes: _FrameAxes) -> tuple[Array, Array]:
 
 
 def _frame_data(owner: Element, names: tuple[str, ...]) -> tuple[Array, Array]:
-    """Give the frames for which an object has data, in order, and those (frames, names) numbers."""
+    """Give the frames for which an object has data, in order, and those (frames, names) numbers.
+
+    `owner` is the object's XML, and `names` are the properties to read in each frame.
+    """
     rows = []
     for entry in owner.iterfind("property[@name='framedata']/property"):
         for data in entry.iterfind("object"):

@@ -130,6 +130,7 @@ def checked_xlsx(files: dict[str, bytes]) -> bytes:
     calamine fills the rectangle between a sheet's farthest cells, up to some gigabytes.
     """
     for sheet in files.values():
+        # Only a sheet with a filled cell past column Z is measured here.
         far_columns = set(_XLSX_FAR_COLUMN.findall(sheet))
         if far_columns:
             width = max(map(_column_number, far_columns))
@@ -159,17 +160,21 @@ def checked_ods(files: dict[str, bytes]) -> bytes:
         for row in _ODS_ROW.split(sheet)[1:]:
             copies = _ods_copies(row)
             height += copies
-            if b"value" in row:
+            if b"value" in row:  # some cell is filled
                 row_width, row_size = _ods_row_extent(row)
                 width = max(width, row_width)
                 size += copies * row_size
                 check_shape(height, width)
+                # The limit is eased, since ordinary cells that are equal are repeats too.
                 check_bytes(size // MAX_ODS_SWELLING, "Unpacked, the file")
     return _zipped(files)
 
 
 def _ods_row_extent(row: bytes) -> tuple[int, int]:
-    """Give a row's last filled column, and the bytes of its filled cells with all their repeats."""
+    """Give a row's last filled column, and the bytes of its filled cells with all their repeats.
+
+    `row` is its XML, in which one element may stand for many equal cells, or many spaces.
+    """
     column = 0
     width = 0
     size = 0
