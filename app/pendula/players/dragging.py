@@ -74,6 +74,7 @@ class PoseDrag:
     ) -> None:
         self.row = row
         self.is_held = True
+        # Otherwise an LQR controller would aim for the equilibrium nearest each new pose.
         self._experiment = experiment.with_target_kept()
         self._view = view
         self._body = body
@@ -118,7 +119,11 @@ class PoseDrag:
         return placed(self._experiment, self._pose, self._flick_rates())
 
     def _improved(self, pose: Array, pointer: Pointer) -> tuple[Array, bool]:
-        """Make one iteration. Return the next pose, and whether it is the last."""
+        """Make one Gauss-Newton iteration, to bring the held point nearer to `pointer`.
+
+        A `pose` is an array of the coordinates. Return the next, and whether it is the last: that
+        is so if no trial pose is better, or if the point was close enough already.
+        """
         directions = self._free_directions(pose)
         nudged_poses = pose + DIFFERENCE_STEP * directions
         residuals = self._residuals(np.vstack([pose, nudged_poses]), pointer)
@@ -126,6 +131,7 @@ class PoseDrag:
         derivatives = (residuals[1:] - residual) / DIFFERENCE_STEP  # a row for each direction
         amounts = least_change(np.vstack([residual, derivatives]).T, SINGULAR_CUTOFF)
         step = amounts @ directions
+        # No coordinate may change by more than MAX_STEP of its typical size.
         step /= max(1, np.abs(step / self._sizes).max() / MAX_STEP)
 
         # No small change shortens a straight arm, so also try folding it into a zigzag, each way.
@@ -144,10 +150,15 @@ class PoseDrag:
         return self._rest_state | dict(zip(self._names, poses.T, strict=True))
 
     def _free_directions(self, pose: Array) -> Array:
-        """List, as rows, the changes of the coordinates that the hand may make, of typical size."""
+        """List, as rows, the changes of the coordinates that the hand may make, of typical size.
+
+        Under constraints, they are those that the constraints allow at this `pose`. Otherwise each
+        is one coordinate, of those that the view lets the held body change.
+        """
         equations = self._view.equations
         if self._assembly and equations.system.is_constrained:
             size_of = dict(zip(equations.q, self._sizes, strict=True))
+            # One for each speed: that of the coordinate which the speed moves most.
             sizes = np.array([size_of.get(freedom) for freedom in equations.freedoms])
             return self._assembly.allowed_directions(self._state_at(pose), sizes)
         moved_names = self._view.dragged_coordinates(self._body)
@@ -163,7 +174,11 @@ class PoseDrag:
         return self._assembly.projected_poses(self._state_at(near), poses)
 
     def _residuals(self, poses: Array, pointer: Pointer) -> Array:
-        """For each row of coordinates, give the x and y from the pointer to the held point."""
+        """For each row of coordinates, give the x and y from the pointer to the held point.
+
+        They are in heights of the picture, less the offset at which the body was grabbed. A pose
+        that is NaN, or is behind the camera, counts as very far off.
+        """
         values = evaluate(self._columns.values(), self._state_at(poses))
         rows = {
             name: np.broadcast_to(value, len(poses))
@@ -174,7 +189,10 @@ class PoseDrag:
         return np.asarray(offsets * (pointer.lens.aspect, 1))
 
     def _flick_rates(self) -> Array:
-        """Give the coordinates' rates in the hand's last moments, in simulated time."""
+        """Give the coordinates' rates in the hand's last moments, in simulated time.
+
+        They are zero if the hand had stopped, and are scaled down together if any is too fast.
+        """
         since = time.perf_counter() - FLICK_TIME
         recent = [pose for pose in self._path if pose.clock > since]
         if len(recent) < 2:
@@ -182,7 +200,9 @@ class PoseDrag:
         first = recent[0]
         last = recent[-1]
         duration = max(last.clock - first.clock, MIN_FLICK_TIME)
+        # The run's speed is the simulated seconds that pass in a real one.
         rates = (last.coordinates - first.coordinates) / duration / self._experiment.run.speed
+        # The tempo is the simulated seconds that suit one second on the screen.
         fastest = np.abs(rates / self._sizes).max() * self._experiment.tempo
         return np.asarray(rates / max(1, fastest / MAX_FLICK_RATE))
 

@@ -56,7 +56,10 @@ class Preloader:
         self._task.start()
 
     def take_player(self, experiment: Experiment, progress: Progress) -> Player:
-        """Hand over the prepared player, or start another if the file has changed since.
+        """Hand over the prepared player, or else start one now.
+
+        None is prepared for a map, after a fault, or before the compiling has ended. Nor is it used
+        if the file has changed since.
 
         Args:
             experiment: What the file holds now.
@@ -78,6 +81,10 @@ class Preloader:
         self._task.cancel()
 
     def _work(self) -> None:
+        """Compile the file in a child process, and then start its player. This runs in the thread.
+
+        The future `player` is always set, to None if anything fails.
+        """
         player = None
         sys.setprofile(self._rest_if_due)
         try:

@@ -41,6 +41,7 @@ def start_player(
         progress = ignore_progress
     else:
         precompile(experiment, progress)
+    # Scale any default times and sliders to the system's own, which may be far from everyday.
     experiment = paced(experiment)
     if experiment.view.show == "map":
         return MapPlayer(experiment, map_backend, known)

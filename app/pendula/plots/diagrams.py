@@ -102,7 +102,11 @@ def periodic_heading(picked: PickedOrbit) -> str:
 
 
 def bifurcation_heading(diagram: Bifurcation) -> str:
-    """Describe the section of a `diagram`, with no number that holds at only one of its values."""
+    """Describe the section of a `diagram`, with no number that holds at only one of its values.
+
+    The setting `view.section` may end in "=" and a formula. If the varied value would change the
+    section's period or level, the heading quotes that formula or says "once a period".
+    """
     experiment = diagram.experiment
     varied, low, high = diagram.span
     formula = experiment.view.section.partition("=")[2].strip()
@@ -114,6 +118,8 @@ def bifurcation_heading(diagram: Bifurcation) -> str:
     follows_drive = _follows_drive(experiment, section)
 
     if not formula:
+        # The power is d log(period) / d log(value), so it is 0 if the value leaves the period
+        # alone.
         if follows_drive and period_power(experiment.system, experiment.parameters, varied) != 0:
             return ONCE_A_PERIOD
         return section_heading(experiment, section)

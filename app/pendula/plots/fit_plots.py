@@ -77,6 +77,7 @@ def trace_plots(
     measured = recording_dots(times, factor * trace.channel.values[rows])
     model = _model_line(times, factor * trace.model[rows])
     curves = [measured, model]
+    # A line that swings so often fills the plot, so it goes behind the dots.
     if _count_crossings(trace, thinned) > MAX_CROSSINGS:
         curves = [model, measured]
     residuals = _residual_dots(times, factor * trace.residuals[rows], trace.is_outlier[rows])

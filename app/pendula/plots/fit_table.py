@@ -67,10 +67,16 @@ def result_rows(experiment: Experiment, channels: Sequence[Channel]) -> list[Fit
 def _result_row(
     experiment: Experiment, channels: Sequence[Channel], name: str, value: float, deviation: float
 ) -> FitTableRow:
-    """Make the row of one value, rounded to suit its standard deviation."""
+    """Make the row of one value, rounded to suit its standard deviation.
+
+    `value` and `deviation` are in SI units and radians. A deviation that is not finite means that
+    the recording does not fix the value. `channels` are the recording's matched columns, which know
+    the units of values that the experiment does not declare.
+    """
     declared = experiment.declared.get(name)
     factor, unit = shown_factor_and_unit(unit_of(experiment, channels, name))
     is_unit_unknown = not declared and not channels
+    # A combination is what the recording does fix, of values that it does not fix singly.
     if is_unit_unknown or name in experiment.fit.combinations:
         unit = "(SI)"
     number, uncertainty = rounded_to_uncertainty(factor * value, factor * deviation)

@@ -117,7 +117,11 @@ class MapFrame:
         )
 
     def _crop(self, first_row: int, end_row: int) -> None:
-        """Make the figure just these rows of the whole, counted from the top."""
+        """Make the figure just these rows of the whole, counted from the top.
+
+        The rows are of pixels, from `first_row` up to but not including `end_row`. The map keeps
+        its size, and may reach beyond the figure.
+        """
         height = end_row - first_row
         dpi = self._figure.dpi
         self._figure.set_size_inches(inches_for(self._width, dpi), inches_for(height, dpi))
@@ -200,7 +204,11 @@ def draw_map_legend(
 
 
 def _enlargement_for(width: int, height: int) -> _Enlargement:
-    """Choose how large to draw a labelled map of so many pixels."""
+    """Choose how large to draw a labelled map of so many pixels.
+
+    The result has the whole factors by which its pixels are enlarged in x and y, and the figure's
+    dpi, which sizes the lettering.
+    """
     zoom = math.ceil(MIN_LONG_SIDE / max(width, height))
     short_side = zoom * min(width, height)
     long_side = zoom * max(width, height)

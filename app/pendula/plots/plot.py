@@ -153,12 +153,16 @@ def quantities(experiment: Experiment) -> dict[str, Quantity]:
 
 
 def _momenta(experiment: Experiment) -> dict[str, Quantity]:
-    """List the generalised momenta, which only a Lagrangian system without a chart offers."""
+    """List the generalised momenta, which only a Lagrangian system without a chart offers.
+
+    A system with a chart is computed in other coordinates than those that users see.
+    """
     system = experiment.system
     if not system.is_lagrangian or system.chart:
         return {}
     equations = derive(system)
     momenta = {}
+    # A freedom is the coordinate that one of the speeds moves most.
     for index, freedom in enumerate(equations.freedoms):
         unit = "kg·m²/s" if freedom.name in system.unitless_coordinates else "kg·m/s"
         name = freedom.name

@@ -94,7 +94,10 @@ def _layers_that_set_ranges(plot: Plot) -> list[Curve | ColouredDots]:
 
 
 def _extremes(arrays: Iterable[Array], is_log: bool = False) -> Array:
-    """Find the least and the greatest value that can be drawn. The result is empty if none can."""
+    """Find the least and the greatest value that can be drawn. The result is empty if none can.
+
+    On a log scale, a value must be positive and not lost beside the largest.
+    """
     values: Array = np.concatenate([np.empty(0), *arrays])
     values = values[np.abs(values) < MAX_VALUE]
     if is_log:

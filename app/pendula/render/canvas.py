@@ -128,6 +128,7 @@ class _OpaqueNode(scene.Node):  # type: ignore[misc]
         self._camera = camera
 
     def draw(self) -> None:
+        """Paint what is opaque, unless vispy is drawing only to find the visual under the mouse."""
         picture = self._camera.picture
         if not picture or self.picking:
             return

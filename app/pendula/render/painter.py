@@ -93,6 +93,7 @@ class PaintLayer(Enum):
 
 
 def _layer_of(drawable: Drawable) -> PaintLayer:
+    """Choose the layer that a drawable is in, and so when it is drawn."""
     if isinstance(drawable, Solid | Stroke | DotCloud) and drawable.depth == "front":
         return PaintLayer.FRONT
     if isinstance(drawable, Solid):
@@ -169,13 +170,19 @@ class Painter:
         self._programs.end_frame()
 
     def _frame_uniforms(self, tile: PictureTile, key_light: Array) -> dict[str, ArrayLike]:
-        """Give the uniforms of shaders/common.glsl and shaders/light.glsl."""
+        """Give the uniforms of shaders/common.glsl and shaders/light.glsl.
+
+        `tile` is the part of the picture that fills the viewport, and `key_light` the direction
+        towards the main light.
+        """
         matrix = self._projection.matrix
         eye = self._projection.eye
         centre = self._picture.framing.centre
         tile_size = np.array([tile.width, tile.height])
+        # These two take the whole picture's clip space to the tile's.
         tile_scale = self._size / tile_size
         tile_shift = (self._size - 2 * np.array([tile.left, tile.bottom])) / tile_size - 1
+        # A thousandth of the scene's depth. Shaders divide lengths by it, so no square overflows.
         tiny_depth = 1e-3 * abs(matrix[3] @ (*centre, 1))
         # The fill light goes with the camera, so that no side is dark.
         right, up, back = normalised([matrix[0, :3], matrix[1, :3], eye - centre])
@@ -190,6 +197,7 @@ class Painter:
         }
 
     def _cast_shadows(self, key_light: Array) -> None:
+        """Bring the shadow map up to date for a light in the direction `key_light`."""
         casters = []
         for drawable in self._picture.drawables:
             solid = drawable.solid if isinstance(drawable, Terrain) else drawable
@@ -213,6 +221,7 @@ class Painter:
         gloo.set_state(depth_mask=True, depth_func="less", cull_face=False)
 
     def _draw_layer(self, layer: PaintLayer) -> None:
+        """Draw one layer's drawables, with the depth test, blending and culling that it needs."""
         undersides = []
         if layer is PaintLayer.GLASS:  # from below, a terrain is glass
             ground = self._layers[PaintLayer.GROUND]
@@ -257,6 +266,7 @@ class Painter:
                 self._draw_dots(drawable)
 
     def _draw_solid(self, solid: Solid) -> None:
+        """Draw a lit mesh, with any shadows that fall on it, unless its place is huge or NaN."""
         matrix = solid.matrix
         if not np.abs(matrix).max() < MAX_COORDINATE:  # NaN too
             return
@@ -264,6 +274,7 @@ class Painter:
             # Scaled about the eye, it is further off but covers the same pixels.
             matrix = placement_matrix(-_RECESS * self._projection.eye, scale=1 + _RECESS) @ matrix
 
+        # The shader's name, and then the words to define for its preprocessor.
         variant = "solid"
         covers_many_pixels = solid.shadow == "still" or solid.opacity < 1
         if covers_many_pixels and not self._quality.is_fine:
@@ -282,6 +293,7 @@ class Painter:
         )
 
     def _draw_terrain(self, terrain: Terrain, opacity: float = 1.0) -> None:
+        """Draw ground with contour lines. If it has a `bound`, it is grey above that height."""
         variant = "terrain"
         uniforms: dict[str, Any] = {
             "u_model": terrain.solid.matrix.T,
@@ -295,6 +307,12 @@ class Painter:
         self._programs.draw_mesh(variant, terrain.solid.mesh, **uniforms)
 
     def _draw_sheet(self, sheet: Sheet) -> None:
+        """Draw a phase map, which the shader colours from its values.
+
+        Its textures hold those values, the mask of pixels that are not trusted, and the palette.
+        Each is uploaded only when it changes.
+        """
+
         def texture(key: Hashable, data: Any, **options: str) -> Any:
             return self._programs.resource(
                 key, lambda: gloo.Texture2D(data, wrapping="clamp_to_edge", **options)
@@ -316,7 +334,11 @@ class Painter:
         self._draw_line_strip(vertices, stroke.width, glows=stroke.glows and self._quality.is_fine)
 
     def _draw_bundle(self, bundle: Bundle) -> None:
-        """Draw an even sample of a bundle's lines, and of their points, within the budget."""
+        """Draw an even sample of a bundle's lines, and of their points, within the budget.
+
+        A bundle is very many lines: a fan's rods, or the ribbons that trail behind it. The fewer
+        are drawn, the more opaque each is.
+        """
         quality = self._quality
         line_count = len(bundle.colours)
         point_indices = list(range(len(bundle.points)))
@@ -341,6 +363,14 @@ class Painter:
     def _draw_line_strip(
         self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0
     ) -> None:
+        """Draw lines from their triangle strip.
+
+        Args:
+            vertices: What `line_strip_vertices` made of the lines.
+            width: Their full width, in points.
+            glows: Whether they have a glow round them.
+            cover: How much they hide what is behind. Below 1, their light adds up.
+        """
         if len(vertices) == 0:
             return
         self._programs.draw_stream(
@@ -354,6 +384,7 @@ class Painter:
 
     def _draw_dots(self, dots: DotCloud) -> None:
         """Draw each dot in a triangle. OpenGL's points vanish whole when they leave a tile."""
+        # Only an even sample is drawn, if there are more than the quality allows.
         stride = 1 + (len(dots.points) - 1) // self._quality.dots
         drawn = np.flatnonzero(np.isfinite(dots.points).all(axis=1))[::stride]
         if len(drawn) == 0:
@@ -388,6 +419,10 @@ class Painter:
             self._shadows.draw_on_floor(floor, theme.shadow, is_inset)
 
     def _draw_sprite(self, sprite: Sprite) -> None:
+        """Draw flat art, such as a label, at a point of the world or at a place in the picture.
+
+        A place is two fractions of the picture. The art is rendered once, and kept as a texture.
+        """
         place = np.asarray(sprite.at, np.float64)
         if len(place) == 3:
             place = self._projection.project(place)

@@ -98,7 +98,11 @@ def _shader_source(file_name: str) -> str:
 
 
 def _link(variant: str) -> Any:
-    """Make the `gloo.Program` of a variant."""
+    """Make the `gloo.Program` of a variant, such as "solid SHADED TAPS=4".
+
+    Its first word names the shaders' files, and the rest are defined for their preprocessor. A
+    shader that declares an attribute in `_FIXED_STRIPS` is given those vertices here.
+    """
     shader, *definitions = variant.split()
     head = "#version 120\n"
     for definition in definitions:
@@ -126,6 +130,7 @@ class _UploadedMesh(NamedTuple):
 
 
 def _upload(mesh: Mesh) -> _UploadedMesh:
+    """Put a mesh on the device. Each vertex's finish, from matt to metal, is its fourth colour."""
     with_finish = np.column_stack([mesh.colours, mesh.finishes])
     packed = pack_vertices(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=with_finish)
     vertices = gloo.VertexBuffer(packed)
@@ -174,7 +179,10 @@ class ShaderPrograms:
         return self._resources_this_frame[key]
 
     def prepared(self, variant: str, **uniforms: Any) -> Any:
-        """Give the `gloo.Program` of a `variant`, with these `uniforms` and the frame's set."""
+        """Give the `gloo.Program` of a `variant`, with these `uniforms` and the frame's set.
+
+        A variant is a shader's name and any words to define for it, such as "solid SHADED TAPS=4".
+        """
         if variant not in self._programs:
             self._programs[variant] = _link(variant)
         program = self._programs[variant]

@@ -83,7 +83,16 @@ class ShadowMap:
             self._draw_soft()
 
     def _fit(self, framing: Framing, floor: float, light: Array) -> None:
-        """Set the map's side in the world, and the matrix to its space, to cover a framing."""
+        """Set the map's side in the world, and the matrix to its space, to cover a framing.
+
+        The map's space is a unit cube, sheared so that each ray of light is one pixel and z is
+        still the height.
+
+        Args:
+            framing: What the map must cover. It has a `carrier` if it moves with a body.
+            floor: The floor's height, or -inf if there is none.
+            light: The direction towards the key light.
+        """
         shear = np.eye(4)
         shear[:2, 2] = -light[:2] / light[2]
         sheared = framing.world_bounds @ shear[:3, :3].T
@@ -107,7 +116,11 @@ class ShadowMap:
         self._world_to_map = placement_matrix(-scale * corner, scale=scale) @ shear
 
     def _draw_sharp(self, casters_by_kind: dict[str, list[_Caster]]) -> None:
-        """Clear the channels of each of these kinds of shadow, and draw its casters into them."""
+        """Clear the channels of each of these kinds of shadow, and draw its casters into them.
+
+        The kinds are "still" and "moving". Each has two of the map's four colour channels, so one
+        can be drawn again without the other.
+        """
         side = self._quality.shadow_side
         with self._sharp:
             gloo.set_viewport(0, 0, side, side)
@@ -132,7 +145,7 @@ class ShadowMap:
             program.draw("triangle_strip")
 
     def uniforms_for(self, solid: Solid) -> dict[str, Any]:
-        """Give the uniforms with which shaders/solid.frag shades a `solid`, or none if it does not.
+        """Give the uniforms that put shadows on a `solid` in shaders/solid.frag, if it gets any.
 
         Unless the quality is fine, shadows fall only on what stands still, from the soft map.
         """
@@ -175,7 +188,10 @@ class ShadowMap:
 
 
 def _box_of_shadows(casters: Sequence[_Caster]) -> Array:
-    """Find the lowest and highest corners of the part of the map that has any shadow."""
+    """Find the lowest and highest corners of the part of the map that has any shadow.
+
+    They are of (2, 2), as fractions of the shadow map's side, with room for the blur.
+    """
     on_map = [caster.solid.mesh.corners @ caster.matrix[:2].T for caster in casters]
     corners = np.vstack([np.empty((0, 2)), *on_map])
     low = corners.min(axis=0, initial=1) - _FLOOR_BLUR

@@ -53,6 +53,7 @@ class AnySizeCanvas(scene.SceneCanvas):  # type: ignore[misc]
     @property
     def target_size(self) -> tuple[int, int]:
         """The width and height in pixels of what is being drawn into: a frame buffer, or itself."""
+        # vispy's stack of viewports, of which the last is in use.
         if self._vp_stack:
             _, _, width, height = self._vp_stack[-1]
         else:
@@ -73,6 +74,7 @@ class AnySizeCanvas(scene.SceneCanvas):  # type: ignore[misc]
 
         vispy takes a frame buffer to have the canvas's size, and so fills a corner of a larger one.
         """
+        # vispy's stacks of frame buffers and of viewports. The last of each is in use.
         if not self._fb_stack or not self._vp_stack:
             super()._update_transforms()
             return

@@ -172,7 +172,15 @@ def _focal_lengths(aspect: float) -> Array:
 def _fit(
     bounds_bytes: bytes, home: Camera, margins: tuple[float, ...], aspect: float
 ) -> FramingFit:
-    """Find by bisection how near the eye can come while the bounds stay inside the margins."""
+    """Find by bisection how near the eye can come while the bounds stay inside the margins.
+
+    Args:
+        bounds_bytes: The points that must be seen, of (count, 3), as bytes so that they can be
+            cached.
+        home: The camera from whose side they are seen.
+        margins: Left, bottom, right and top, in points.
+        aspect: The picture's width over its height.
+    """
     bounds = np.frombuffer(bounds_bytes).reshape(-1, 3)
     centre = (bounds.min(axis=0) + bounds.max(axis=0)) / 2
     points = (bounds - centre) @ home.axes.T  # right, up and back
@@ -219,6 +227,7 @@ class Projection:
             matrix: From the world to clip space.
             framing: The scene's. A camera without perspective is given an eye far away from it.
         """
+        # The eye is the one point whose x, y and w in clip space are all zero.
         *eye, weight = np.linalg.solve(matrix, (0, 0, -1, 0))  # in homogeneous coordinates
         has_perspective = matrix[3, :3].any()
         if has_perspective:
@@ -272,13 +281,18 @@ class Lens(Projection):
 
         carrier = framing.carrier
         if carrier is not None and np.isfinite(carrier).all():
+            # So far the eye is in a moving frame, whose pose in the world is the carrier.
             matrix = matrix @ np.linalg.inv(carrier)
             eye = carrier[:3, :3] @ eye + carrier[:3, 3]
         super().__init__(matrix, eye)
 
 
 def _distance_to_see_all(bounds: Array, camera: Camera, fit: FramingFit, aspect: float) -> float:
-    """Find the least distance at which all the bounds are in the picture, from a camera's side."""
+    """Find the least distance at which all the bounds are in the picture, from a camera's side.
+
+    `bounds` are points of (count, 3), and the distance is from `fit.centre`. The picture is
+    `aspect` times as wide as it is high, and is moved off centre by `fit.shift`.
+    """
     points = (bounds - fit.centre) @ camera.axes.T
     sideways = points[:, :2]
     towards_eye = points[:, 2:]
@@ -288,7 +302,11 @@ def _distance_to_see_all(bounds: Array, camera: Camera, fit: FramingFit, aspect:
 
 
 def _perspective_matrix(fit: FramingFit, distance: float, aspect: float) -> Array:
-    """Make the matrix from the eye's axes to clip space, for an eye this far from the centre."""
+    """Make the matrix from the eye's axes to clip space, for an eye this far from the centre.
+
+    `fit` gives the scene's radius, and the shift that moves the picture off centre. `aspect` is the
+    picture's width over its height.
+    """
     focal_x, focal_y = _focal_lengths(aspect)
     # The clipping planes are close together, for a depth buffer of only 16 bits.
     near = 0.15 * distance

@@ -64,6 +64,7 @@ class Linkage(View):
         self._reach = sum(arm.length for arm in self._arms)
         self._rod_radius = self._reach * 0.013 / max(1, len(self._arms) / 2) ** 0.5
         self.radii = self._bob_radii()
+        # Each arm swings in a plane of its own, in front of the bob above, so that they can pass.
         gaps = self.radii[:-1] + 2 * self._rod_radius
         self._arm_y = -np.cumsum([0, *gaps])  # of each arm's own plane
         self._ground = -1.17 * self._reach
@@ -114,7 +115,11 @@ class Linkage(View):
         return max(heights)
 
     def _is_bounded_by_start_energy(self) -> bool:
-        """Say whether all that is drawn keeps to the start's energy, and needs some to rise."""
+        """Say whether all that is drawn keeps to the start's energy, and needs some to rise.
+
+        A torque can add energy, and so can the offset in the start of a twin or of a fan's copies.
+        Rising costs energy only if gravity pulls down and each mass is below its arm's joint.
+        """
         settings = self.settings
         has_copies = settings.fan or settings.twin
         copies_differ = abs(settings.offset) > 0.05 or settings.rate_offset
@@ -129,6 +134,7 @@ class Linkage(View):
         bob_radius = self.radii[index]
         end = np.array([0, 0, -arm.length])
         centre = np.array([0, 0, -arm.length * arm.centre])
+        # Along y, away from the viewer. The joints' axles lie along it.
         back = np.array([0, rod_radius, 0])
 
         hub = cylinder_mesh(-1.3 * back, 1.3 * back, 2.3 * rod_radius, STEEL)
@@ -201,12 +207,16 @@ class Linkage(View):
         tops, _ = self._tops_and_ends(now)
         for arm, mesh, top in zip(self._arms, self._arm_meshes, tops, strict=True):
             drawables.append(Solid(mesh, placement_matrix(top, swing=now[arm.angle])))
+        # "hand" is the push from the arrow keys.
         if self._is_driven or self.values["hand"]:
             drawables += self._torque_arrows(now, tops)
         return drawables
 
     def _torque_arrows(self, now: Row, joints: Array) -> list[Drawable]:
-        """Curl an arrow round each joint, by most of a turn if it could hold its arm level."""
+        """Curl an arrow round each joint, by most of a turn if it could hold its arm level.
+
+        `joints` has each arm's upper end, of (arms, 3), and the row `now` has the torques.
+        """
         gravity = abs(self.values["g"]) or 1
         radius = self.radii.max() + 4 * self._rod_radius
         arrows: list[Drawable] = []
@@ -246,7 +256,7 @@ class Linkage(View):
         return tags
 
     def supports(self, rows: Rows) -> list[Support]:
-        """Give each rod's tension in these `rows`. An arm with its mass along it has no one."""
+        """Give each rod's tension in these `rows`, if every mass is a point at its arm's end."""
         if not all(arm.is_point_mass_at_end for arm in self._arms):
             return []
         down_each_arm = np.diff(self.skeleton(rows), axis=0) * (1, 0, 1)

@@ -66,6 +66,8 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
         experiment: What to run. If it cannot start, the result is one row of its values.
         positions: Gives the points that tell whether it escapes, as an array of (points, rows, 3).
     """
+    # The tempo and the speed are both simulated seconds for each second on the screen: the one that
+    # suits the system, and the one that is set.
     times = np.linspace(0, _DURATION * max(experiment.tempo, experiment.run.speed), _ROW_COUNT)
     with suppress(InputError):  # a value changed in flight may have made the start impossible
         rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
@@ -76,7 +78,10 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
 
 
 def _escapes(paths: Array) -> bool:
-    """Say whether paths of (points, rows, 3) are still moving steadily away at their end."""
+    """Say whether paths of (points, rows, 3) are still moving steadily away at their end.
+
+    That is so if they end almost twice as far from their start as they came in the first half.
+    """
     distances = np.abs(np.nan_to_num(paths - paths[:, :1])).max(axis=(0, 2))
     furthest_in_first_half = distances[: len(distances) // 2 + 1].max()
     return bool(distances[-1] > _ESCAPE_RATIO * furthest_in_first_half)

@@ -182,6 +182,7 @@ def linear_ruler(label: str, unit: str, low: float, high: float, count: int = 6)
         sign = "−" if first > 0 else "+"
         label = f"{label} {sign} {format_number(abs(first * step), step)}"
 
+    # A tick such as 45 must keep its last digit, which a resolution of 45 would round away.
     resolution = min(step, 1) if step < 1e5 else step
     ticks = []
     for multiple in range(first, last + 1):
@@ -191,7 +192,10 @@ def linear_ruler(label: str, unit: str, low: float, high: float, count: int = 6)
 
 
 def _tick_step(low: float, high: float, count: int, unit: str) -> float:
-    """Choose the distance between about `count` ticks from `low` to `high`."""
+    """Choose the distance between about `count` ticks from `low` to `high`.
+
+    It is a round number. If the `unit` is "°", a step such as 30 or 90 is preferred.
+    """
     span = high - low
     step = round_step(span, count)
     tick_count = math.floor(high / step) - math.ceil(low / step) + 1

@@ -104,6 +104,7 @@ class Theme(NamedTuple):
         colours = np.array(colours, np.float64)
         if not self.is_light:
             return colours
+        # Squaring a channel roughly undoes the screen's gamma, so that the light adds up.
         lightness = np.sqrt(colours**2 @ _LUMINANCE_WEIGHTS)[..., None]
         darkening = _MAX_LIGHTNESS_ON_WHITE / np.maximum(lightness, _MAX_LIGHTNESS_ON_WHITE)
         return np.asarray(colours * darkening)

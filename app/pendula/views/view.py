@@ -293,7 +293,7 @@ class View:
         return lambda rows: self.bodies(rows)[body]
 
     def dragged_coordinates(self, body: int) -> Sequence[str]:
-        """Name the coordinates that dragging this `body` may change. None named means all."""
+        """Name the coordinates that dragging this `body` may change. An empty list means all."""
         return ()
 
     # Framing, following and riding

@@ -92,7 +92,10 @@ class PlotKind(NamedTuple):
 
 
 def _for_each_run(player: MotionPlayer, values_of: Callable[[Columns], Array]) -> list[PlotSeries]:
-    """Make a series for the main run and for each ghost, by one function of a run's rows."""
+    """Make a series for the main run and for each ghost, by one function of a run's rows.
+
+    A ghost is another run beside the main one, such as a twin or another method's.
+    """
     experiment = player.experiment
     main_label = experiment.run.integrator if experiment.view.methods else "main"
     rows = player.playback.past()
@@ -179,7 +182,11 @@ def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
 
 
 def _plots_setting(player: MotionPlayer) -> str:
-    """Give the setting `view.plots` or, where the user has not chosen, what suits the system."""
+    """Give the setting `view.plots` or, where the user has not chosen, what suits the system.
+
+    It lists plots as "y:x; y:x". The default is a recording's first matched column with its
+    residuals, or else a phase portrait and a plot against time, as far as the system has them.
+    """
     experiment = player.experiment
     if player.overlay and experiment.view.plots == experiment.defaults["view"]["plots"]:
         return f"{MEASURED}1:t; {RESIDUAL}1:t"

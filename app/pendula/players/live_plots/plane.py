@@ -102,6 +102,7 @@ class PlotPlane:
             The parameters and the experiment's start, by name. The two values that the plane sets
             are arrays with an entry for each point, which is NaN if no state lies there.
         """
+        # The memory is what changes only at events, such as a controller's. It is taken as 0.
         memory = {node.name: 0.0 for node in derive(self.experiment.system).memory}
         fixed = {**self.experiment.parameters, **memory, "t": time}
         values = points / self.factors
@@ -110,16 +111,26 @@ class PlotPlane:
         return fixed | dict(zip(self.start_names, values.T, strict=True))
 
     def _solve_for_starts(self, targets: Array, fixed: dict[str, Any]) -> Array:
-        """Find, by Newton's method, the two start values that give each row of columns' values."""
+        """Find, by Newton's method, the two start values that give each row of columns' values.
+
+        A row for which it does not converge gives NaN.
+
+        Args:
+            targets: The two columns' values, of (points, 2). At least one column is a momentum.
+            fixed: The values of all the other names in their formulas.
+        """
         formulas = _formulas_with_gradients(self.experiment.system, self.columns)
 
         def residuals_and_jacobian(guesses: Array) -> Array:
             state = fixed | dict(zip(self.start_names, guesses.T, strict=True))
             rows = stacked(formulas, state, (len(targets),)).reshape(-1, 2, 3)
             rows[..., 0] -= targets
+            # Each row is a residual and its two derivatives. Scaled so, it is in the unknowns'
+            # units.
             largest_derivative = np.abs(rows[..., 1:]).max(axis=-1, keepdims=True)
             return np.asarray(rows / largest_derivative)
 
+        # A column that is itself a start value is solved already. A rate is first guessed as 0.
         is_own_start = np.equal(self.start_names, self.columns)
         starts = np.where(is_own_start, targets, 0)
         for iterations in ITERATION_COUNTS:
@@ -160,6 +171,7 @@ def _start_names(system: System) -> dict[str, str]:
     """For each column that a start can set, name the value that does: itself, or else its rate."""
     equations = derive(system)
     names = {name: name for name in equations.shown}
+    # Each momentum is set by its rate. With a chart, the momenta are not offered.
     if system.is_lagrangian and not system.chart:
         for index, rate in enumerate(equations.partners.values()):
             names[key(MOMENTUM, index)] = rate

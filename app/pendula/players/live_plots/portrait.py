@@ -106,7 +106,10 @@ def _fan_cloud(plane: PlotPlane, player: MotionPlayer) -> ColouredDots | None:
 
 
 def _widened(limits: AxisLimits, values: Array) -> AxisLimits:
-    """Move each limit out by whole steps until the values are within, so that it seldom changes."""
+    """Move each limit out by whole steps until the values are within, so that it seldom changes.
+
+    Each step multiplies the limit's distance from the middle by `LIMITS_FACTOR`.
+    """
     low, high = limits
     middle = (low + high) / 2
     half_width = (high - low) / 2
@@ -144,6 +147,7 @@ def flow_arrows(plane: PlotPlane, limits: PlotLimits, time: float) -> FlowArrows
     points = low + cell_size * (cell_indices + 0.5)
 
     formulas = _rates_and_gaps(system, tuple(plane.formulas))
+    # For each point: the two axes' rates, and then the gap of each contact.
     results = stacked(formulas, plane.states(points, time), (len(points),))
     with np.errstate(all="ignore"):
         velocities = results[:, :2] * plane.factors / cell_size  # in cells a second
@@ -172,7 +176,10 @@ def _rates_and_gaps(system: System, formulas: tuple[Node, ...]) -> list[Node]:
 
 
 def _backdrop_for(plane: PlotPlane, player: MotionPlayer) -> _Backdrop:
-    """Give the backdrop, which is made again only when the values have changed."""
+    """Give the backdrop, which is made again only when the values have changed.
+
+    The backdrop is a phase portrait's limits, with any separatrix.
+    """
     kept = _backdrops.setdefault(player, {})
     backdrop = kept.get(plane.columns)
     if backdrop is None or backdrop.values != plane.experiment.values:
@@ -215,11 +222,15 @@ def _limits_around(points: Array, plane: PlotPlane) -> PlotLimits:
 
 
 def _trial_motion(plane: PlotPlane) -> Array:
-    """Run from the start, and give the points. Of a motion that runs away, give only the first."""
+    """Run from the start, and give the motion's points in the plane, of (points, 2).
+
+    A motion that runs away gives only its first few, and one that cannot be tried gives none.
+    """
     experiment = replace(plane.experiment, snapshot=None)
     try:
         if experiment.system.external:  # a controller in Python is not asked about a trial
             return NO_POINTS
+        # `scales.time` is the time in which the motion changes markedly.
         duration = TRIAL_DURATION * experiment.scales.time
         times = experiment.epoch + np.linspace(0, duration, TRIAL_ROWS)
         rows = Run(experiment).sample(times, MAX_TRIAL_STEPS)
@@ -270,6 +281,9 @@ class _OneCoordinate:
 
 def _separatrix(plane: PlotPlane) -> Array:
     """Trace the path that just reaches the potential's highest hilltop, if there is one.
+
+    It is the level set of the energy at that hilltop's height, for a system of one coordinate.
+    There are no points if the system has contacts, or variables that change only at events.
 
     Returns:
         Rows of points: the upper branch, a row of NaN, and the lower branch backwards.

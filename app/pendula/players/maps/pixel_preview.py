@@ -56,8 +56,12 @@ class PixelPreview:
         self._task.start()
 
     def _compute(self) -> None:
-        """Make the view and then the rows, block by block. This runs in the thread."""
+        """Make the view and then the rows, block by block. This runs in the thread.
+
+        It runs for the map's time, lengthened if that would be too short to watch.
+        """
         plan = self._plan
+        # Per second on the screen, which stands for `tempo` simulated seconds.
         steps_per_second = plan.experiment.tempo / plan.dt
         min_steps = min(round(MIN_DURATION * steps_per_second), MAX_PADDED_STEPS)
         steps = max(plan.steps, min_steps)

@@ -117,6 +117,7 @@ class MapPlayer(Player):
         if not self._has_gpu:
             backend = "cpu"
         elif self._backend == "gpu":
+            # That is wgpu for f32, even on a software adapter, and otherwise as "auto".
             backend = GPU_FOR_F32
         else:
             backend = self._backend
@@ -129,8 +130,12 @@ class MapPlayer(Player):
         return plan
 
     def _wanted_steps(self, plan: MapPlan) -> int:
-        """Count the steps of a plan up to the clock's time, within the limit on steps."""
+        """Count the steps of a plan up to the clock's time, within the limit on steps.
+
+        The clock is the time that is wanted, which the picture follows as fast as it can.
+        """
         steps = math.floor(self._clock / plan.dt + 1e-6)
+        # An endless map passes its plan's steps, but no further than an f32 can count.
         return min(steps, max(plan.steps, MAX_STEPS["f32"]))
 
     # Time
@@ -163,7 +168,11 @@ class MapPlayer(Player):
             self.preview.advance(seconds)
 
     def _next_time(self, seconds: float, stop: float) -> float:
-        """Give the time to which the clock may go, when so many seconds have passed."""
+        """Give the time to which the clock may go, when so many seconds have passed.
+
+        The clock is the time that is wanted, and `stop` is a time that it may not pass. It waits
+        while the picture is only a draft, and never leads the picture by much.
+        """
         plan = self.live.plan
         if plan.is_adaptive:
             # Each time would be computed from the start, so it goes straight to the end.
@@ -210,6 +219,7 @@ class MapPlayer(Player):
         if not stopped.is_stopped:
             return
         frame = stopped.picture
+        # A frame is sharp if none of its pixels is a coarse draft's.
         if frame and not frame.sharp:
             frame = None
         self.live = LiveMap(stopped.plan, self._wanted_steps(stopped.plan), stopped.verify, frame)
@@ -244,6 +254,7 @@ class MapPlayer(Player):
         if plan.is_same_map(old) and not self.live.is_stopped:
             return
         settings = plan.experiment.map
+        # The measure is what each pixel holds. The clock is the time that is wanted.
         if settings.measure != old.experiment.map.measure:
             self._clock = 0.0
         elif self._clock >= _end_time(old) or self._clock > settings.time:
@@ -276,7 +287,11 @@ class MapPlayer(Player):
         return self.plane.framing
 
     def _repaint(self) -> bool:
-        """Have the latest frame painted in a thread. Say whether what is on show is up to date."""
+        """Have the latest frame painted in a thread. Say whether what is on show is up to date.
+
+        Painting chooses the frame's colours and makes its texture. This never waits: it collects a
+        painting that is done, and begins another if the frame or the settings have changed.
+        """
         if self._painting and self._painting.done():
             self.painted = self._painting.result()
             self._painting = None
@@ -324,6 +339,8 @@ class MapPlayer(Player):
         """Draw a frame over the region between two corners, which may not be the frame's own.
 
         So until a new region's first frame arrives, the last is stretched to where it belongs.
+
+        `low` and `high` are the lower left and upper right corners, in the axes' own units.
         """
         frame_low, frame_high = _corners(painted.frame.plan)
         places_in_frame = (np.array([low, high]) - frame_low) / (frame_high - frame_low)
@@ -393,7 +410,10 @@ class MapPlayer(Player):
         return text
 
     def _axis_reading(self, span: NamedRange, starts: Array, index: int) -> str:
-        """Write one of the starts along an axis, with enough digits to tell it from the next."""
+        """Write one of the starts along an axis, with enough digits to tell it from the next.
+
+        `starts` has each pixel's value along the axis, whose name and limits are the `span`.
+        """
         pixel_width = (span.high - span.low) / len(starts)
         return format_named_value(self.experiment.declared[span.name], starts[index], pixel_width)
 
@@ -478,7 +498,10 @@ class _RegionDrag:
 def _paint(
     frame: LivePicture, experiment: Experiment, theme: Theme, previous: PaintedFrame | None
 ) -> PaintedFrame:
-    """Make a frame ready for the shader. The previous one's texture is kept if it still serves."""
+    """Make a frame ready for the shader. The previous one's texture is kept if it still serves.
+
+    This chooses its colours, scales its values to fit an f32, and makes any relief.
+    """
     plan = frame.plan
     is_filling_in = plan.measure.is_time and frame.steps < plan.steps
     latest_time = _end_time(plan) if is_filling_in else None  # that the colours must leave room for

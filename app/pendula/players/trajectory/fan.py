@@ -84,7 +84,11 @@ class Fan:
         self._add_checkpoint()
 
     def _set_up_kernel(self, experiment: Experiment) -> None:
-        """Compile the kernel, and make a tile with one pixel for each copy."""
+        """Compile the kernel, and make a tile with one pixel for each copy.
+
+        The kernel is that of an adaptive phase map, here one pixel high and measuring nothing. A
+        tile holds its pixels' states, and steps them all together.
+        """
         count = experiment.view.fan
         no_measure = measure_of(experiment.system, "value:0", ())
         kernel = adaptive_kernel(experiment.system, no_measure, UNUSED_AXES, "f64")
@@ -112,12 +116,19 @@ class Fan:
         self._end_constants = evaluator([constants[index] for index in self._end_indices])
 
     def _set_starts(self, starts: Columns) -> None:
-        """Put each copy at its start, after any events that are due there."""
+        """Put each copy at its start, after any events that are due there.
+
+        `starts` has the start values that differ between the copies, by name, each of (copies,).
+        """
         flow = self._kernel.flow
+        # The state after those events, as formulas in the start values. The slack is the time
+        # within which an event counts as due.
         settled = substitute(substitute(flow.settled, USUAL_SLACK), flow.start)
         inputs = {**self._values, **starts, TIME.name: self._time}
         state = dict(zip(settled, evaluate(settled.values(), inputs), strict=True))
+        # CAREFUL is the status of a copy that is running.
         state |= {STATUS: CAREFUL, TIME: self._time}
+        # A row for each field of the kernel, and a column for each copy.
         records = self._tile.records()
         for row, field in zip(records, self._kernel.fields, strict=True):
             if field in state:
@@ -127,11 +138,14 @@ class Fan:
     @property
     def time_per_frame(self) -> float:
         """The simulated time that it can cover in one frame of the window, in s."""
+        # A stop is a time at which all copies end a step. `lines` counts one step's operations.
         stops = MAX_OPERATIONS_PER_FRAME / self._attempts_per_stop / self._kernel.lines
         return self.stop_interval * max(MIN_STOPS_PER_FRAME, stops)
 
     def go_to(self, time: float, changes: Sequence[Experiment]) -> None:
         """Go forwards or back.
+
+        It steps on from the present, or from a checkpoint if that is nearer or the time is past.
 
         Args:
             time: In s. One before the fan was made counts as that moment.
@@ -157,6 +171,7 @@ class Fan:
         """
         if not formulas:
             formulas = self._drawn_formulas
+        # The records have a row for each of the kernel's fields, and a column for each copy.
         fields = self._kernel.fields
         status = self._shown_records[fields.index(STATUS)]
         records = np.where(status == DIVERGED, np.nan, self._shown_records)
@@ -174,7 +189,11 @@ class Fan:
         self._checkpoints = [first, *(point for point in later if point.time < time)]
 
     def _add_checkpoint(self) -> None:
-        """Keep the present. Too many are thinned until they span the timeline, and then dropped."""
+        """Keep the present as a checkpoint, to come back to.
+
+        If there are then too many, every other one goes and their interval doubles. Once they span
+        more than can be rewound, the oldest goes instead.
+        """
         checkpoint = _FanCheckpoint(self._time, self._tile.records(), dict(self._values))
         self._checkpoints.append(checkpoint)
         if len(self._checkpoints) <= MAX_CHECKPOINTS:
@@ -195,7 +214,10 @@ class Fan:
         self._set_values(checkpoint.values)
 
     def _show(self, time: float) -> None:
-        """Step to a time for `rows` to show, and then undo that step."""
+        """Step to a time for `rows` to show, and then undo that step.
+
+        Undoing it keeps the copies' paths the same, whenever they are looked at.
+        """
         kept_time = self._time
         kept_records = self._tile.records()
         self._step_to(time)
@@ -209,7 +231,11 @@ class Fan:
         self._tile.constants = self._kernel.code.steps.constants(self._values)
 
     def _pass_stops(self, time: float) -> None:
-        """Step from stop to stop, up to the last one that is not after a time."""
+        """Step from stop to stop, up to the last one that is not after a time.
+
+        The stops are the multiples of `stop_interval`, at which every copy ends a step. The steps
+        that the last one took are counted, to judge how much a frame can cover.
+        """
         rounding = 1e-9
         passed = math.floor(self._time / self.stop_interval + rounding)
         last = math.floor(time / self.stop_interval + rounding)
@@ -218,14 +244,20 @@ class Fan:
             self._attempts_per_stop = max(1.0, float(self._attempts.sum()))
 
     def _step_to(self, time: float) -> None:
-        """Bring every copy to a time, each by its own steps."""
+        """Bring every copy to a time, each by its own steps.
+
+        A copy that does not get there within the limit on attempted steps is marked as diverged.
+        """
         if time <= self._time:
             return
+        # END is the time at which the kernel stops. Only its own constants are computed again.
         self._values[END.name] = time
         self._tile.constants[self._end_indices] = self._end_constants(self._values)
         self._status[self._status == ENDED] = CAREFUL  # which is the status of one that is running
         self._attempts[:] = 0
+        # This field limits a step that should end on an event. The end time means no limit.
         self._aimed_time[:] = time
+        # A controller's samples each end a step, so they need further attempts.
         sample_time = self._values.get("sample_time", math.inf)
         controller_samples = math.ceil((time - self._time) / sample_time)
         max_attempts = MAX_ATTEMPTS + ATTEMPTS_PER_SAMPLE * controller_samples
@@ -260,7 +292,10 @@ def _ellipse_of_starts(experiment: Experiment) -> dict[str, Array]:
 
 
 def _offset_rate(experiment: Experiment) -> str:
-    """Name the offset coordinate's rate or momentum or, in plain equations, the second variable."""
+    """Name the second value in which a fan's copies differ, besides the offset coordinate.
+
+    It is that coordinate's rate or momentum or, in plain equations, the second variable.
+    """
     equations = derive(experiment.system)
     coordinate = offset_coordinate(experiment)
     partner = equations.partners.get(coordinate)
@@ -276,8 +311,13 @@ def _offset_rate(experiment: Experiment) -> str:
 def _constrained_rates(
     experiment: Experiment, starts: dict[str, Array], kept_rate: str
 ) -> dict[str, Array]:
-    """Change the starts' rates to keep the constraints, and the kept one only if it must."""
+    """Change the starts' rates to keep the constraints, and the kept one only if it must.
+
+    `starts` has the copies' start values by name, each of (copies,). `kept_rate` names the rate in
+    which they were spread. The result has all the rates, with NaN where none would do.
+    """
     kinematics = kinematics_of(experiment.system)
+    # The slips are the constraints as formulas that are linear in the speeds v.
     projection = ConstraintResiduals(kinematics.slips, kinematics.v, kinematics.q)
     names = projection.unknowns
     freedom_to_move = np.array([HELD if name == kept_rate else 1.0 for name in names])

@@ -85,6 +85,7 @@ def _twin(experiment: Experiment, offset: float) -> Experiment:
     is_possible = np.isfinite([*starts.values()]).all(axis=0)
     first_possible = is_possible.argmax()
     start = {name: float(values[first_possible]) for name, values in starts.items()}
+    # An LQR controller keeps the main run's target, and not the one nearest the new start.
     return experiment.with_target_kept().changed(start)
 
 

@@ -122,7 +122,11 @@ class Overlay:
         return drawables, "recording"
 
     def _solve_poses(self, past: Columns) -> Array:
-        """Give a row of coordinates and their residual for each time. Only new times are solved."""
+        """Give a row of coordinates and their residual for each time. Only new times are solved.
+
+        The coordinates are the pose that best matches the recording, found from the model's own in
+        the `past`. The residual is how far it misses. Times that are no longer there are forgotten.
+        """
         times = past["t"].tolist()
         is_new = [time not in self._solved for time in times]
         if any(is_new):

@@ -129,6 +129,7 @@ class MotionPlayer(Player):
         for ghost in self.ghosts:
             check_steps(ghost.playback.run.experiment, duration)
         if self.fan:
+            # Each copy takes at least one step in every `stop_interval`.
             copies = self.experiment.view.fan
             check_step_count(copies * duration / self.fan.stop_interval, MAX_ADAPTIVE_STEPS)
             check_steps(self.experiment, duration, copies)
@@ -137,6 +138,7 @@ class MotionPlayer(Player):
         """Go forward to `time`, telling `progress` how far it is. Raise any fault on the way."""
         self.check_reach(time)
         stages = [float(time)]
+        # The tempo is the simulated seconds that stand for one second on the screen.
         if time > self.time + LONG_SEEK * self.experiment.tempo:
             stages = np.linspace(self.time, time, SEEK_STAGES + 1)[1:].tolist()
         for stage in stages:
@@ -154,7 +156,12 @@ class MotionPlayer(Player):
         self._catch_up(MAX_GHOST_STEPS_PER_FRAME)
 
     def _catch_up(self, max_steps: int | None, is_shown: bool = True) -> None:
-        """Bring all else to the main run's time, with at most so many steps for each ghost."""
+        """Bring all else to the main run's time, with at most so many steps for each ghost.
+
+        Ghosts are the other runs beside it, and a `max_steps` of None sets no limit. `is_shown` is
+        False for a time that is only passed through, where the fan's trails need no samples. This
+        also looks for the horizon, after which the run cannot be trusted.
+        """
         for ghost in self._other_runs():
             if not ghost.playback.run.fault:
                 ghost.playback.go_to(self.time, max_steps)
@@ -165,7 +172,10 @@ class MotionPlayer(Player):
             self.horizon = self._find_horizon()
 
     def _take_values_of_run(self) -> None:
-        """Show the values that hold at this time, which differ if the run has crossed a change."""
+        """Show the values that hold at this time, which differ if the run has crossed a change.
+
+        A change is a moment at which the user set other values, method or controller in play.
+        """
         current = self.playback.run.experiment
         if current.has_path_of(self.experiment):
             return
@@ -179,7 +189,11 @@ class MotionPlayer(Player):
         self._build_view(self.experiment)
 
     def _find_horizon(self) -> float | None:
-        """Give the last time at which the shadow agreed with the main run, if they have parted."""
+        """Give the last time at which the shadow agreed with the main run, if they have parted.
+
+        The shadow is an undrawn run of the same motion at another accuracy. So once they part, the
+        main run cannot be trusted.
+        """
         main_rows, shadow_rows = self._shared_rows(self._shadow)
         rows_apart = Agreement(self.playback.run).differing_rows(main_rows, shadow_rows)
         if not len(rows_apart):
@@ -188,7 +202,11 @@ class MotionPlayer(Player):
         return float(main_rows["t"][last_together])
 
     def _shared_rows(self, ghost: Ghost) -> tuple[Columns, Columns]:
-        """Give the times and positions of the main run and of a ghost, at the times they share."""
+        """Give the times and positions of the main run and of a ghost, at the times they share.
+
+        A ghost is another run beside the main one. The positions are the coordinates or, for a
+        system that changes charts, the bodies' places.
+        """
         main_rows = self.playback.past()
         ghost_rows = ghost.playback.past()
         _, main_indices, ghost_indices = np.intersect1d(
@@ -218,8 +236,10 @@ class MotionPlayer(Player):
             return False
         self.view.check_mount(experiment.view.ride)
         self._trail_painter = TrailPainter(experiment)
+        # The values, the method or the controller differ, so the future does.
         if not experiment.has_path_of(old):
             self._carry_on(experiment)
+        # `staging` is the settings that a view is built for.
         if experiment.values != old.values or experiment.view.staging != old.view.staging:
             self._build_view(experiment)
         if self._fan_trails and experiment.view.fan_style != old.view.fan_style:
@@ -240,15 +260,21 @@ class MotionPlayer(Player):
             return True
         if new.view.methods and new.run.integrator != old.run.integrator:
             return True  # there is a ghost for every method but the main run's
+        # The key holds all that a recording's comparison with the model depends on.
         return overlay_key(new) != overlay_key(old)
 
     def _carry_on(self, experiment: Experiment, impulse: Shove | None = None) -> None:
-        """Make every run go on from the present, and forget what was to come."""
+        """Make every run go on from the present, and forget what was to come.
+
+        They go on under `experiment`, after any `impulse`: a body's index and its change of
+        velocity.
+        """
         self.playback.carry_on(experiment, impulse)
         for ghost in self._other_runs():
             ghost.carry_on(experiment, impulse)
         if self.fan:
             self.fan.forget_from(self.time)
+        # The horizon, after which the run could not be trusted, was part of that future.
         if self.horizon is not None and self.horizon > self.time:
             self.horizon = None
 
@@ -263,6 +289,7 @@ class MotionPlayer(Player):
             return None
         if not experiment.has_start_of(old):
             return None
+        # A model that is compared with a recording must run from its own start.
         if self.time == 0 or self.fault or overlay_key(experiment):
             return None
         return {name: self.playback.now[name] for name in ("t", *old.start)}
@@ -392,6 +419,7 @@ class MotionPlayer(Player):
         if self.experiment.view.methods:  # which are compared in order to see them go wrong
             return []
         run = self.playback.run
+        # These are seconds of watching. The speed is the simulated seconds in each.
         half_seconds = math.floor(2 * self.time / self.experiment.run.speed)
         if self._doubts_key != (run, half_seconds):
             self._doubts = run.doubts()
@@ -439,7 +467,10 @@ class MotionPlayer(Player):
         return self._impulse_drag
 
     def _apply_impulse(self, body: int, everyday_change: list[float]) -> None:
-        """Push a body, by a change of velocity that is in metres per everyday second."""
+        """Push a body, by a change of velocity that is in metres per everyday second.
+
+        An everyday second is one on the screen at the system's own pace: `tempo` simulated seconds.
+        """
         velocity_change = [part / self.experiment.tempo for part in everyday_change]
         self._carry_on(self.experiment, (body, velocity_change))
 
@@ -450,7 +481,11 @@ class MotionPlayer(Player):
 
 
 def _follows_from_start(run: Run) -> bool:
-    """Say whether its own start leads to a run's very state, within the limits on replaying."""
+    """Say whether its own start leads to a run's very state, within the limits on replaying.
+
+    The run was restored from a snapshot, and is replayed to see. Its start does not lead there if,
+    say, a value was changed on the way.
+    """
     if run.time == 0:
         return False
     experiment = replace(run.experiment, snapshot=None)

@@ -128,6 +128,7 @@ class FanTrails:
     def restyle(self, experiment: Experiment) -> None:
         """Take on the fan's style in `experiment`. The next `go_to` takes any missing samples."""
         self._settings = experiment.view
+        # The tempo is the simulated seconds that stand for one second on the screen.
         self._interval = FAN_SAMPLE_INTERVAL * experiment.tempo
         self._sample_count = FAN_SAMPLE_COUNTS[experiment.view.fan_style]
 
@@ -155,6 +156,11 @@ class FanTrails:
         self._fan.go_to(time, changes)
 
     def _take_sample(self, number: int, changes: Sequence[Experiment], view: View) -> None:
+        """Move the fan to the time of sample `number`, and keep where its copies are.
+
+        `changes` are the main run's changes of the values. The positions are kept in the system's
+        own coordinates, since a later view may draw those elsewhere.
+        """
         self._fan.go_to(number * self._interval, changes)
         positions = self._positions(view, self._fan.rows())
         from_world = np.asarray(np.linalg.inv(view.world), np.float64)

@@ -44,7 +44,7 @@ class Mesh:
 
     @cached_property
     def corners(self) -> Array:
-        """The eight corners of its bounding box, as rows of x, y, z and 1. None if it is empty."""
+        """The eight corners of its bounding box, as rows of x, y, z and 1, if not empty."""
         points = np.nan_to_num(self.vertices)
         if len(points) == 0:
             return np.empty((0, 4))
@@ -123,6 +123,11 @@ class _RoundedTemplate(NamedTuple):
 
 @cache
 def _cylinder_template(sections: int) -> _RoundedTemplate:
+    """Make a cylinder with rounded rims and so many flat `sections`, to be sized later.
+
+    Each vertex is given as a point of a sharp-edged core, of radius 1 from z = -1 to 1, and the
+    normal along which the rounding moves it out.
+    """
     # The outline (r, z) of a core of radius 1, swollen by 1. 1.7071 is half way round the rim.
     profile = (0, -2), (1, -2), (1.7071, -1.7071), (2, -1), (2, 1), (1.7071, 1.7071), (1, 2), (0, 2)
     vertices, _, faces = _from_trimesh("revolve", profile, sections=sections)
@@ -134,6 +139,7 @@ def _cylinder_template(sections: int) -> _RoundedTemplate:
 
 @cache
 def _box_template() -> _RoundedTemplate:
+    """Make a box with rounded edges, as points of a sharp core from -1 to 1 and their normals."""
     vertices, _, faces = _from_trimesh("box", (4, 4, 4), subdivisions=2)
     core = np.clip(vertices, -1, 1)
     return _RoundedTemplate(core, normalised(vertices - core), faces)
@@ -261,6 +267,7 @@ def grid_mesh(points: Array, normals: Array, colours: Array) -> Mesh:
     is_finite = np.asarray(np.isfinite(vertices).all(axis=1))
     if not is_finite.all():
         faces = faces[is_finite[faces].all(axis=1)]
+    # A point beside a gap has a normal of NaN, so it gets an arbitrary one.
     finite_normals = np.nan_to_num(normals.reshape(-1, 3), nan=0.5)
     return Mesh(np.nan_to_num(vertices), finite_normals, colours.reshape(-1, 3), faces)
 

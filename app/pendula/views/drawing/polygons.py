@@ -104,7 +104,12 @@ def triangulate(corners: Array) -> NDArray[np.int64]:
 
 
 def _first_ear(triangles: Array, points: Array, tolerance: float) -> int:
-    """Find the first triangle, of (count, 3, 2), that turns left and has no other point in it."""
+    """Find the first triangle, of (count, 3, 2), that turns left and has no other point in it.
+
+    Each triangle is a corner of a polygon between its two neighbours, and `points` are all the
+    corners, of (count, 2). A cross product within `tolerance` of zero counts as a straight line.
+    The result is an index, which is 0 if no triangle will do.
+    """
     edges = np.roll(triangles, -1, axis=1) - triangles
     turns_left = _cross(edges[:, 0], edges[:, 1]) > tolerance
     offsets = points - triangles[:, :, None]  # of (triangles, their corners, points, 2)

@@ -182,7 +182,10 @@ class MapColouring(NamedTuple):
         return image
 
     def _draw_bar(self, image: Image.Image, scale: float) -> None:
-        """Draw the bar, with its title on the left and its ticks on the right."""
+        """Draw the bar, with its title on the left and its ticks on the right.
+
+        `scale` is the `image`'s pixels per point.
+        """
         left = _whole_pixels(_BAR_LEFT * scale)
         top = _whole_pixels(_BAR_TOP * scale)
         width = _whole_pixels(_BAR_WIDTH * scale)
@@ -205,7 +208,7 @@ class MapColouring(NamedTuple):
             draw.text((right + 8 * scale, y), text, ink, font(13 * scale), anchor="lm")
 
     def _draw_legend(self, image: Image.Image, scale: float) -> None:
-        """Draw a swatch and its text for each of the keys."""
+        """Draw a swatch and its text for each of the keys, at `scale` pixels per point."""
         draw = ImageDraw.Draw(image)
         ink = to_bytes(self.theme.text)
         half_side = 7
@@ -223,7 +226,11 @@ def _whole_pixels(pixels: float) -> int:
 
 
 def _range_of_most(values: Array, logarithmic: bool, is_time: bool) -> tuple[float, float]:
-    """Find the range of a map's values, without the few extremes that would waste the palette."""
+    """Find the range of a map's values, without the few extremes that would waste the palette.
+
+    If the values are times of an event, `is_time`, more of the earliest are left out. A map with no
+    value that the scale can show gives (0, 0).
+    """
     sample = _finite_sample(values)
     if logarithmic:
         sample = sample[sample > 0]
@@ -260,10 +267,15 @@ def _default_palette(cyclic: bool, is_time: bool) -> str:
 def _legend_entries(
     values: Array, measure: Measure, is_verified: bool, theme: Theme
 ) -> tuple[tuple[str, Colour], ...]:
-    """List the text and colour of each kind of pixel that is not a number on the bar."""
+    """List the text and colour of each kind of pixel that is not a number on the bar.
+
+    `is_verified` says whether the map's pixels are checked, so that some may not be trusted.
+    """
     entries: list[tuple[str, Colour]] = []
     if measure.is_time:
         entries.append(("Not yet", theme.not_yet))
+    # A barrier is the least energy at which the event can happen. A pixel that is below it, or has
+    # no start, holds +inf.
     if measure.barrier:
         verb = "flip" if measure.label.endswith("flip") else "happen"
         entries.append((f"Cannot {verb}", theme.cannot))
@@ -298,7 +310,10 @@ class MapLevels(NamedTuple):
 
     @staticmethod
     def of(values: Array, trusted: NDArray[np.bool_] | None) -> MapLevels:
-        """Convert a map's `values`, and whether each is `trusted` if that is known."""
+        """Convert a map's `values`, and whether each is `trusted` if that is known.
+
+        The shader has no NaN or infinity, so three levels above all others stand for them.
+        """
         origin, unit = _origin_and_unit(values)
         levels = np.empty(values.shape, np.float32)
         with np.errstate(all="ignore"):

@@ -134,7 +134,11 @@ class MapPlane:
     def _axis(
         self, axis: int, ruler: AxisRuler, theme: Theme
     ) -> tuple[list[tuple[Array, Array]], list[Sprite]]:
-        """Give the ends of the lines of axis 0 (x) or 1 (y), and its labels."""
+        """Give the ends of the lines of axis 0 (x) or 1 (y), and its labels.
+
+        The lines are the axis itself and the `ruler`'s ticks. x lies along the map's front edge,
+        and y along its left edge.
+        """
         other_axis = 1 - axis
         half_length = np.eye(3)[axis] * self.half_size[axis]
         outwards = -np.eye(3)[other_axis]

@@ -63,7 +63,10 @@ def draw_arcs(arcs: Sequence[Arc], framing: Framing, theme: Theme, wraps: bool) 
 
 
 def _guide_lines(centre: Array, radius: float, zero: Array, end: Array) -> list[Array]:
-    """Give the ends of the dashes in the direction `zero`, and of a tick across the arc's `end`."""
+    """Give the ends of the dashes in the direction `zero`, and of a tick across the arc's `end`.
+
+    Both are unit vectors from the `centre` of an arc of this `radius`. Each line is of (2, 3).
+    """
     dash_ends = np.linspace(0, 1.7 * radius, 2 * _DASH_COUNT)[:, None] * zero + centre
     tick = centre + radius * np.outer((0.85, 1.15), end)
     return [*dash_ends.reshape(-1, 2, 3), tick]
@@ -85,7 +88,11 @@ def draw_names(tags: Sequence[NameTag], framing: Framing, theme: Theme) -> list[
 
 
 def _sprite_at_tag(label: Label, tag: NameTag, framing: Framing) -> Sprite:
-    """Put a label just beyond the end of `tag.away`, as the scene's first camera sees it."""
+    """Put a label just beyond the end of `tag.away`, as the scene's first camera sees it.
+
+    `tag.at` is a point on the part that is named, and `tag.away` leads from there to clear of it. A
+    sprite's anchor is the place in it, as fractions of its sides, that goes at its position.
+    """
     away_on_screen = normalised(framing.home.axes[:2] @ tag.away)
     anchor_x, anchor_y = 0.5 - 0.6 * away_on_screen  # on the label's side that faces the part
     gap = 0.01 * framing.size * normalised(tag.away)

@@ -91,7 +91,16 @@ def _body_vectors(view: View, rows: Rows, kind: str) -> Array:
 def _body_arrows(
     view: View, now: Row, past: Rows, kind: str, colour: Colour, size: float
 ) -> list[Drawable]:
-    """Draw every body's VELOCITY or FORCE, from just inside its surface."""
+    """Draw every body's VELOCITY or FORCE, from just inside its surface.
+
+    Args:
+        view: The scene's view.
+        now: The row to draw.
+        past: The recent rows, which end with `now`. They set the arrows' scale.
+        kind: VELOCITY, or FORCE for the net force.
+        colour: The arrows' colour.
+        size: The scene's size, in m.
+    """
     vectors = _body_vectors(view, past, kind)
     present = vectors[..., -1]
     starts = view.bodies(now) + 0.9 * view.radii[:, None] * normalised(present)
@@ -99,7 +108,11 @@ def _body_arrows(
 
 
 def _constraint_arrows(past: Rows, size: float) -> list[Drawable]:
-    """Draw the forces of constraints and contacts, where they act."""
+    """Draw the forces of constraints and contacts, where they act.
+
+    They are drawn as in the last row of the `past`. All its rows, and the scene's `size` in m, set
+    their scale.
+    """
     indices = range(reaction_count(past))
     starts = np.array([vector(past, REACTION_AT, index)[:, -1] for index in indices])
     vectors = np.array([vector(past, REACTION, index) for index in indices])
@@ -108,7 +121,11 @@ def _constraint_arrows(past: Rows, size: float) -> list[Drawable]:
 
 
 def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterator[ArrowSet]:
-    """Draw all the forces on all the bodies to one scale, in a set for each name."""
+    """Draw all the forces on all the bodies to one scale, in a set for each name.
+
+    They are drawn as in the row `now`, which ends the `past`. All those rows, and the scene's
+    `size` in m, set the scale. With few bodies, a set's label lists the magnitudes too.
+    """
     forces = forces_on(view, past)
     centres = view.bodies(now)
     scale = _arrow_scale(np.array([force.vectors for force in forces]), size)
@@ -143,6 +160,7 @@ def _arrow_scale(vectors: Array, size: float) -> float:
 
 
 def _arrows(starts: Array, vectors: Array, colour: Colour, size: float) -> Iterator[Solid]:
+    """Draw the `vectors` from their `starts`, both of (arrows, 3), in a scene of `size` metres."""
     for start, along in zip(starts, vectors, strict=True):
         yield from arrow_solids(start, along, _RADIUS * size, colour)
 
@@ -175,6 +193,7 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
 
     supports = view.supports(rows)
     support_forces, remaining = _resolve_along_supports(net - weights, supports, largest)
+    # A support is a link or the like, which holds a body by a force along one line.
     is_unexplained = any(is_felt(remaining[support.body], support.body) for support in supports)
     if is_unexplained and not view.has_sure_supports:
         # That other force may have a part along a link too, which would pass for tension.
@@ -228,7 +247,11 @@ def _resolve_along_supports(
 
 
 def _one_force_each(name: str, forces: Array, largest: Array) -> list[BodyForce]:
-    """Make a force of this name for every body, from an array of (bodies, 3, rows)."""
+    """Make a force of this name for every body, from an array of (bodies, 3, rows).
+
+    Each has its magnitude in the last row, or 0 if that is only the rounding error of the `largest`
+    force on its body.
+    """
     found = []
     for body, vectors in enumerate(forces):
         size = _denoised(math.hypot(*vectors[:, -1]), largest[body])
@@ -283,6 +306,7 @@ def make_room_for_arrows(view: View, lookahead: Lookahead, settings: ViewSetting
         settings: Which arrows are switched on.
     """
     framing = view.framing
+    # A camera that follows the bodies is given a new framing for each row.
     if lookahead.escapes or view.default_framing(lookahead.start) is not framing:
         return
     tips = swept_outline(furthest_arrow_tips(view, lookahead.rows, settings, framing.size))

@@ -36,6 +36,8 @@ def _whitened(mesh: Mesh) -> Mesh:
 @lru_cache(maxsize=128)
 def _swollen(mesh: Mesh) -> Mesh:
     """Give a mesh in white, pushed out along its normals by 0.3 of its own thickness."""
+    # The thickness is 3 × volume / area. The volume is a sum of tetrahedra, each from the first
+    # vertex to one face.
     first, second, third = (mesh.vertices[mesh.faces] - mesh.vertices[:1]).swapaxes(0, 1)
     face_normals = np.cross(second - first, third - first)  # each as long as twice its face's area
     six_volumes = abs((face_normals * first).sum())
@@ -102,7 +104,14 @@ def draw_fan(
 
 
 def _fan_dots(markers: Array, colours: Array, boldness: float, is_bulky: bool) -> DotCloud:
-    """Put a dot on every copy's tip, and on the other markers of an even sample of copies."""
+    """Put a dot on every copy's tip, and on the other markers of an even sample of copies.
+
+    Args:
+        markers: The points that stand for each copy, of (markers, copies, 3). The first is its tip.
+        colours: Each copy's colour, of (copies, 3).
+        boldness: A factor on the dots' width.
+        is_bulky: Whether the bodies have shapes that would hide the dots, which then go in front.
+    """
     tips = markers[0]
     others = markers[1:]
     stride = 1 + len(tips) * len(others) // _MAX_OTHER_DOTS

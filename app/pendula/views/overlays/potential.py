@@ -144,7 +144,11 @@ class PotentialGraph:
         return np.stack([rows[name] for name in self._potential.names], axis=-1)[None]
 
     def _choose_ranges(self, experiment: Experiment, rows: Rows) -> None:
-        """Set the range of each coordinate, and whether that is an angle's whole turn."""
+        """Set the range of each coordinate, and whether that is an angle's whole turn.
+
+        The ranges hold the motion in `rows`. An angle that wraps gets its whole turn, unless the
+        graph is a surface and the angle swings only a little.
+        """
         names = self._potential.names
         ranges = np.array([self._range_of_motion(experiment, name, rows) for name in names])
         is_narrow = np.ptp(ranges, axis=1) < _SMALL_SWING
@@ -165,6 +169,7 @@ class PotentialGraph:
         widths = {other: float(np.ptp(np.nan_to_num(rows[other]))) for other in alike}
         half_range = max(0.8 * widths[name], 0.4 * max(widths.values()))
         if half_range == 0:
+            # Nothing moves, so take a round unit that suits the system's size.
             half_range = experiment.scales.units.get(name, 1.0)
         middle = float(np.nan_to_num(rows[name]).min()) + widths[name] / 2
         return middle - half_range, middle + half_range
@@ -176,6 +181,9 @@ class PotentialGraph:
 
     def _placement(self, framing: Framing) -> tuple[Framing, Array]:
         """Stand the graph to the right of a framing, facing its first camera.
+
+        The graph is built in a box of its own, 1 wide, and is turned to be seen as by the camera
+        `_seen_from`. It is scaled to about the size of the mechanism that the framing holds.
 
         Returns:
             The framing of both, and the matrix from the graph's box to that framing's frame.
@@ -216,7 +224,11 @@ class PotentialGraph:
         return _PotentialSamples(ranges, grid, self._potential.at(*grid, time=time))
 
     def _energy_range(self, sampled: Array, now: Row) -> tuple[float, float]:
-        """Choose the energies at the bottom and the top of the box, from the sampled ones."""
+        """Choose the energies at the bottom and the top of the box, from the sampled ones.
+
+        The range holds the motion that the quick run ahead foresaw, and the energies in the row
+        `now`.
+        """
         energies = np.append(sampled[np.isfinite(sampled)], self._lowest_potential)
         low = float(energies.min())
         high = float(energies.max())
@@ -245,6 +257,7 @@ class PotentialGraph:
             past: The recent rows, which end with `now`.
         """
         _, matrix = self._cached_placement(framing)
+        # A framing that moves with a body takes the graph along.
         if framing.carrier is not None:
             matrix = framing.carrier @ matrix
 
@@ -276,6 +289,13 @@ class PotentialGraph:
         """Draw the curve, the ball, and the energy line, which is bold where the motion can go.
 
         The kinetic energy is shown as the gap from the ball up to that line.
+
+        Args:
+            matrix: From the graph's own box to the world.
+            samples: The potential on an even grid.
+            scale: Maps the coordinate and the energy into the box.
+            ball: The point in the box that shows the present state.
+            now: The present row.
         """
         is_in_box = (scale.low <= samples.energies) & (samples.energies <= scale.high)
         curve = scale.points(samples.grid, np.where(is_in_box, samples.energies, np.nan))
@@ -307,7 +327,11 @@ class PotentialGraph:
         return f"{name} {period.time:#.4g} s", small_print
 
     def _period(self, now: Row, shown_range: Array) -> Period | None:
-        """Give the period at the present energy. It is found again only when that has changed."""
+        """Give the period at the present energy. It is found again only when that has changed.
+
+        `shown_range` is the coordinate's lowest and highest value on the graph. The turning points
+        are sought in five times that width, and the result is None if no period is found.
+        """
         energy = now["energy"]
         known = self._known_period
         if known is None or abs(energy - known.energy) > known.tolerance:
@@ -330,7 +354,14 @@ class PotentialGraph:
     def _draw_surface(
         self, matrix: Array, scale: _GraphScale, path: Array, now: Row
     ) -> list[Drawable]:
-        """Draw the surface with its contours, and the ball at the end of its `path` over it."""
+        """Draw the surface with its contours, and the ball at the end of its `path` over it.
+
+        Args:
+            matrix: From the graph's own box, which is 1 wide, to the world.
+            scale: Maps the coordinates and the energy into the box.
+            path: The recent states as points in the box, of (rows, 3), oldest first.
+            now: The present row.
+        """
         ball = path[-1] + (0, 0, _BALL_RADIUS)
         ball_matrix = matrix @ placement_matrix(ball, scale=_BALL_RADIUS)
         world_radius = _BALL_RADIUS * float(np.linalg.norm(matrix[:3, 0]))
@@ -343,6 +374,7 @@ class PotentialGraph:
         )
 
         trail = path + (0, 0, 0.4 * _BALL_RADIUS)
+        # A jump of over half the box is an angle that wraps, where the trail must break.
         has_wrapped = np.abs(np.diff(path[:, :2], axis=0)).max(axis=1) > 0.5
         trail[1:][has_wrapped] = np.nan
         heading = f"Grey is above the energy, {now['energy']:z.4g} J"
@@ -356,7 +388,10 @@ class PotentialGraph:
     def _draw_heading(
         self, matrix: Array, place: tuple[float, ...], heading: str, small_print: str = ""
     ) -> list[Drawable]:
-        """Write a heading, over any small print, at a `place` that is in multiples of the box."""
+        """Write a heading, over any small print, at a `place` that is in multiples of the box.
+
+        The box is the graph's own, and `matrix` takes it to the world.
+        """
         at = transform_point(matrix, self._box * place)
         label = Label(heading.replace(" -", " −"), self._theme.text, 16)
         if not small_print:
@@ -385,6 +420,7 @@ class PotentialGraph:
         ]
 
     def _draw_axes(self, matrix: Array, scale: _GraphScale) -> list[Drawable]:
+        """Draw each axis with its ticks and title. `matrix` takes the graph's box to the world."""
         ink = self._theme.text
         title_distance = 0.08 if self._is_curve else 0.16
         lines = []
@@ -423,6 +459,8 @@ def _surface_mesh(points: Array, top: float) -> Mesh:
     """Make a surface from a grid of points, left open where it goes below z = 0 or above `top`.
 
     A point just outside slides along the gradient to the rim, so that the rim is smooth.
+
+    `points` is of (rows, columns, 3), with x and y from 0 to 1. The colours show the height.
     """
     with np.errstate(all="ignore"):
         normals = normalised(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))

@@ -67,6 +67,7 @@ def _has_visible_corners(points: Array) -> bool:
     before = points[0:-3:stride].T.copy()
     middle = points[1:-2:stride].T.copy()
     after = points[2:-1:stride].T.copy()
+    # The longest side of the path's box. fmax and fmin skip the NaN that break a line.
     extent = np.fmax.reduce(np.fmax.reduce(middle, axis=1) - np.fmin.reduce(middle, axis=1))
     with np.errstate(invalid="ignore"):
         # A chord misses its curve by an eighth of the second difference.
@@ -75,7 +76,10 @@ def _has_visible_corners(points: Array) -> bool:
 
 
 def _subdivided(path: Array) -> Array:
-    """Put a new point in each gap of a path, on the cubic through the four points round it."""
+    """Put a new point in each gap of a path, on the cubic through the four points round it.
+
+    `path` is of (points, numbers), oldest first, and every column is interpolated alike.
+    """
     finer = np.repeat(path, 2, axis=0)[:-1]
     finer[1::2] = (path[:-1] + path[1:]) / 2
     # The first gap and the last two stay straight. The newest point is the present, which falls

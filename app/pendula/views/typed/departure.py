@@ -34,7 +34,10 @@ class Departure(NamedTuple):
     home_box: Array
 
     def shifts(self, centre: Array) -> tuple[Array, Array]:
-        """Give how far the picture's back and front have moved, when the body has this `centre`."""
+        """Give how far the picture's back and front have moved, when the body has this `centre`.
+
+        Both are vectors in m. They are zero while the centre is in `home_box`, round the apparatus.
+        """
         beyond_box = np.nan_to_num(centre - np.clip(centre, *self.home_box), posinf=0, neginf=0)
         # At first the back stays put. Its lag then levels off, and it moves with the body.
         max_lag = _WIDENING_BEHIND * box_size(self.home_box)
@@ -66,6 +69,7 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     apparatus = bounding_box(np.vstack(at_start))
     if not np.ptp(apparatus, axis=0).any():  # it is a single point
         return None
+    # A body that runs far out on a string leaves too, though it may come back.
     is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
     if not (lookahead.escapes or is_paid_out):
         return None
@@ -80,7 +84,10 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
 
 
 def _runs_along_a_line(paths: Array, apparatus: Array) -> bool:
-    """Say whether the motion keeps to a line far longer than the apparatus, as a yo-yo's does."""
+    """Say whether the motion keeps to a line far longer than the apparatus, as a yo-yo's does.
+
+    `paths` are the bodies' centres, of (bodies, rows, 3), and `apparatus` is its box, of (2, 3).
+    """
     travel = np.ptp(bounding_box(paths - paths[:, :1]), axis=0)
     _, across, along = np.sort(travel)
     return bool(along > 4 * box_size(apparatus) and across < 0.1 * along)
@@ -94,7 +101,13 @@ def _furthest_traveller(paths: Array) -> int:
 
 
 def _rows_before_leaving(path: Array, apparatus: Array, body_width: float) -> int:
-    """Count the rows of a path, at least one, until it is clear of the apparatus and its start."""
+    """Count the rows of a path, at least one, until it is clear of the apparatus and its start.
+
+    Args:
+        path: A body's centre, of (rows, 3).
+        apparatus: The lowest and highest corners of the box round everything at the start.
+        body_width: The longest side of that body, in m.
+    """
     margin = max(0.4 * box_size(apparatus), 4 * body_width)
     low, high = bounding_box(np.vstack([apparatus, path[0] - margin, path[0] + margin]))
     is_inside = ((low <= path) & (path <= high)).all(axis=1)

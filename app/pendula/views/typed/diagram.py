@@ -58,6 +58,9 @@ def find_arc(label: str, name: str, poses: PiecePoses, now: Row, size: float) ->
 def _circle_through(points: Array, size: float) -> tuple[Array, Array, Array] | None:
     """Find the circle that a point goes round with the trial angles, if there is one.
 
+    `points` is of (5, 3): where it is at angles of 0, π/2, π, 3π/2 and 1. The first four give the
+    circle, and the last checks it. One that is tiny beside the scene's `size` does not count.
+
     Returns:
         Its centre, and the vectors from there to the point at zero and at a quarter turn.
     """
@@ -177,6 +180,8 @@ class MechanismForces:
     def _link_force_name(self) -> str:
         """Tension, unless a user's force acts, whose part along a link would look the same."""
         spec = self._spec
+        # A force does not act if it vanishes with the parameters that are set to 0. An input cannot
+        # count as 0, since a controller may add to it.
         constants = [name for name in spec.parameters if name not in spec.inputs]
         zeros = {variable(name): ZERO for name in constants if not self._values.get(name)}
         acting = substitute(dict(enumerate(_applied_forces(spec))), zeros)
@@ -185,7 +190,11 @@ class MechanismForces:
         return "force along the link"
 
     def remaining_force_name(self) -> str | None:
-        """Name the force on a body besides its weight and link, or give None if it may be any."""
+        """Name the force on a body besides its weight and link, or give None if it may be any.
+
+        It is a normal force only if the bodies just slide, on contacts or a track, with no hinge,
+        link or rolling.
+        """
         spec = self._spec
         if any(formula is not ZERO for formula in _applied_forces(spec)):
             return None
@@ -193,6 +202,7 @@ class MechanismForces:
         is_on_track = len(spec.bodies) == 1 and shape_kinds & {"curve", "surface"}
         slides = spec.contacts or is_on_track
         is_hinged = spec.angles or spec.attitudes  # and a hinge may push in any direction
+        # A constraint on the rates is taken to be one of rolling.
         rolls = not names_of(spec.constraints.values()).isdisjoint(spec.rates)
         is_linked = self._links or "string" in shape_kinds
         if not slides or is_hinged or rolls or is_linked:
@@ -223,6 +233,7 @@ def _hanging_links(parts: Sequence[Part], bodies: Sequence[Piece]) -> list[_Hang
     for part in parts:
         if not part.is_link:
             continue
+        # An end that is at no body has the index -1, and so comes first.
         start, end = sorted(part.shape.ends, key=body_at)
         body = body_at(end)
         other = body_at(start)

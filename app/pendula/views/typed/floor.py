@@ -53,6 +53,7 @@ def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> 
     spec = rig.poses.spec
     still = rig.still_points
     feet = _feet(rig)
+    # A motion escapes if it runs away for ever.
     if lookahead.escapes and len(still):
         still_is_lower = bounding_box(still)[0, 2] < bounding_box(motion[0])[0, 2] - 0.1 * size
         if still_is_lower:

@@ -41,6 +41,7 @@ class MechanismView(TypedView):
         departure = find_departure(self.poses, self.lookahead, self.theme)
         size = mechanism_size(self.poses, self.lookahead, departure, self.theme)
 
+        # With more than three bodies the balls shrink, as one over the root of their count.
         heaviest_radius = _HEAVIEST_BALL * size / max(1, len(self.poses.bodies) / 3) ** 0.5
         ball_radii = self._ball_radii(heaviest_radius)
         self.rig = self.make_rig(ball_radii, _GAUGE * heaviest_radius)
@@ -121,7 +122,11 @@ class MechanismView(TypedView):
         return np.array([self.traced_point(piece, rows) for piece in pieces])
 
     def body_solids(self, now: Row, body: int | None = None) -> list[Solid]:
-        """Give the solids in the row `now` of one `body`, or of all that the motion moves."""
+        """Give the solids in the row `now` of one `body`, or of all that the motion moves.
+
+        With None, those are the bodies and any other piece that carries moving parts. If there are
+        no such solids, plain balls stand in.
+        """
         if body is None:
             moving = [group for group in self.rig.groups if not group.is_base]
             carriers = [group.carrier for group in moving if group.carrier]

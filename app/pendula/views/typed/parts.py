@@ -147,6 +147,7 @@ class SolidPart(Part):
     def _hides_its_turning(self) -> bool:
         """Say whether its outline alone would not show how it turns."""
         spins_about = [rate is not ZERO for rate in self.piece.frame.spin]  # its x, y and z
+        # Which rotations leave the outline unchanged: all, those about z, or none.
         symmetry = shapes.SOLID_STYLES[self.shape.kind].symmetry
         if symmetry == "spherical":
             return any(spins_about)
@@ -195,6 +196,9 @@ class SweptPart(Part):
 
     def _sample(self, values: FormulaValues, steps: int) -> Array:
         """Sample it in its own axes, in so many even steps of each running variable.
+
+        The running variables are those of `shape.over`: one for a curve, and two for a surface.
+        `values` has the formulas' values in one row, or in many.
 
         Returns:
             An array of (..., points, 3), with a surface's lines of points one after another.
@@ -259,6 +263,7 @@ class SpanningPart(Part):
         return values.of(self._end_formulas).reshape(*values.shape, 2, 3)
 
     def _plain_solids(self, values: FormulaValues) -> list[Solid]:
+        """Draw it straight between its ends, or give nothing if it has no length or no radius."""
         start, end = self.points(values)
         length = float(np.linalg.norm(end - start))
         radius = self._strand_radius(values)
@@ -289,6 +294,7 @@ class StringPart(RodPart):
     """A string. It sags if it was given a length, and its ends are nearer than that."""
 
     def _plain_solids(self, values: FormulaValues) -> list[Solid]:
+        """Draw a tube along a parabola if it is slack, and else a straight rod."""
         if self.shape.length:
             start, end = self.points(values)
             length = float(values.of(self.shape.length)[0])
@@ -391,18 +397,26 @@ def parts_of(
 
 
 def _link_parts(spec: SystemSpec, gauge: float) -> Iterator[Part]:
-    """Make the rod or spring of each body that has a `link` to the one before, or to the origin."""
+    """Make the rod or spring of each body that has a `link` to the one before, or to the origin.
+
+    `gauge` is the radius of a plain rod in this scene, in m.
+    """
     starts = [ORIGIN, *(piece.centre for piece in spec.pieces)]
     for start, piece in zip(starts, spec.pieces, strict=False):
         if piece.link != "none":
             title = f"link of {piece.name or piece.title}"
+            # A stand-in for the piece, so that the link does not take the body's name or label.
             link = replace(piece, title=title, name="", label="", mass=ZERO, opacity=1)
             shape = Shape(piece.link, ends=[start, piece.centre])
             yield STRAND_STYLES[piece.link].part(link, shape, colours.STEEL, gauge)
 
 
 def _needs_ball(piece: Piece, spec: SystemSpec) -> bool:
-    """Say whether a piece without a shape is a body that nothing else shows."""
+    """Say whether a piece without a shape is a body that nothing else shows.
+
+    Scenery that is fixed to the piece may show it. For a rigid body any shape but an arrow does,
+    and for a point mass only a solid.
+    """
     if piece not in spec.pieces or is_only_a_frame(piece):
         return False
     if not piece.name:

@@ -95,7 +95,11 @@ def grip_on_surface(
 
 
 def _first_solid_hit(solids: Sequence[Solid], eye: Array, ray: Array) -> tuple[int, Array] | None:
-    """Give the index of the nearest solid, and the point on it, for the innermost ray that hits."""
+    """Give the index of the nearest solid, and the point on it, for the innermost ray that hits.
+
+    The rays are `ray` itself, from the `eye`, and then two narrow rings round it, which catch what
+    is thin. The result is None if all of them miss.
+    """
     rays = normalised(_RAY_PATTERN @ aiming_matrix(eye, ray)[:3, :3].T)
     distances = np.array([_distances(solid, eye, rays) for solid in solids]).reshape(-1, len(rays))
     rays_that_hit = np.flatnonzero(np.isfinite(distances).any(axis=0))
@@ -107,7 +111,11 @@ def _first_solid_hit(solids: Sequence[Solid], eye: Array, ray: Array) -> tuple[i
 
 
 def _distances(solid: Solid, eye: Array, rays: Array) -> Array:
-    """Find how far along each ray a solid's nearest face is. It is infinity if the ray misses."""
+    """Find how far along each ray a solid's nearest face is. It is infinity if the ray misses.
+
+    `rays` are unit vectors from the `eye`, of (rays, 3), all close to the first. A ray meets a face
+    if it is on the same side of the three planes through the eye and each edge.
+    """
     vertices = solid.mesh.vertices @ solid.matrix[:3, :3].T + (solid.matrix[:3, 3] - eye)
     faces = solid.mesh.faces
     # Skip each face whose three corners are all beyond one side of a narrow pyramid round the rays.
@@ -121,6 +129,7 @@ def _distances(solid: Solid, eye: Array, rays: Array) -> Array:
     sides = edge_planes @ rays.T  # of (faces, 3 edges, rays)
     triple_products = (edge_planes[:, 0] * corners[:, 2]).sum(axis=1)
     with np.errstate(all="ignore"):
+        # For corners a, b and c, with n = a×b + b×c + c×a, the distance is (a×b)·c / (n·ray).
         distances = triple_products[:, None] / sides.sum(axis=1)
     is_within_edges = (sides <= 0).all(axis=1) | (sides >= 0).all(axis=1)
     hits = np.where(is_within_edges & (distances > 0), distances, np.inf)

@@ -89,6 +89,7 @@ def shown_bodies(spec: SystemSpec) -> list[Piece]:
     if spec.bodies:
         return spec.bodies
     candidates = list(spec.pieces)
+    # Only a system that is given as plain first-order equations has no rates.
     if spec.rates:
         candidates += [
             piece for piece in spec.scenery if piece.shape and piece.shape.kind in SOLIDS

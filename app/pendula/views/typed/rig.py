@@ -128,7 +128,12 @@ class Rig:
         self.groups, self.loose_parts = self._grouped(trial_values)
 
     def _grouped(self, trial_values: FormulaValues) -> tuple[list[RigidGroup], list[Part]]:
-        """Sort the parts into rigid groups, those of the bodies first, and loose parts."""
+        """Sort the parts into rigid groups, those of the bodies first, and loose parts.
+
+        A group's parts are all fixed in the frame of one piece, its carrier, or in the world for
+        None. A loose part changes shape, or has no finite values at the start. `trial_values` has
+        the formulas' values in a few random states, which show what moves as one.
+        """
         changing = changing_names(self.poses.spec)
         parts_by_carrier: dict[Piece | None, list[Part]] = {None: []}
         parts_by_carrier |= {body: [] for body in self.poses.bodies}
@@ -226,6 +231,7 @@ class Rig:
 
     @cached_property
     def _bones(self) -> list[Bone]:
+        """The skeleton's lines, as formulas of their points: moving links, and shaped bodies."""
         bones = _link_bones(self.loose_parts)
         for group in self.groups:
             if group.carrier is None:
@@ -236,7 +242,10 @@ class Rig:
         return bones
 
     def _lines(self, bones: Sequence[Bone], rows: Row | Rows) -> Array:
-        """Evaluate bones as one line of (points, ..., 3), with a point of NaN after each bone."""
+        """Evaluate bones as one line of (points, ..., 3), with a point of NaN after each bone.
+
+        A bone is one line of the skeleton, as the formulas of its points in the world.
+        """
         if not bones:
             bones = [[ORIGIN]]
         formulas: list[Node] = []
@@ -268,7 +277,11 @@ def _random_rows_near(spec: SystemSpec, start: Row) -> Rows:
 def _find_carrier(
     part: Part, candidates: Iterable[Piece | None], trial_values: FormulaValues
 ) -> Piece | None:
-    """Find the first piece in whose frame a part is fixed, if there is one."""
+    """Find the first piece in whose frame a part is fixed, if there is one.
+
+    It is judged in a few random states, whose values are the `trial_values`. A candidate of None
+    stands for the world, and is skipped.
+    """
     points = part.points(trial_values)
     for piece in candidates:
         if piece is None:
@@ -287,7 +300,11 @@ def _is_smooth_relative_to(part: Part, carrier: Piece) -> bool:
 
 
 def _is_base(carrier: Piece | None, changing: Collection[str]) -> bool:
-    """Say whether a frame stands still, or is only shaken in time as a table may be."""
+    """Say whether a frame stands still, or is only shaken in time as a table may be.
+
+    The frame is the `carrier`'s, or the world's for None. `changing` names all that changes as the
+    system runs, including the time "t".
+    """
     if carrier is None:
         return True
     rotates = any(not names_of(row).isdisjoint(changing) for row in carrier.frame.axes)
@@ -308,7 +325,11 @@ def _body_bone(body: Piece, outline: Array) -> Bone:
 
 
 def _body_line(body: Piece, outline: Array) -> Array:
-    """Choose points round the rim of a flat body, such as a wheel, and else along its length."""
+    """Choose points round the rim of a flat body, such as a wheel, and else along its length.
+
+    `outline` is a few of its outermost points, of (points, 3). That and the result are in its own
+    axes. A sphere that does not turn gives only its centre.
+    """
     assert body.shape
     style = SOLID_STYLES[body.shape.kind]
     if style.symmetry == "spherical" and not body.frame.is_rotating:
@@ -316,6 +337,7 @@ def _body_line(body: Piece, outline: Array) -> Array:
     sides = np.ptp(outline, axis=0)
     thinnest, middle, longest = np.argsort(sides, kind="stable")
     if sides[thinnest] < _FLAT_BODY * sides[middle]:
+        # For each of many directions in the body's plane, take the point that reaches furthest.
         reaches = outline[:, [middle, longest]] @ [np.cos(_RIM_ANGLES), np.sin(_RIM_ANGLES)]
         return np.asarray(outline[reaches.argmax(axis=0)])
     axis = 2 if style.is_line_along_z else longest

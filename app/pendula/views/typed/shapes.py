@@ -111,7 +111,10 @@ def _torus(recipe: SolidRecipe) -> Mesh:
 
 
 def _lathe(recipe: SolidRecipe) -> Mesh:
-    """Revolve an outline of (r, z) about z. Every other quarter is marked."""
+    """Revolve an outline of (r, z) about z. Every other quarter is marked.
+
+    The marks are in a second colour, `recipe.mark`, so that the solid's turning shows.
+    """
     corners = anticlockwise(recipe.outline)
     if len(corners) < 3:
         return EMPTY_MESH
@@ -131,6 +134,7 @@ def _prism(recipe: SolidRecipe) -> Mesh:
     if len(corners) < 3:
         return EMPTY_MESH
     (height,) = recipe.size
+    # Each point of the rounded rim is a point of a smaller core, plus a radius along its normal.
     rim = round_corners(corners, min(_EDGE_RADIUS * np.ptp(corners, axis=0).max(), 0.2 * height))
     loop = rim.closed()
     zero_z = np.zeros(len(loop.core))
@@ -145,6 +149,7 @@ def _prism(recipe: SolidRecipe) -> Mesh:
     points = core + core_heights * up + rounding * normals
     side = grid_mesh(points, normals, colours=normals)  # any colours will do until it is painted
 
+    # The triangles index the outline's corners. Take each corner's first point on the rim.
     faces = np.searchsorted(rim.corner_indices, triangulate(corners))
     bottom = Mesh(points[0], normals[0], normals[0], faces[:, ::-1])
     top = Mesh(points[-1], normals[-1], normals[-1], faces)

@@ -46,7 +46,10 @@ _FLOOR_RADIUS = 1.25  # times the size of what is framed
 
 
 def _opening_rows(lookahead: Lookahead, departure: Departure | None) -> Rows:
-    """Give the rows that the first framing must hold."""
+    """Give the rows that the first framing must hold.
+
+    They are those of the quick run ahead, but only until any body leaves the apparatus.
+    """
     if departure:
         return first_rows(lookahead.all_rows, departure.row_count)
     return lookahead.rows
@@ -151,6 +154,7 @@ class MechanismStaging:
         self._floor_centre = np.array([middle[0], middle[1], self._floor_height])
 
         self._stand = EMPTY_MESH
+        # That is the box in which the first link's pivot moves, if the pivot needs a stand.
         if self._pivot_travel is not None:
             behind = self._box[1, 1]
             self._stand = stand_mesh(
@@ -161,8 +165,12 @@ class MechanismStaging:
         self.framing = self._framing_with_arrows(bounds, self._opening_rows, np.eye(4))
 
     def _floor_points(self) -> Array:
-        """Give points of the floor that belong in the picture: its centre, and under low parts."""
+        """Give points of the floor that belong in the picture: its centre, and under low parts.
+
+        There are none if a body will leave an apparatus that is far above the floor.
+        """
         lowest = self._box[0, 2]
+        # The box is the one round all that is framed.
         if self._departure and lowest > self._floor_height + self._box_size:
             return np.zeros((0, 3))
         is_on_floor = lowest < self._floor_height + 0.02 * self._box_size
@@ -199,7 +207,11 @@ class MechanismStaging:
         return [floor, Solid(self._stand, name="stand", shadow="still", is_stand=True)]
 
     def _floor(self, now: Row) -> Floor:
-        """Give the floor, which stays under the camera if that moves."""
+        """Give the floor, which stays under the camera if that moves.
+
+        It travels with bodies that are followed, and stretches after one that leaves the apparatus.
+        Otherwise the framing first grows, if the motion in the row `now` has outrun it.
+        """
         if self.is_followed:
             x, y, _ = self._followed_point(now)
             return Floor([x, y, self._floor_height], 1.7 * self._framing_when_followed.size)
@@ -226,7 +238,10 @@ class MechanismStaging:
     # A camera that moves
 
     def _travels_far(self) -> bool:
-        """Say whether it goes across the floor, away from any scenery. An orbit is seen whole."""
+        """Say whether the mechanism goes so far across the floor that the camera must follow it.
+
+        It must roll or run away for good, and leave any scenery behind. An orbit is seen whole.
+        """
         still = self._rig.still_points
         escapes = self._lookahead.escapes
         if self._departure and (len(still) or self._rises_far):
@@ -237,6 +252,7 @@ class MechanismStaging:
         if escapes and len(still) == 0 and travel > 0.2 * own_size:
             return True
         spec = self._poses.spec
+        # A constraint on the rates is taken to be one of rolling.
         rolls = not names_of(spec.constraints.values()).isdisjoint(spec.rates)
         return bool((rolls or escapes) and travel > _FAR_TRAVEL * own_size)
 
@@ -330,6 +346,7 @@ class CameraMounts:
         piece = self._pieces[mount]
         spec = self._poses.spec
         unturned = dict.fromkeys(["t", *spec.variables], 0.0)
+        # Each quaternion's first number is its scalar part, which is 1 for no rotation.
         unturned |= dict.fromkeys(spec.quaternions[::4], 1.0)
         to_upright = np.eye(4)
         rotation = self._poses.pose_of(piece, unturned)[:3, :3]

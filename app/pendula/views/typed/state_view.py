@@ -52,7 +52,11 @@ class StateView(TypedView):
         self.rig = self.make_rig({}, gauge=0.2 * ball_radius)
 
     def _scales_for_even_axes(self) -> Array:
-        """Scale the axes to one length if they are far from it, as a phase plane's may be."""
+        """Give factors for x, y and z that make the path's spans equal, if they are far from it.
+
+        A phase plane's may be, since its axes have different units. Otherwise the factors are 1, as
+        is that of an axis along which nothing moves.
+        """
         (path,) = self.bodies(self.lookahead.rows)
         spans = np.ptp(np.nan_to_num(path), axis=0)
         typical_sizes = np.ones(3)

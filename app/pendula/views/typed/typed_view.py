@@ -63,7 +63,11 @@ class TypedView(View):
         return drawables
 
     def _label_position(self, piece: Piece, values: FormulaValues) -> Array | None:
-        """Find a piece's top, or the middle of what spans two points. None if it has vanished."""
+        """Find a piece's top, or the middle of what spans two points. None if it has vanished.
+
+        `values` has the formulas' values in the present row. A piece that is not drawn gives its
+        centre.
+        """
         part = next((part for part in self.rig.parts if part.piece is piece), None)
         if part is None:
             return values.of(piece.centre)
@@ -90,6 +94,7 @@ class TypedView(View):
         """The furthest point, in its own axes, of each piece that turns about a fixed centre."""
         tips = {}
         for group in self.rig.groups:
+            # The piece in whose frame the group's parts are fixed, or None for the world.
             piece = group.carrier
             if piece is None or not piece.frame.is_rotating:
                 continue
