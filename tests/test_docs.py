@@ -119,6 +119,8 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
     [
         ("commands.md", "swing.csv"),
         ("files.md", "heavy.csv"),
+        ("instruments.md", "doubling.png"),
+        ("orbits.md", "loop.toml"),
         ("maps.md", "mass.npy"),
         ("runs.md", "flip.csv"),
         ("scenes.md", "cone.csv"),
