@@ -75,3 +75,13 @@ def test_only_the_commands_spell_flags():
     flag = re.compile(r"""(?m)^[^#\n]*["'][^"'\n]*(?<![`\w-])--[a-z]+(?![^"\n]*`)""")
     assert flag.search('raise InputError("Choose one with --run.")')
     assert [file.name for file in engine if flag.search(file.read_text("utf-8"))] == []
+
+
+def test_a_stored_section_is_computed_again_with_all_its_orbits(cli, tmp_path):
+    figure, table = tmp_path / "a.svg", tmp_path / "a.csv"
+    assert cli("section", "henon-heiles", "--time", 50, "--orbits", 3, "-o", figure).code == 0
+    pendula.load(figure).section().save(table)
+    assert table.read_text("utf-8") == cli("section", figure).stdout
+    assert set(pendula.load(figure).section()["orbit"]) == {0, 1, 2}
+    with pytest.raises(pendula.InputError, match="time"):
+        LAB.section()

@@ -1,9 +1,9 @@
 """Notices that name a setting."""
 
 import pytest
-from pendula.cli.flags import as_flag
 
 import pendula
+from pendula.cli.options import as_flag
 from pendula.errors import Message, Setting, spelled
 from pendula.experiment.document import dump, parse
 from pendula.experiment.experiment import Experiment

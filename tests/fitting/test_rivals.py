@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 from numpy import cos, pi, sin
-from pendula.cli.flags import as_flag
 
 import pendula
 from pendula import PendulaWarning
+from pendula.cli.options import as_flag
 from pendula.errors import spelled
 from pendula.fitting.exceptions import AmbiguousFit
 from support.fits import assert_true, fitted

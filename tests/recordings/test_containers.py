@@ -11,9 +11,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from pendula.cli.flags import as_flag
 
 from pendula import InputError
+from pendula.cli.options import as_flag
 from pendula.errors import spelled
 from pendula.recordings.reading import read_recording
 from support.paths import MEASURED

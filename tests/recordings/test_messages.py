@@ -4,9 +4,9 @@ import io
 import zipfile
 
 import pytest
-from pendula.cli.flags import as_flag
 
 import pendula
+from pendula.cli.options import as_flag
 from pendula.errors import spelled
 
 NO_CLOCK = "y,x\n5,0.1\n6,0.2\n4,0.3\n3,0.2\n"

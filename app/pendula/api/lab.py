@@ -119,7 +119,8 @@ class Lab(ExperimentHolder):
                 returns the input.
 
         Examples:
-            >>> held = cart_pole.controlled_by(lambda theta, theta_dot: 40 * theta + 8 * theta_dot)
+            >>> cart_pole = pendula.load("cart-pole")
+            >>> held = cart_pole.controlled_by(lambda lean, phi_dot: -40 * lean - 8 * phi_dot)
         """
         if callable(path):
             return Lab(controlled(self._experiment, path))
@@ -323,16 +324,19 @@ class Lab(ExperimentHolder):
             exponents, uncertainty = spectrum_after(self._experiment, time, progress)
         return {"exponents": exponents, "uncertainty": uncertainty}
 
-    def section(self, time: Amount, at: str | None = None, *, orbits: int = 1) -> Trajectory:
+    def section(
+        self, time: Amount | None = None, at: str | None = None, *, orbits: int | None = None
+    ) -> Trajectory:
         """Compute a Poincaré section: the rows of a run at which it crosses a surface.
 
         Args:
-            time: When to stop, in s.
+            time: When to stop, in s. Leave it out for the section that the experiment has stored,
+                with all its orbits.
             at: "theta1=0" for where a column rises through a value, or "t=2*pi/w" for once a
                 period. By default, a driven system is seen once a period, and any other where its
                 first angle rises through 0.
-            orbits: How many orbits in all. Further ones have the same energy, and are numbered in
-                a last column, "orbit".
+            orbits: How many orbits in all, by default 1. Further ones have the same energy, and
+                are numbered in a last column, "orbit".
 
         Returns:
             The crossings. Its `plot` draws dots, and its `save` can also write a figure.
@@ -340,10 +344,11 @@ class Lab(ExperimentHolder):
         Raises:
             Diverged: If the run cannot go on. Its `trajectory` has the rows so far.
         """
-        if orbits is None:
-            orbits = 1
-        # An empty "starts" drops any further orbits that the experiment had stored.
-        settings = {"time": END_TIME.read(time), "orbits": orbits, "starts": ()}
+        settings: dict[str, object] = {}
+        if time is not None:
+            settings = {"time": END_TIME.read(time), "orbits": 1, "starts": ()}
+        if orbits is not None:
+            settings |= {"orbits": orbits, "starts": ()}
         experiment = revised(self._experiment, view={"section": at}, section=settings)
         with runs.sectioning(experiment) as section:
             path = _collect(section.first, section.names, section.rows())

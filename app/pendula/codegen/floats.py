@@ -24,7 +24,7 @@ def evaluator(formulas: Sequence[Node]) -> Callable[[Mapping[str, float]], list[
     Formulas with more than sums and products in them are left to NumPy.
     """
     nodes = walk(formulas)
-    if any(part.args and part.op not in _PLAIN_OPERATIONS for part in nodes):
+    if any(part.op not in ("number", "input", *_PLAIN_OPERATIONS) for part in nodes):
         return partial(evaluate, formulas)
     known = {part: float(part.value) for part in nodes if part.op == "number"}
     inputs = [(part, part.name) for part in nodes if part.op == "input"]

@@ -19,9 +19,10 @@ back ends, fixed and adaptive steps, the mirror shortcut, Verify, the colours, `
 command then work with no other change. `update` sees only the ends of steps, and adaptive steps
 can be long. For a moment that must be located within a step, use `event`.
 
-The window offers it by itself. Name it in docs/maps.md, in `Lab.map`'s docstring and in the help in
-cli/map.py, as tests/test_docs.py checks. Test it against a closed form in
-tests/maps/test_measures.py.
+The window's Measure field offers it, with examples for FORMULA and CONDITION, and each angle for
+NAME. If it suits only some systems, say which in `_suggested_measures`, in window/panes/panel.py.
+Name it in docs/maps.md, in `Lab.map`'s docstring and in the help in cli/map.py, as
+tests/test_docs.py checks. Test it against a closed form in tests/maps/test_measures.py.
 """
 
 import math

@@ -12,7 +12,7 @@ To add a solid:
    read, checked and named in messages, for bodies and scenery alike.
 2. In views/typed/shapes.py, write a function that gives its mesh, with the same centre and axis,
    and add an entry to `SOLID_STYLES`.
-3. Add it to the table of shapes in the manual, to `SOLID_EXAMPLES` in tests/model/test_bodies.py,
+3. Add it to the table in docs/mechanisms.md, to `SOLID_EXAMPLES` in tests/model/test_bodies.py,
    and to the test of meshes' volumes in tests/views/test_shapes.py.
 """
 

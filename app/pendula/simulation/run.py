@@ -35,7 +35,6 @@ from pendula.simulation.checks import (
     is_step_too_long,
 )
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
-from pendula.simulation.times import end_time, row_times
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]  # rows of a table, as an array for each column's name
@@ -244,20 +243,6 @@ class Run:
         return observed
 
     # Whole tables
-
-    def table(self, time: object, every: object, until: str | None = None) -> Iterator[Columns]:
-        """Give blocks of rows: now, at each multiple of `every` after it, and at the end.
-
-        Args:
-            time: When to end, in seconds, as the user gave it.
-            every: The time between rows, as the user gave it.
-            until: A condition. If it comes true first, the last row is at that moment.
-
-        Raises:
-            Diverged: After the last row that could be computed.
-        """
-        blocks = row_times(self.time, time, every)
-        return self.rows_at(blocks, end_time(self.time, time), until)
 
     def rows_at(
         self, blocks: Iterable[Array], end: float, until: str | None = None

@@ -15,8 +15,9 @@ To add a plot, write a function that returns its series, and add one entry to `P
 No other code needs a change. The window's menus then list it, and `view.plots = "lagrangian:t"`
 puts it in slides and films, against time, frequency or any column. The function runs for every
 frame, so keep it to NumPy's arithmetic on whole columns. `dynamics/rows.py` says what the rows
-hold, and `_for_each_run` gives each ghost a curve too. Then name the plot in the manual's page on
-the instruments, and test it in tests/players/test_live_plots.py.
+hold, and its `row_of` is the place for a quantity that they lack. `_for_each_run` gives each ghost
+a curve too. Then name the plot in docs/instruments.md, and test it in
+tests/players/test_live_plots.py.
 """
 
 import logging

@@ -107,7 +107,7 @@ class Fan:
         # Views into the tile, with an entry for each copy.
         self._status = self._tile.field(kernel.fields.index(STATUS))
         self._attempts = self._tile.field(kernel.fields.index(STEPS))
-        self._aimed_time = self._tile.field(kernel.fields.index(AIM))
+        self._aimed_step = self._tile.field(kernel.fields.index(AIM))
 
         # The end time changes at every stop, so the constants that depend on it are kept apart.
         constants = kernel.code.steps.constant_formulas
@@ -256,7 +256,7 @@ class Fan:
         self._status[self._status == ENDED] = CAREFUL  # which is the status of one that is running
         self._attempts[:] = 0
         # This field limits a step that should end on an event. The end time means no limit.
-        self._aimed_time[:] = time
+        self._aimed_step[:] = time
         # A controller's samples each end a step, so they need further attempts.
         sample_time = self._values.get("sample_time", math.inf)
         controller_samples = math.ceil((time - self._time) / sample_time)

@@ -304,7 +304,6 @@ def _suggested_measures(experiment: Experiment) -> list[str]:
         "flip": has_angles,
         "flip:any": has_angles,
         # This form is a pattern, which cannot be used as it stands.
-        "flip:NAME": False,
         # This needs the system to define how far it is off its target.
         "recovery": OFF_TARGET in experiment.system.parts,
     }
@@ -313,6 +312,8 @@ def _suggested_measures(experiment: Experiment) -> list[str]:
     for form in MEASURES:
         if form.endswith(":FORMULA"):
             measures += [form.replace("FORMULA", name) for name in coordinates]
+        elif form.endswith(":NAME"):
+            measures += [form.replace("NAME", angle.name) for angle in experiment.system.angles]
         elif applies.get(form, True):
             measures.append(form.replace("CONDITION", f"abs({coordinates[0]}) > 3"))
     return measures
