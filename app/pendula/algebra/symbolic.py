@@ -68,6 +68,9 @@ def to_sympy(
 ) -> tuple[list[Expression], NamedParts]:
     """Convert formulas to SymPy, naming their shared subexpressions if they are long.
 
+    Conditions and choices become undefined functions, which can be printed. To compute with the
+    result, pass it through `with_sympy_logic`.
+
     Args:
         outputs: The formulas.
         most: The largest size at which they are written out in full.
@@ -96,6 +99,7 @@ def to_sympy(
             expression = sp.Symbol(part.name)
         else:
             expression = _operation(part, written)
+            # A name stands for a number, so a condition gets none.
             may_be_named = is_long and uses[part] > 1 and part.op not in CONDITIONS
             if may_be_named and sp.count_ops(expression) > MAX_UNNAMED_OPERATIONS:
                 name = sp.Symbol(next(names))

@@ -146,7 +146,8 @@ class ConstraintReader:
         """Resolve the bodies' names in a constraint or a gap, and record where it pushes.
 
         `written` may still have names such as tip_x. The result has their formulas in their place.
-        If it acts only at named points, its forces there are kept in `pushes`, under `name`.
+        If it acts only at named points, each point and its force per unit multiplier are kept in
+        `pushes`, under `name`.
         """
         if not self._moves(written):
             raise InputError("it does not depend on any coordinate or rate.")

@@ -132,13 +132,16 @@ class _AxisConstraints(ConstraintResiduals):
         """Give the least change of the movable variables that clears these linearised residuals.
 
         `residuals` has one for each constraint. Each variable's change is counted in its scale, and
-        one with a scale of 0 stays. It is solved as for reactions, with scale² as 1/mass.
+        one with a scale of 0 stays. With J the Jacobian and W = diag(scale²), the change is
+        −W Jᵀ (J W Jᵀ)⁻¹ residuals. `Reactions` solves that, with W in the place of 1/mass.
         """
         weights = [_scale(x) ** 2 for x in self.movable]
 
         def respond(row: Sequence[Node]) -> list[Node]:
             return [entry * weight for entry, weight in zip(row, weights, strict=True)]
 
+        # About the diagonal of J W Jᵀ, but not vanishing at special angles. SOFTNESS times this is
+        # added to that diagonal, in case the constraints are redundant.
         compliances = [dot(row, weights) for row in self._movable_columns(self.squared_sizes)]
         reactions = Reactions(self._movable_columns(self.jacobian), compliances, SOFTNESS, respond)
         return reactions.applied_to([ZERO] * len(weights), reactions.cancelling(residuals))

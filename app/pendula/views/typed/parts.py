@@ -62,7 +62,7 @@ NAMED_COLOURS = _BODY_COLOURS | {
     "black": rgb(0x2C2F36),
 }
 
-_PIVOT_RADIUS = 2.4  # in gauges, of the ball for a piece without mass
+_MASSLESS_RADIUS = 2.4  # in gauges, of the ball for a piece without mass
 _MARKER_SCALE = (3.75, 3.75, 0.83)  # which flattens that ball into a puck, for a magnet or the like
 
 
@@ -376,9 +376,13 @@ def parts_of(
 ) -> list[Part]:
     """Choose the parts that stand for a system: the links first, and then the pieces themselves.
 
+    A piece is a body or a massless point, and scenery is only drawn. A link is the rod or spring
+    from a piece to the one before it.
+
     Args:
         spec: The system.
-        ball_radii: Each shown body, with the radius of its ball in case it has no shape.
+        ball_radii: Each shown body, with the radius of its ball in case it has no shape. Their
+            order decides their colours.
         gauge: The radius of a plain rod, in m.
         theme: The picture's theme.
     """
@@ -392,7 +396,7 @@ def parts_of(
         elif piece.shape:
             parts.append(SolidPart(piece, piece.shape, colour, gauge))
         elif _needs_ball(piece, spec):
-            parts.append(BallPart(piece, colour, ball_radii.get(piece, _PIVOT_RADIUS * gauge)))
+            parts.append(BallPart(piece, colour, ball_radii.get(piece, _MASSLESS_RADIUS * gauge)))
     return parts
 
 

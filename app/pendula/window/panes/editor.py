@@ -298,7 +298,7 @@ def _fit_inputs(experiment: Experiment) -> object:
 
 
 class EquationsPage(Scroller):
-    """The typeset equations of motion of the system that is running.
+    """The typeset equations of motion of the exact system, without any controller.
 
     Attributes:
         copy_button: Copies all of them as LaTeX. The editor places it.
@@ -315,11 +315,14 @@ class EquationsPage(Scroller):
         copy_text("\n\n".join(aligned(lines) for lines in self._equations))
 
     def refresh(self) -> None:
-        """Derive and typeset in the background, if the system, the theme or the font is new."""
+        """Derive and typeset in the background, if the system, the theme or the font is new.
+
+        Only a system that was typed as a [system] table is shown, and not a built-in scene.
+        """
         experiment = self.session.experiment
         if self.session.is_loading or not experiment.is_typed:
             return
-        system = experiment.plant
+        system = experiment.plant  # with no controller, and no small-angle approximation
         wanted = (system, experiment.view.theme, em())
         if wanted == self._typeset_for:
             return

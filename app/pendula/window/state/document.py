@@ -256,9 +256,10 @@ def typed_parts(experiment: Experiment) -> object:
 
 
 def is_same_model(first: Experiment, second: Experiment) -> bool:
-    """Say whether `first` and `second` differ only in their view, speed and state in flight.
+    """Say whether `first` and `second` differ only in view, playback speed and saved moment.
 
-    They must come from the same text, so their scenes are taken to be the same.
+    Both must come from the same file's text, though they may have been edited since. Their scenes,
+    which define the system, compare by identity, and so are left out of the comparison.
     """
     run = replace(first.run, speed=second.run.speed)
     first_as_second = replace(
