@@ -65,7 +65,7 @@ def andrews():
     report("once for new values: assembly, checks and scales", f"{1e3 * seconds:.0f} ms")
 
 
-def pendulum():
+def rod():
     """The same swing for 1,000 s with default settings, by a constraint and by its angle"""
     tied = pendula.load(MECHANISMS / "pendulum.toml")
     values = {name: tied.values[name] for name in "gml"} | {
@@ -143,4 +143,4 @@ if __name__ == "__main__":
     sys.argv = [each for each in sys.argv if each not in ENTRIES]
     with tempfile.TemporaryDirectory() as cache:
         os.environ["PENDULA_CACHE"] = cache
-        run_sections(andrews, pendulum, cold, speed, frames)
+        run_sections(andrews, rod, cold, speed, frames)

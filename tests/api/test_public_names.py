@@ -5,6 +5,7 @@ import pytest
 
 import pendula
 from support.motion import assert_same_bits
+from support.paths import ROOT
 from support.processes import python
 
 FOR_SHOW = "matplotlib", "pandas", "vispy", "PyQt6", "IPython"
@@ -95,3 +96,12 @@ def test_labs_and_their_results_can_be_sent_to_other_processes():
     path = pendula.load("kapitza").run(1)
     assert_same_bits(pickle.loads(pickle.dumps(path)).end.run(2), path.end.run(2))
     assert pickle.loads(pickle.dumps(pendula.Diverged(2, "why"))).time == 2
+
+
+def test_showing_a_recording_loads_no_engine():
+    script = "from pendula.cli.recordings import data; import pathlib"
+    loaded = modules_after(
+        f"{script}; data(pathlib.Path({str(ROOT / 'examples' / 'phone.csv')!r}))"
+    )
+    assert "numpy" in loaded
+    assert not loaded & {"sympy", "numba"}

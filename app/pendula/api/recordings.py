@@ -12,7 +12,7 @@ from pendula.files.tables import write_recording
 from pendula.fitting.fit import Fit, fit
 from pendula.progress import progress_bar
 from pendula.recordings.columns import Array
-from pendula.recordings.reading import read_recording
+from pendula.recordings.reading import read_and_report
 from pendula.recordings.recording import Recording
 
 
@@ -68,10 +68,7 @@ def read_data(path: PathLike, *, encoding: str | None = None) -> Measurements:
         NumPy columns by name, with `units`, `runs`, `to_pandas()` and `save(path)`.
     """
     check_texts(encoding=encoding)
-    with progress_bar("Reading") as progress:
-        recording = read_recording(path_of(path), progress, encoding or "")
-    notice(*recording.notices)
-    return Measurements(recording)
+    return Measurements(read_and_report(path_of(path), encoding))
 
 
 def run_fit(experiment: Experiment, read: Callable[[], Recording]) -> Fit:

@@ -42,15 +42,16 @@ def data(
     output: Annotated[Path | None, output_option("Write it as plain CSV.")] = None,
 ) -> None:
     """Show what a recording holds."""
-    from pendula.api.recordings import read_data
-    from pendula.files.output import TABLE, check_output
+    from pendula.files.output import TABLE, check_output, writing
+    from pendula.files.tables import write_recording
+    from pendula.recordings.reading import read_and_report
 
     if output:
         check_output(output, [TABLE], file)
-    measurements = read_data(file, encoding=encoding)
-    recording = measurements._recording
+    recording = read_and_report(file, encoding)
     if output:
-        measurements.save(output)
+        with writing(output, TABLE, file) as table:
+            write_recording(table, recording)
     if as_json:
         columns = [{"name": column.name, "unit": column.unit} for column in recording.columns]
         print(json.dumps({"rows": recording.rows, "columns": columns, "runs": recording.runs}))

@@ -6,9 +6,9 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from pendula.errors import InputError, Message, quoted, within
+from pendula.errors import InputError, Message, notice, quoted, within
 from pendula.experiment.file_contents import kind_of
-from pendula.progress import Progress
+from pendula.progress import Progress, progress_bar
 from pendula.recordings.columns import FoundTable, side_by_side
 from pendula.recordings.headings import printable
 from pendula.recordings.limits import MAX_BYTES, MAX_CELLS, MAX_PARTS, check_bytes, check_count
@@ -74,6 +74,21 @@ def read_recording(
         has_code_page=any(table.has_code_page for table in tables),
         encoding=encoding,
     )
+
+
+def read_and_report(path: Path, encoding: str | None) -> Recording:
+    """Read a recording with a progress bar, and give its notices, for a command or for Python.
+
+    This is here, and not in api/, so that `pendula data` need not import the engine.
+
+    Args:
+        path: The file.
+        encoding: The code page of text that is not Unicode, if the user has named one.
+    """
+    with progress_bar("Reading") as progress:
+        recording = read_recording(path, progress, encoding or "")
+    notice(*recording.notices)
+    return recording
 
 
 def _read_bytes(path: Path) -> bytes:
