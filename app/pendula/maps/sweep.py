@@ -1,5 +1,6 @@
 """Gets every tile of a map done: from the store, in threads or on a cluster."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,7 +11,7 @@ from pendula.errors import notice
 from pendula.maps.backend import TileResult
 from pendula.maps.cluster import compute_on_cluster
 from pendula.maps.plan import MapPlan
-from pendula.maps.tiles import TileStore, computed_pixels, split_into_tiles
+from pendula.maps.tiles import TileStore, computed_pixels, estimated_work, split_into_tiles
 from pendula.model.values import Number
 from pendula.progress import Progress
 from pendula.threads import cores
@@ -21,6 +22,7 @@ THREADS = Number("threads", 1, "", least=1, most=1024, whole=True)
 # Some tiles take far longer than others, and the last must not keep every core waiting.
 TILES_PER_THREAD = 12
 MIN_KEPT_TILES = 32  # of a map that is stored or on a cluster, so that little is lost with a tile
+DEVICE_TILE_WORK = 1e11  # operations: the least in a stored tile that a device computes
 DEVICE_THREADS = 3  # while one has its tile on the device, the others put theirs in the picture
 INTERRUPT_SECONDS = 0.2  # on Windows, Ctrl-C cannot interrupt an endless wait
 
@@ -112,6 +114,9 @@ class _Sweep:
 
     def _tile_count(self) -> int:
         """Give how many tiles to cut the map into, if their size allows."""
+        if self._store and not (self._is_on_cpu or self._scheduler):
+            # Each tile costs a device some waits, so a short map gets few.
+            return min(MIN_KEPT_TILES, math.ceil(estimated_work(self._plan) / DEVICE_TILE_WORK))
         if self._store or self._scheduler:
             # It is the same for any count of threads, so a map can go on with another.
             return MIN_KEPT_TILES

@@ -45,6 +45,11 @@ def split_into_tiles(plan: MapPlan, wanted_count: int = 1) -> list[range]:
     return [range(first, min(first + size, pixels)) for first in range(0, pixels, size)]
 
 
+def estimated_work(plan: MapPlan) -> float:
+    """Estimate how many operations the whole map of a `plan` takes."""
+    return float(len(plan.x) * len(plan.y) * plan.steps * plan.kernel.lines)
+
+
 def write_tile(plan: MapPlan, tile: TileResult, picture: Array) -> None:
     """Put a `tile` of a `plan`, and its mirror image, in the `picture` of the whole map."""
     for block, values in picture_blocks(plan, tile):
@@ -153,7 +158,7 @@ class TileStore:
     @staticmethod
     def is_worthwhile(plan: MapPlan) -> bool:
         """Say whether a `plan` is enough work for its tiles to be kept."""
-        return bool(len(plan.x) * len(plan.y) * plan.steps * plan.kernel.lines > MIN_KEPT_WORK)
+        return estimated_work(plan) > MIN_KEPT_WORK
 
     def load(self, plan: MapPlan, pixels: range) -> TileResult | None:
         """Give the tile of a `plan` with these `pixels`, if it is kept. Ask before computing it."""
