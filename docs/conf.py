@@ -14,6 +14,8 @@ html_copy_source = False
 
 myst_heading_anchors = 3  # so that the pages' links to headings work as they do in a repository
 
+default_role = "code"  # for the docstrings' backticks
+smartquotes = False  # so that a quoted value can be copied
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings say what each argument takes
 add_module_names = False
