@@ -33,7 +33,7 @@ from pendula.api.arguments import (
     without_arrays,
 )
 from pendula.api.holder import ExperimentHolder
-from pendula.api.maps import MapJob, PhaseMap
+from pendula.api.maps import PhaseMap, plan_map
 from pendula.api.recordings import free_setting, match_setting, run_fit
 from pendula.api.tables import Diagram, Ensemble, Motion, SectionPoints
 from pendula.dynamics.statics.rest import small_angle
@@ -306,7 +306,7 @@ class Lab(ExperimentHolder):
             "supersample": supersample,
         }
         experiment = revised(self._experiment, map=settings)
-        job = MapJob(experiment, backend, threads, scheduler)
+        job = plan_map(experiment, backend, threads, scheduler)
         result = job.compute()
         job.finish()
         return PhaseMap(**vars(result), _source=Lab(experiment))

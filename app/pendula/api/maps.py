@@ -31,29 +31,18 @@ class MapJob:
     """The work on one map. Its tiles are kept on disk until `finish`, so it can be resumed.
 
     Args:
-        experiment: The system, with the map's settings.
-        backend: "auto", "gpu" or "cpu".
+        plan: The map to compute.
         threads: How many to use, or None for one a core.
         scheduler: The address of a Dask cluster to use.
-        precision: "f32" or "f64", in place of the experiment's.
     """
 
-    def __init__(
-        self,
-        experiment: Experiment,
-        backend: str = "auto",
-        threads: object = None,
-        scheduler: str | None = None,
-        precision: str | None = None,
-    ) -> None:
+    def __init__(self, plan: MapPlan, threads: object = None, scheduler: str | None = None) -> None:
+        self._plan = plan
         self._store = TileStore()
         self._workers = Workers.of(threads, scheduler, self._store)
-        precision = precision or experiment.map.precision
-        self._plan = MapPlan(experiment, backend, precision, remote=bool(scheduler))
 
     def compute(self) -> ComputedMap:
         """Compute the value of every pixel."""
-        notice_if_slow(self._plan.experiment)
         with progress_bar("Mapping") as progress:
             return compute(self._plan, self._workers, progress)
 
@@ -100,6 +89,22 @@ class MapJob:
         self._store.clear()
 
 
+def plan_map(
+    experiment: Experiment, backend: str, threads: object, scheduler: str | None
+) -> MapJob:
+    """Make the job for a new map. Planning may be slow itself, so the user is told first.
+
+    Args:
+        experiment: The system, with the map's settings.
+        backend: "auto", "gpu" or "cpu".
+        threads: How many to use, or None for one a core.
+        scheduler: The address of a Dask cluster to use.
+    """
+    notice_if_slow(experiment)
+    plan = MapPlan(experiment, backend, experiment.map.precision, remote=bool(scheduler))
+    return MapJob(plan, threads, scheduler)
+
+
 @dataclass(frozen=True, eq=False)
 class PhaseMap(ComputedMap, Plottable):
     """A phase map, from `Lab.map`. NumPy takes it as its `values`.
@@ -132,7 +137,7 @@ class PhaseMap(ComputedMap, Plottable):
         from pendula.plots.user_axes import draw_map, theme_of
 
         axes = axes_for(ax)
-        plan = MapPlan(self._source._experiment, precision=self.stats["precision"])
+        plan = self._plan()
         labels = labels_of(plan.experiment, (self.x_name, self.y_name))
         colouring = colouring_of(plan, self.values, theme_of(axes))
         across, up = plan.spans
@@ -152,6 +157,10 @@ class PhaseMap(ComputedMap, Plottable):
             bare: Leave out the axes, the colour bar and the key.
         """
         check_flags(bare=bare)
-        job = MapJob(self._source._experiment, precision=self.stats["precision"])
+        job = MapJob(self._plan())
         job.save([path_of(path)], bare, self)
         job.finish()
+
+    def _plan(self) -> MapPlan:
+        """Plan the map again, in the precision that it was computed in."""
+        return MapPlan(self._source._experiment, precision=self.stats["precision"])

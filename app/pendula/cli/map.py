@@ -57,7 +57,7 @@ def phase_map(
     stats: Stats = False,
 ) -> None:
     """Compute a phase map. One that was killed goes on from its finished tiles."""
-    from pendula.api.maps import MapJob
+    from pendula.api.maps import plan_map
 
     settings = {
         "size": size,
@@ -72,7 +72,7 @@ def phase_map(
         "supersample": supersample,
     }
     experiment = experiment_from(source, assignments, controller, map=settings)
-    job = MapJob(experiment, backend, threads, scheduler)
+    job = plan_map(experiment, backend, threads, scheduler)
     statistics = job.save(outputs, bare)
     job.finish()
     if stats:
