@@ -15,6 +15,7 @@ from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import Number
+from pendula.simulation.run import clock_timing
 
 PROBES = 48  # random states at which a value's effect is looked at
 
@@ -71,10 +72,7 @@ def limits_of(experiment: Experiment, name: str) -> ValueLimits:
 
 def _moves_samples(experiment: Experiment, symbol: Node) -> bool:
     """Say whether a value sets the times of a controller's samples."""
-    formulas = []
-    for clock in experiment.system.sampled:
-        formulas += [translate(clock.period), translate(clock.phase)]
-    return symbol in walk(formulas)
+    return symbol in walk(clock_timing(experiment.system))
 
 
 def _cannot_be_negative(experiment: Experiment, name: str) -> bool:
