@@ -463,16 +463,17 @@ class MapStarts:
 
         At the start itself, as at the bottom of a swing, other speeds may be free than elsewhere.
         """
-        # Try four pixels round the start, and then the start itself. The first that arrives is
-        # used.
+        # Try four pixels round the start, and then the start itself.
         centre = np.array([[start.get(axis.name, 0.0)] for axis in self.axes])
         nudges = NUDGE * np.array([[1, -1, 1, -1, 0], [0.7, -0.7, -0.7, 0.7, 0]])
-        x, y = centre + np.where(centre != 0, np.abs(centre), 1) * nudges
+        magnitudes = np.where(centre != 0, np.abs(centre), 1)
+        x, y = centre + magnitudes * nudges
         pixels = self._iterated(start, x, y)
         movable = self._positions.movable
         coordinates = evaluate([self.moved.get(q, q) for q in movable], pixels)
         pixels |= zip(names_in(movable), coordinates, strict=True)
-        first = np.argmax(pixels.get(OUTCOME.name, ARRIVED) == ARRIVED)
+        has_arrived = pixels.get(OUTCOME.name, ARRIVED) == ARRIVED
+        first = np.argmax(has_arrived)
         return {name: value[first] if np.ndim(value) else value for name, value in pixels.items()}
 
     # With NumPy

@@ -269,7 +269,8 @@ def torque_arrow(
     if not abs(sweep) > _MIN_TORQUE_SWEEP:
         return []
     angles = start + np.linspace(0, sweep, 24)
-    arc = pivot + radius * np.column_stack([np.sin(angles), 0 * angles, -np.cos(angles)])
+    directions = np.column_stack([np.sin(angles), np.zeros_like(angles), -np.cos(angles)])
+    arc = pivot + radius * directions
     tangent_at_head = np.array([np.cos(angles[-1]), 0, np.sin(angles[-1])])
     onwards = np.sign(sweep) * radius / 2 * tangent_at_head
     head = arrow_solids(arc[-1] - 0.3 * onwards, onwards, radius / 15, colour)

@@ -472,4 +472,5 @@ def _surface_mesh(points: Array, top: float) -> Mesh:
     clipped = np.concatenate([(points[..., :2] - slides).clip(0, 1), heights], axis=-1)
     is_within_two_cells = np.linalg.norm(slides, axis=-1) < 2 / _SURFACE_SIDE
     clipped[~is_within_two_cells] = np.nan
-    return grid_mesh(clipped, normals, palette_colours("viridis", 0.15 + 1.6 * clipped[..., 2]))
+    place_in_palette = 0.15 + 1.6 * clipped[..., 2]
+    return grid_mesh(clipped, normals, palette_colours("viridis", place_in_palette))
