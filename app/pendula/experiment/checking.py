@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pendula.experiment import catalogue
+from pendula.experiment.paper import paper_of
 from pendula.experiment.settings import (
     NO_FIT_RESULTS,
     SETTINGS,
@@ -186,6 +187,7 @@ def _has_outdated_title(old: Experiment, values: Values) -> bool:
 def _check_can_be_built(experiment: Experiment) -> None:
     """Raise InputError if the values clash, or if they make no system."""
     _ = experiment.numbers
+    paper_of(experiment.figure)
     # Building the system delays the window's opening, so do it only where it can fail.
     has_formula = any(
         isinstance(value, Text) and value.applies(experiment.values)

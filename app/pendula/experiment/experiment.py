@@ -23,6 +23,7 @@ from pendula.experiment.labels import about_scene, labels_and_units
 from pendula.experiment.loading import with_python_controller
 from pendula.experiment.settings import (
     BifurcationSettings,
+    FigureSettings,
     FitSettings,
     MapSettings,
     RunSettings,
@@ -80,7 +81,7 @@ class Experiment:
         name: The scene's name in the catalogue, or `OWN`.
         scene: Declares the values, and builds the system from them.
         values: The parameters, the start and the scene's choices, by name.
-        run: The table [run]. `map`, `view`, `section`, `bifurcation` and `fit` are the others.
+        run: The table [run]. Each other table of `SETTINGS` has its attribute too, as `map` has.
         title: The user's or the preset's title, if any.
         snapshot: A saved moment to go on from, in place of the start.
         sliders: Other (low, high) ends for some values' sliders.
@@ -99,6 +100,7 @@ class Experiment:
     section: SectionSettings = field(default_factory=SectionSettings)
     bifurcation: BifurcationSettings = field(default_factory=BifurcationSettings)
     fit: FitSettings = field(default_factory=FitSettings)
+    figure: FigureSettings = field(default_factory=FigureSettings)
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)

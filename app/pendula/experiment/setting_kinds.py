@@ -15,7 +15,11 @@ from pendula.model.values import Number, Text, Value, Values, read_number
 
 MAX_ORBITS = 150  # in one Poincaré section
 
+UNITS_PER_INCH = {"mm": 25.4, "cm": 2.54, "in": 1.0, "pt": 72.0}
+PAPER_SIDES = (20, 600)  # mm, the shortest and the longest
+
 _WIDTH_AND_HEIGHT = re.compile(r"\s*([0-9]{1,20})(?:\.0)?\s*(?:[xX×]\s*([0-9]{1,20})\s*)?")
+_NUMBER_AND_UNIT = re.compile(r"([0-9]{1,9}(?:[.,][0-9]{1,9})?)\s*(mm|cm|in|pt)")
 _NAME_AND_ENDS = re.compile(r"([^=]+)=([^:]+:[^:]+)")
 
 
@@ -64,6 +68,36 @@ class PixelSize(Value):
                 f"{extent} is not possible: a side is at least 1, and the limit is {self.most:,}."
             )
         return extent
+
+
+@dataclass(frozen=True)
+class PaperLength(Value):
+    """Reads "86mm", "3.4 in" or "auto". The result is text too, which `inches_of` converts."""
+
+    def _read(self, given: object) -> str:
+        text = str(given).strip().lower()
+        if text in ("auto", ""):
+            return "auto"
+        found = _NUMBER_AND_UNIT.fullmatch(text)
+        if not found:
+            raise InputError(
+                f"{quoted(given)} is not a length with its unit. "
+                "Write, say, 86mm, 8.6cm, 3.4in or 246pt."
+            )
+        number, unit = found.groups()
+        length = number.replace(",", ".") + unit
+        shortest, longest = PAPER_SIDES
+        if not shortest <= round(inches_of(length) * UNITS_PER_INCH["mm"], 6) <= longest:
+            raise InputError(
+                f"{length} is not possible: it is at least {shortest}mm, "
+                f"and the limit is {longest}mm."
+            )
+        return length
+
+
+def inches_of(length: str) -> float:
+    """Convert a `length` that `PaperLength` has read, other than "auto", to inches."""
+    return float(length[:-2]) / UNITS_PER_INCH[length[-2:]]
 
 
 @dataclass(frozen=True)

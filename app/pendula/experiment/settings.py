@@ -1,4 +1,4 @@
-"""An experiment's tables of settings: [run], [map], [view], [section], [bifurcation] and [fit].
+"""An experiment's tables of settings, such as [run], [map] and [view].
 
 Each table is a dataclass, and each field is declared once, by `setting`, with its kind, default
 and help. Files, `--set`, the window's fields and docs/values.md all come from these declarations.
@@ -13,6 +13,7 @@ from pendula.experiment.setting_kinds import (
     Extent,
     NamedRange,
     NumberTable,
+    PaperLength,
     PixelSize,
     RangeOrAuto,
     StartList,
@@ -387,6 +388,30 @@ class BifurcationSettings:
 
 
 @dataclass(frozen=True)
+class FigureSettings:
+    """The table [figure]: how large a figure is on paper."""
+
+    width: str = setting(
+        PaperLength, "auto", "A figure's width on paper, such as 86mm or 3.4in", label="Width"
+    )
+    height: str = setting(
+        PaperLength, "auto", "Its height. A map's always follows from its width", label="Height"
+    )
+    font_size: float | None = setting(
+        OptionalNumber,
+        None,
+        "Its type, in points. 8 if only a side is given",
+        label="Type",
+        unit="pt",
+        least=4,
+        most=72,
+    )
+    theme: str = _choice(
+        "auto is light if a side is given, and else the view's", "Theme", "auto", "dark", "light"
+    )
+
+
+@dataclass(frozen=True)
 class FitSettings:
     """The table [fit]: the recording, what to fit to it, and the last fit's results."""
 
@@ -451,6 +476,7 @@ DIAGRAMS: dict[str, type[Any]] = {
     "section": SectionSettings,
     "bifurcation": BifurcationSettings,
     "fit": FitSettings,
+    "figure": FigureSettings,
 }
 
 # Each table's class, by the table's name.
