@@ -196,6 +196,7 @@ def wander():
         "Edit This",
         "Screenshot",
         "Record",
+        "Film",
         "Browse",
         "Short",
     )

@@ -1,4 +1,4 @@
-"""The Screenshot and Record dialogs: Enter, slides and figures of maps."""
+"""The Screenshot and Film dialogs: Enter, slides and figures of maps."""
 
 import av
 import numpy as np

@@ -74,10 +74,10 @@ def test_a_burst_and_a_model(user, pick, tmp_path):
     assert model.read_bytes().startswith(b"glTF")
 
 
-def test_a_film_is_recorded_and_one_that_is_cancelled_leaves_nothing(user, pick, tmp_path):
+def test_a_film_is_made_and_one_that_is_cancelled_leaves_nothing(user, pick, tmp_path):
     def record(seconds):
         user.focus()
-        user.push("Record")
+        user.push("Film")
         dialog = user.dialog()
         dialog.length.entry.setText(seconds)
         dialog.pixels.entry.setText("161x90")
@@ -197,7 +197,7 @@ def test_closing_during_an_export_asks(user, reply, pick, monkeypatch, answer):
 def test_closing_while_a_film_is_drawn_asks_too(user, reply, pick):
     path = pick("a.mp4")
     asked = reply("Save")
-    user.push("Record")
+    user.push("Film")
     dialog = user.dialog()
     dialog.length.entry.setText("0.2")
     dialog.pixels.entry.setText("64")

@@ -256,9 +256,9 @@ def test_a_map_has_a_note_in_place_of_plots(new_user):
         assert [pane.isVisible() for pane in plots.slots] == [not is_map] * 2
 
 
-def test_the_record_dialog_films_a_changing_value(user, pick):
+def test_the_film_dialog_films_a_changing_value(user, pick):
     path = pick("a.mp4")
-    user.push("Record")
+    user.push("Film")
     dialog = user.dialog()
     dialog.length.entry.setText("0.1")
     dialog.pixels.entry.setText("320x180")

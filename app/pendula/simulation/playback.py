@@ -1,5 +1,6 @@
 """A run in play: its recent rows, and a past that can be returned to."""
 
+import copy
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -63,6 +64,16 @@ class Playback:
     def earliest(self) -> float:
         """The earliest time that is still within reach, in seconds."""
         return self._checkpoints[0].start_time
+
+    def copy(self) -> "Playback":
+        """Make a playback with the same past and present, which nothing done to this one alters."""
+        other = copy.copy(self)
+        other.changes = self.changes.copy()
+        other._checkpoints = self._checkpoints.copy()
+        other._rows = self._rows[: self._row_count + 1].copy()
+        other._transcript = self._transcript_for(self.run.experiment)
+        other.run = Run(self._checkpoint(), other._transcript)
+        return other
 
     def keep_rows(self, count: int, every: float) -> None:
         """Keep at least `count` rows, one `every` so many seconds. A change computes them anew."""

@@ -106,14 +106,14 @@ class MainWindow(QMainWindow):
             QTimer.singleShot(0, partial(self.documents.begin_first, experiment))
 
     def _add_view_buttons(self) -> None:
-        """Add Map, Plots, Screenshot and Record to the end of the transport bar."""
+        """Add Map, Plots, Screenshot and Film to the end of the transport bar."""
         self._map_button = button("Map", self.toggle_map, "This system's phase map (M)")
         self._map_button.setCheckable(True)
         plots_button = button("Plots", self.dock.toggle, "P")
         plots_button.setCheckable(True)
         self.dock.visibilityChanged.connect(plots_button.setChecked)
         screenshot_button = button("Screenshot", self.screenshot, "F12")
-        film_button = button("Record", self.film, "Ctrl+R")
+        film_button = button("Film", self.film, "Ctrl+R")
         for widget in (self._map_button, plots_button, screenshot_button, film_button):
             self.transport.row.addWidget(widget)
 

@@ -6,6 +6,7 @@ state is kept only at stops and at changes of the values. Any other time is reac
 step that is then thrown away, so the path does not depend on when it is looked at.
 """
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -71,6 +72,7 @@ class Fan:
         self._tempo = experiment.tempo
         self.stop_interval = STOP_INTERVAL * self._tempo
         self._set_up_kernel(experiment)
+        self._make_tile(experiment.view.fan)
         self._drawn_formulas = self._kernel.equations.columns | self._kernel.equations.drawn
         self._drawn_formulas.pop("energy", None)  # which no view draws
 
@@ -84,12 +86,7 @@ class Fan:
         self._add_checkpoint()
 
     def _set_up_kernel(self, experiment: Experiment) -> None:
-        """Compile the kernel, and make a tile with one pixel for each copy.
-
-        The kernel is that of an adaptive phase map, here one pixel high and measuring nothing. A
-        tile holds its pixels' states, and steps them all together.
-        """
-        count = experiment.view.fan
+        """Make the kernel of an adaptive phase map that measures nothing, and its values."""
         no_measure = measure_of(experiment.system, "value:0", ())
         kernel = adaptive_kernel(experiment.system, no_measure, UNUSED_AXES, "f64")
         self._kernel = kernel
@@ -101,6 +98,15 @@ class Fan:
             TOLERANCE.name: STEP_TOLERANCE,
             END.name: self.stop_interval,
         }
+        # The end time changes at every stop, so the constants that depend on it are kept apart.
+        constants = kernel.code.steps.constant_formulas
+        varying = dependents(constants, [END])
+        self._end_indices = [index for index, node in enumerate(constants) if node in varying]
+        self._end_constants = evaluator([constants[index] for index in self._end_indices])
+
+    def _make_tile(self, count: int) -> None:
+        """Make a row of `count` pixels, which holds the copies' states and steps them together."""
+        kernel = self._kernel
         task = kernel.code.inputs(np.zeros(count), np.zeros(1), self._values)
         self._tile = cpu_backend(kernel).tile(task, range(count))
 
@@ -109,11 +115,15 @@ class Fan:
         self._attempts = self._tile.field(kernel.fields.index(STEPS))
         self._aimed_step = self._tile.field(kernel.fields.index(AIM))
 
-        # The end time changes at every stop, so the constants that depend on it are kept apart.
-        constants = kernel.code.steps.constant_formulas
-        varying = dependents(constants, [END])
-        self._end_indices = [index for index, node in enumerate(constants) if node in varying]
-        self._end_constants = evaluator([constants[index] for index in self._end_indices])
+    def copy(self) -> "Fan":
+        """Make a fan with the same past and present, which plays apart from this one."""
+        records = self._tile.records()
+        other = copy.copy(self)
+        other._values = self._values.copy()
+        other._checkpoints = self._checkpoints.copy()
+        other._make_tile(records.shape[1])
+        other._tile.restore(records)
+        return other
 
     def _set_starts(self, starts: Columns) -> None:
         """Put each copy at its start, after any events that are due there.

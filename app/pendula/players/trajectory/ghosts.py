@@ -1,5 +1,6 @@
 """Other runs beside the one on show: a twin, other methods and charts, the small-angle model."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -46,6 +47,12 @@ class Ghost:
         self.colour = colour
         self._variation = variation
         self.playback = Playback(Run(variation(from_the_present(main))))
+
+    def copy(self) -> "Ghost":
+        """Make a ghost with the same past, which plays apart from this one."""
+        other = copy.copy(self)
+        other.playback = self.playback.copy()
+        return other
 
     def carry_on(self, experiment: Experiment, impulse: Shove | None = None) -> None:
         """Go on under the main run's changed `experiment`, after any `impulse` that it got."""

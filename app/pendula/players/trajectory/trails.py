@@ -1,5 +1,6 @@
 """Trails: the coloured lines behind the bodies, and the ribbons or long exposure behind a fan."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -127,6 +128,13 @@ class FanTrails:
         # Sample n is at the time n × interval. Its positions are in the system's own coordinates.
         self._samples: dict[int, Array] = {}
         self.restyle(experiment)
+
+    def copy_for(self, fan: "Fan") -> "FanTrails":
+        """Make the same trails behind a copy of the `fan`."""
+        other = copy.copy(self)
+        other._fan = fan
+        other._samples = self._samples.copy()
+        return other
 
     def restyle(self, experiment: Experiment) -> None:
         """Take on the fan's style in `experiment`. The next `go_to` takes any missing samples."""

@@ -1,4 +1,4 @@
-"""The dialog that makes a film. The user knows it as Record."""
+"""The dialog that makes a film."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -64,7 +64,7 @@ class FilmDialog(ExportDialog):
     """
 
     def __init__(self, parent: QWidget, viewport: Viewport) -> None:
-        super().__init__(parent, viewport, "Record")
+        super().__init__(parent, viewport, "Film")
         self.length = DialogField(LENGTH)
         self.rate = DialogField(RATE)
         self.orbit = DialogField(ORBIT)
@@ -83,7 +83,7 @@ class FilmDialog(ExportDialog):
             self.changes.toggled.connect(self.over.setEnabled)
             fields.append(self.over)
 
-        self._lay_out(fields, "Record…", self._save_film)
+        self._lay_out(fields, "Save…", self._save_film)
         self.length.entry.selectAll()
         self.zoom.setVisible(self._is_map)
         self.changes.setVisible(self.over is not None)

@@ -1,4 +1,4 @@
-"""What the Screenshot and Record dialogs have in common."""
+"""What the Screenshot and Film dialogs have in common."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
