@@ -24,6 +24,7 @@ from pendula.views.drawing.geometry import (
     SIGNED_AXES,
     Array,
     aiming_matrix,
+    normalised,
     outermost_points,
     placement_matrix,
     transform_points,
@@ -310,14 +311,21 @@ class SpringPart(SpanningPart):
 
     is_link = True
     _coils = 0  # chosen when it is first drawn, and then kept so that they spread as it stretches
+    _first_length = 0.0
 
     def _straight_solids(
         self, start: Array, along: Array, length: float, radius: float
     ) -> list[Solid]:
         if not self._coils:
             self._coils = int(np.clip(length / radius / 1.3, 7, 20))
+            self._first_length = length
         mesh = shapes.spring_mesh(length, radius, self._coils)
-        return [Solid(mesh, aiming_matrix(start, along), self.colour)]
+        # The matrix does the stretching, so that a model or a page can do with one mesh.
+        stretch = (1, 1, length / self._first_length)
+        unstretched = replace(
+            mesh, vertices=mesh.vertices / stretch, normals=normalised(mesh.normals * stretch)
+        )
+        return [Solid(unstretched, aiming_matrix(start, along, stretch), self.colour)]
 
 
 class ArrowPart(SpanningPart):

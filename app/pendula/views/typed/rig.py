@@ -80,8 +80,11 @@ class RigidGroup:
                 part.is_marked = False
             for solid in part.solids(start):
                 members.append(replace(solid, matrix=to_own_axes @ solid.matrix))
+        name = (carrier.name or carrier.label or carrier.title) if carrier else "scenery"
         self._solids = [
-            replace(solid, shadow="still" if is_base else "moving", is_stand=carrier is None)
+            replace(
+                solid, name=name, shadow="still" if is_base else "moving", is_stand=carrier is None
+            )
             for solid in merge_solids(members)
         ]
 
