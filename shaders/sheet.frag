@@ -12,6 +12,12 @@ uniform float u_threshold;      // the level above which a time has not come yet
 uniform vec4 u_veil;            // the colour that an untrusted pixel fades towards, and how far
 varying vec3 v_texel;
 
+#ifdef PAINTED
+uniform sampler2D u_colours;    // a patch of a picture's finished colours, in place of the palette's
+uniform vec4 u_patch;           // its left, bottom, right and top, as places in the map
+uniform vec4 u_patch_share;     // the same of the part that it draws. Other patches draw the rest.
+#endif
+
 // log(1 + x), by its series where the sum would lose a small x's digits.
 vec4 log_one_plus(vec4 x) {
     vec4 small = min(x, 0.01);
@@ -33,7 +39,14 @@ vec3 colour(float entry) {
     return texture2D(u_palette, vec2((entry + 0.5) / 259.0, 0.5)).rgb;
 }
 
-void main() {
+#ifdef PAINTED
+vec3 map_colour() {
+    vec2 place = v_texel.xy;
+    if (any(lessThan(place, u_patch_share.xy)) || any(greaterThan(place, u_patch_share.zw))) discard;
+    return texture2D(u_colours, (place - u_patch.xy) / (u_patch.zw - u_patch.xy)).rgb;
+}
+#else
+vec3 map_colour() {
     // Neighbours' colours are blended, not their values: "never" has no mean with a time.
     vec2 place = v_texel.xy * u_size - 0.5;
     vec2 between = fract(place);
@@ -46,6 +59,10 @@ void main() {
     vec3 lower = mix(colour(four.x), colour(four.y), between.x);
     vec3 upper = mix(colour(four.z), colour(four.w), between.x);
     vec3 blend = mix(lower, upper, between.y);
-    blend = mix(blend, u_veil.rgb, u_veil.a * texture2D(u_doubt, v_texel.xy).r);
-    gl_FragColor = vec4(blend * v_texel.z, 1.0);
+    return mix(blend, u_veil.rgb, u_veil.a * texture2D(u_doubt, v_texel.xy).r);
+}
+#endif
+
+void main() {
+    gl_FragColor = vec4(map_colour() * v_texel.z, 1.0);
 }

@@ -14,7 +14,7 @@ from pendula.views.drawing.drawables import (
     Solid,
     Sprite,
     arrow_solids,
-    line_segments,
+    axis_lines,
     torque_arrow,
 )
 from pendula.views.drawing.geometry import Array, circle_points, normalised, placement_matrix
@@ -132,7 +132,7 @@ class SceneView(View):
             if is_labelled:
                 label = Label(f"{format_number(x, label_step)} m", self.theme.text, 13)
                 labels.append(Sprite(label, top - (0, 0, 0.8 * u), anchor=(0.5, 1)))
-        return [line_segments(ticks, (*self.theme.text, 0.9), 1.2), *labels]
+        return [axis_lines(ticks, self.theme.text), *labels]
 
     def _make_framing(self) -> Framing:
         """Frame the pole's whole circle at both ends of the framed travel, and the floor there.

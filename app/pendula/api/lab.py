@@ -518,6 +518,7 @@ class Lab(ExperimentHolder):
         size: Pixels = (1920, 1080),
         *,
         transparent: bool = False,
+        clean: bool | None = None,
         plots: bool | None = None,
         caption: str | None = None,
         path: PathLike | None = None,
@@ -528,6 +529,7 @@ class Lab(ExperimentHolder):
             time: The moment, in s. By default the saved one, or else the start, or a map's end.
             size: In pixels: (width, height).
             transparent: Leave the background out.
+            clean: Leave out keys, axes, labels and the clock. A map then fills the frame.
             plots: Put the experiment's plots and a clock beside the scene.
             caption: Words to put below it.
             path: A .png to write too, which `load` opens again.
@@ -538,7 +540,8 @@ class Lab(ExperimentHolder):
         from pendula.api.pictures import take_shot
 
         check_flags(transparent=transparent)
-        experiment = revised(self._experiment, view={"slide_plots": plots, "caption": caption})
+        view = {"clean": clean, "slide_plots": plots, "caption": caption}
+        experiment = revised(self._experiment, view=view)
         file = None if path is None else path_of(path)
         return take_shot(experiment, time, size, bool(transparent), file)
 
@@ -551,6 +554,7 @@ class Lab(ExperimentHolder):
         time: Amount | None = None,
         size: Pixels = (1920, 1080),
         transparent: bool = False,
+        clean: bool | None = None,
         plots: bool | None = None,
         caption: str | None = None,
     ) -> list[Path]:
@@ -563,6 +567,7 @@ class Lab(ExperimentHolder):
             time: The first moment. By default the saved one, or else the start, or a map's end.
             size: In pixels: (width, height).
             transparent: Leave the background out.
+            clean: Leave out keys, axes, labels and the clock. A map then fills the frame.
             plots: Put the experiment's plots and a clock beside the scene.
             caption: Words to put below it.
 
@@ -572,7 +577,8 @@ class Lab(ExperimentHolder):
         from pendula.api.pictures import take_burst
 
         check_flags(transparent=transparent)
-        experiment = revised(self._experiment, view={"slide_plots": plots, "caption": caption})
+        view = {"clean": clean, "slide_plots": plots, "caption": caption}
+        experiment = revised(self._experiment, view=view)
         return take_burst(experiment, path_of(path), count, every, time, size, bool(transparent))
 
     def save_model(self, path: PathLike, time: Amount | None = None) -> None:
@@ -598,6 +604,7 @@ class Lab(ExperimentHolder):
         over: NamedRange | None = None,
         x: NamedRange | None = None,
         y: NamedRange | None = None,
+        clean: bool | None = None,
         plots: bool | None = None,
         caption: str | None = None,
     ) -> None:
@@ -613,13 +620,14 @@ class Lab(ExperimentHolder):
             over: Film the finished map while a value goes from one end to the other: "m2=0.2:5".
             x: The map's region across, as for `map`.
             y: Its region upwards.
+            clean: Leave out keys, axes, labels and the clock. A map then fills the frame.
             plots: Put the experiment's plots and a clock beside the scene.
             caption: Words to put below it.
         """
         from pendula.export.film import Film
 
         check_flags(zoom=zoom)
-        view = {"slide_plots": plots, "caption": caption}
+        view = {"clean": clean, "slide_plots": plots, "caption": caption}
         experiment = revised(self._experiment, map={"x": x, "y": y}, view=view)
         if isinstance(over, list | tuple) and len(over) == 3:
             name, first, last = over

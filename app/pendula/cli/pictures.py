@@ -20,6 +20,9 @@ from pendula.errors import InputError
 Plots = Annotated[
     bool | None, switch("--plots/--no-plots", "The plots and a clock, beside the scene.")
 ]
+Clean = Annotated[
+    bool | None, switch("--clean/--no-clean", "No keys, axes, labels or clock. A map fills it.")
+]
 Caption = Annotated[Text, option("--caption", "TEXT", "Words below the scene.")]
 
 
@@ -36,6 +39,7 @@ def shot(
         Text, option("--burst", "N", "Take N numbered pictures, replacing none.")
     ] = None,
     every: Annotated[str, option("--every", "S", "Time between those: 0.1.")] = "0.1",
+    clean: Clean = None,
     plots: Plots = None,
     caption: Caption = None,
     controller: ControllerFile = None,
@@ -45,7 +49,7 @@ def shot(
     from pendula.api import Lab
     from pendula.files.output import MODEL, PICTURE, check_output
 
-    view = {"slide_plots": plots, "caption": caption}
+    view = {"clean": clean, "slide_plots": plots, "caption": caption}
     experiment = experiment_from(source, assignments, controller, view=view)
     lab = Lab(experiment)
     if count:
@@ -72,6 +76,7 @@ def record(
     over: Annotated[
         Text, option("--over", "NAME=A:B", "Film the map while a value goes from A to B.")
     ] = None,
+    clean: Clean = None,
     plots: Plots = None,
     caption: Caption = None,
     x: XAxis = None,
@@ -82,6 +87,6 @@ def record(
     """Film the scene as .mp4 or .gif."""
     from pendula.api import Lab
 
-    view = {"slide_plots": plots, "caption": caption}
+    view = {"clean": clean, "slide_plots": plots, "caption": caption}
     experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y}, view=view)
     Lab(experiment).record(output, time, fps=fps, size=size, orbit=orbit, zoom=zoom, over=over)

@@ -157,7 +157,12 @@ class MapSettings:
         "Veil the pixels that a far more accurate computation contradicts", "Verify"
     )
     supersample: int = setting(
-        Number, 1, "Samples along a pixel's side, in `pendula map`", least=1, most=16, whole=True
+        Number,
+        1,
+        "Samples along a pixel's side. Pictures and films take 2 at least",
+        least=1,
+        most=16,
+        whole=True,
     )
     palette: str = _choice("auto is cyclic for an angle", "Palette", *PALETTES)
     range: str = setting(
@@ -235,6 +240,9 @@ class ViewSettings:
     floor: bool = setting(Flag, True, "Draw the floor", label="Floor")
     stand: bool = setting(
         Flag, True, "Draw the stand, and any scenery that stays still", label="Stand"
+    )
+    clean: bool = _switch(
+        "Leave out keys, axes, labels and the clock. A map fills a picture", "Clean frame"
     )
     angles: bool = _switch("Draw an arc for each angle, with its name and value", "Angle arcs")
     names: bool = _switch("Name the lengths and masses", "Names")
@@ -315,6 +323,11 @@ class ViewSettings:
     small_angle: bool = _switch("Run the small-angle approximation as a ghost", "Small angles")
     flat: bool = _switch("See the map from straight above", "Top view")
     relief: bool = _switch("Lift the map by its value", "Relief")
+
+    @property
+    def is_from_above(self) -> bool:
+        """Whether a map is seen from straight above, as a clean one is unless it has relief."""
+        return self.flat or (self.show == "map" and self.clean and not self.relief)
 
     @property
     def comparisons(self) -> tuple[object, ...]:

@@ -77,6 +77,9 @@ class SlideContents(NamedTuple):
         if has_plots and view.show == "map":
             has_plots = False
             notices.append("A map has no plots, so they are left out.")
+        if has_plots and view.clean:
+            has_plots = False
+            notices.append("A clean frame has no plots or clock, so they are left out.")
         requests = [request for request in view.plots.split(";") if request.strip()]
         if has_plots and len(requests) > MAX_PLOTS:
             raise InputError(f"a slide has room for {MAX_PLOTS} at most.", key="plots")

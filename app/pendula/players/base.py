@@ -13,7 +13,7 @@ from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.progress import Progress
 from pendula.render.painter import Picture
 from pendula.views.camera import Camera, Framing, Lens
-from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite
+from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import Array
 from pendula.views.lookahead import look_ahead
 from pendula.views.overlays.arrows import make_room_for_arrows
@@ -167,13 +167,15 @@ class Player:
         return Picture(drawables, self.framing, camera, self.theme, world=self.world)
 
     def _is_shown(self, drawable: Drawable, with_advice: bool) -> bool:
-        """Say whether a drawable stays in the picture, as the floor, stand and advice may not."""
+        """Say whether a drawable stays in the picture, as the floor, stand and labels may not."""
         if isinstance(drawable, Floor):
             return self.experiment.view.floor
         if isinstance(drawable, Solid) and drawable.is_stand:
             return self.experiment.view.stand
         if isinstance(drawable, Sprite) and drawable.is_advice:
             return with_advice
+        if isinstance(drawable, Sprite) or (isinstance(drawable, Stroke) and drawable.is_axis):
+            return not self.experiment.view.clean
         return True
 
     def picture_key(self) -> object:

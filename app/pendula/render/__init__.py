@@ -2,6 +2,7 @@
 
     painter.py              Draws a picture's drawables, layer by layer. Start here
     programs.py             The shader programs, and the vertices that they draw
+    patches.py              An image in parts that each fit a texture
     shadows.py              The shadow map
     coverage.py             The part of a picture in which anything is drawn
     quality.py              How much each kind of frame may spend

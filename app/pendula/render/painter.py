@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 from vispy import gloo
 
 from pendula.render.coverage import WHOLE_PICTURE, box_on_picture, covering_triangles
+from pendula.render.patches import texture_patches
 from pendula.render.programs import ShaderPrograms, line_strip_vertices, pack_vertices
 from pendula.render.quality import Quality
 from pendula.render.shadows import ShadowMap
@@ -368,15 +369,23 @@ class Painter:
             )
 
         rows, columns = sheet.levels.shape
-        self._programs.draw_mesh(
-            "sheet",
-            sheet.mesh,
-            u_size=(columns, rows),
-            u_levels=texture(_IdentityKey(sheet.levels), sheet.levels, internalformat="r32f"),
-            u_doubt=texture(_IdentityKey(sheet.doubt), sheet.doubt, interpolation="linear"),
-            u_palette=texture(sheet.palette.tobytes(), sheet.palette[None]),
+        uniforms = {
+            "u_size": (columns, rows),
+            "u_levels": texture(_IdentityKey(sheet.levels), sheet.levels, internalformat="r32f"),
+            "u_doubt": texture(_IdentityKey(sheet.doubt), sheet.doubt, interpolation="linear"),
+            "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
             **sheet.scale,
-        )
+        }
+        if sheet.colours is None:
+            self._programs.draw_mesh("sheet", sheet.mesh, **uniforms)
+            return
+        interpolation = "nearest" if sheet.is_aligned else "linear"
+        for number, patch in enumerate(texture_patches(sheet.colours)):
+            key = (_IdentityKey(sheet.colours), number)
+            uniforms["u_colours"] = texture(key, patch.pixels, interpolation=interpolation)
+            uniforms["u_patch"] = patch.box
+            uniforms["u_patch_share"] = patch.share
+            self._programs.draw_mesh("sheet PAINTED", sheet.mesh, **uniforms)
 
     def _draw_stroke(self, stroke: Stroke) -> None:
         vertices = line_strip_vertices(stroke.points[None], stroke.colours, stroke.taper)

@@ -106,6 +106,8 @@ class Sheet:
         palette: 256 colours, and then those for "not yet", "cannot" and "diverged".
         scale: The shader's other uniforms.
         image: Makes the same colours as an image, for where there is no shader.
+        colours: Finished pixels of (rows, columns, 3), to draw in place of the levels' colours.
+        is_aligned: Whether each of those lies on one pixel of the picture, and so is not blended.
     """
 
     mesh: Mesh
@@ -114,6 +116,8 @@ class Sheet:
     palette: NDArray[np.uint8]
     scale: Mapping[str, ArrayLike]
     image: Callable[[], NDArray[np.uint8]]
+    colours: NDArray[np.uint8] | None = None
+    is_aligned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +131,7 @@ class Stroke:
         taper: The fraction of that width that it has at each point.
         glows: Whether it has a glow round it, where the quality allows one.
         depth: "front" draws it over everything else.
+        is_axis: Whether it is part of an axis or a ruler, which a clean frame leaves out.
     """
 
     points: Array
@@ -135,6 +140,7 @@ class Stroke:
     taper: ArrayLike = 1.0
     glows: bool = False
     depth: Literal["true", "front"] = "true"
+    is_axis: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -292,6 +298,11 @@ def line_segments(
     breaks = np.full((len(ends), 1, 3), np.nan)
     points = np.concatenate([ends, breaks], axis=1).reshape(-1, 3)
     return Stroke(points, colour, width, depth=depth)
+
+
+def axis_lines(ends: ArrayLike, ink: Colour) -> Stroke:
+    """Make the lines and ticks of axes from their `ends`, of (lines, 2, 3), in an `ink`."""
+    return replace(line_segments(ends, (*ink, 0.8), 1.2), is_axis=True)
 
 
 def miniature_of(drawables: Sequence[Drawable], shift: Array, scale: float) -> list[Drawable]:

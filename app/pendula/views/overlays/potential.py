@@ -21,7 +21,7 @@ from pendula.analysis.potential import Period, Potential
 from pendula.dynamics.rows import POTENTIAL
 from pendula.experiment.experiment import Experiment
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawing.drawables import Drawable, Solid, Sprite, Stroke, Terrain, line_segments
+from pendula.views.drawing.drawables import Drawable, Solid, Sprite, Stroke, Terrain, axis_lines
 from pendula.views.drawing.geometry import (
     Array,
     normalised,
@@ -441,7 +441,7 @@ class PotentialGraph:
             else:
                 write(ruler.title, 15, start + along / 2 + title_distance * outwards, anchor)
         ends = transform_points(matrix, np.array(lines))
-        return [*labels, line_segments(ends, (*ink, 0.8), 1.2)]
+        return [*labels, axis_lines(ends, ink)]
 
 
 def _every_other_tick(ruler: AxisRuler, first: int) -> AxisRuler:

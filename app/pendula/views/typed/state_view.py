@@ -9,7 +9,7 @@ from pendula.algebra.angles import wrapped_to_pi
 from pendula.dynamics.rows import POINT, vector
 from pendula.dynamics.typed_scene import space_axes
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, line_segments
+from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, axis_lines
 from pendula.views.drawing.geometry import (
     Array,
     bounding_box,
@@ -148,4 +148,4 @@ class StateView(TypedView):
             labels.append(Sprite(Label(title, ink, 16), start + along / 2 + 5 * outwards, anchor))
         if not lines:
             return []
-        return [*labels, line_segments(lines, (*ink, 0.8), 1.2)]
+        return [*labels, axis_lines(lines, ink)]
