@@ -168,7 +168,7 @@ class User:
 
     def seen(self):
         self.draw()
-        self.until(lambda: not self.window.viewport._glide)
+        self.until(lambda: not self.window.viewport.is_gliding)
         self.draw()
         return pixels_of(self.window.viewport.surface.grabFramebuffer())[..., :3]
 

@@ -116,6 +116,8 @@ def test_small_values_are_not_rescaled_on_an_axis(new_user):
 def test_twins_a_fan_and_other_methods_appear(user):
     user.press("space")
     plain = user.seen()
+    user.push("Look")
+    user.push("Compare")
     for key in ("view.twin", "view.methods"):
         user.click(user.window.panel.fields[key].box, (0.03, 0.5))
         user.settle()

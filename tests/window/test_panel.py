@@ -4,6 +4,7 @@ import math
 
 import pytest
 from PyQt6.QtCore import QPoint
+from PyQt6.QtWidgets import QPushButton
 
 from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import dump, parse
@@ -112,3 +113,14 @@ def test_the_shortcuts_fit_the_window(user):
     assert box.height() < 660
     assert "Next Slide" in box.text()
     user.press("Return")
+
+
+def test_look_is_open_above_compare_which_opens_for_a_document_that_compares(user):
+    def headings():
+        buttons = user.window.panel.widget().findChildren(QPushButton, "heading")
+        return [button.text() for button in buttons if button.text()[2:] in ("Look", "Compare")]
+
+    assert headings() == ["▾ Look", "▸ Compare"]
+    assert not user.window.panel.fields["view.follow"].visibleRegion().isEmpty()
+    user.open("double-pendulum:twins")
+    assert headings() == ["▾ Look", "▾ Compare"]

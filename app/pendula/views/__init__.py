@@ -10,6 +10,7 @@ with `view.py`, which is the interface, and then `drawing/drawables.py`.
     overlays/     What any view can have added: trails, arrows, labels, ghosts, the potential
     drawing/      The drawables, their meshes, and geometry on arrays of points
     camera.py     The orbiting camera, framing and projection
+    camera_moves.py  Zooming towards a point, stopping at the floor, and gliding between views
     lookahead.py  A quick run ahead, which shows how much room the motion needs
     theme.py      Named colours, the dark and light themes, and palettes
     text.py       Labels, numbers as text, and the ticks of an axis

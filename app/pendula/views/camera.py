@@ -264,6 +264,9 @@ class Lens(Projection):
         camera: How the user has moved the eye.
         framing: What must be seen.
         aspect: The picture's width over its height. It is kept as an attribute.
+
+    Attributes:
+        distance: From the eye to the point that it orbits.
     """
 
     def __init__(self, camera: Camera, framing: Framing, aspect: float) -> None:
@@ -279,6 +282,7 @@ class Lens(Projection):
             needed = _distance_to_see_all(framing.bounds, camera, fit, aspect)
             distance += max(0, needed - distance) * (1 - glide_left)
         distance /= max(camera.zoom, 1e-3)
+        self.distance = distance
 
         eye = fit.centre + fit.radius * np.array(camera.pan) + distance * camera.axes[2]
         world_to_eye = np.eye(4)

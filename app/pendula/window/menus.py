@@ -29,6 +29,7 @@ CAMERAS = (
     ("&Front", Camera(0, 0), "F"),
     ("&Side", Camera(90, 0), "S"),
     ("&Top", Camera(0, 90), "T"),
+    ("Bottom", Camera(0, -90), "Shift+T"),
 )
 
 # Each is a menu item's text, the title of the instrument's tab, and its shortcut.
@@ -46,9 +47,9 @@ GESTURES = {
     "Drag a body": "Pose it; flick to throw",
     "Right-drag a body": "Shove it in flight",
     "← and →": "Push by hand, where a system has inputs",
-    "Drag elsewhere": "Orbit",
+    "Drag elsewhere": "Orbit; flick to coast",
     "Right-drag or Shift-drag": "Pan",
-    "Wheel": "Zoom",
+    "Wheel": "Zoom towards the pointer",
     "On a map: wheel, Shift-drag, right-drag": "Zoom, zoom to a box, pan",
     "On a map: click": "Run that pixel; click again to open it",
 }
@@ -279,10 +280,10 @@ class Menus:
         self.add(menu, "Side Pa&nel", toggle_side_bar, "F9", controls.side.isVisible)
 
     def _add_camera_items(self, menu: QMenu) -> None:
-        look = self.controls.viewport.look
-        self.add(menu, "&Reset View", partial(look, None), "H")
+        viewport = self.controls.viewport
+        self.add(menu, "&Home", viewport.glide_home, "H")
         for text, camera, keys in CAMERAS:
-            self.add(menu, text, partial(look, camera), keys)
+            self.add(menu, text, partial(viewport.glide_to, camera), keys)
         self._add_view_flag(menu, "F&ollow", "follow", "O")
         rides = _add_submenu(menu, "R&ide On")
         rides.aboutToShow.connect(partial(self._list_rides, rides))

@@ -1,8 +1,10 @@
 """The parts of the main window, apart from the instruments.
 
-`viewport` is the 3D view, and `view_input` what the mouse and the arrow keys do in it. `side_bar`
-holds the `panel` of values and the About page. `transport` and `status` lie below the view, and
-`notices` above it. `editor` is for a typed system, and `browser` lists the scenes.
+`viewport` is the 3D view, with its `home_button`. `view_input` is what the mouse and the arrow keys
+do in it, and `camera_gestures` how they move the camera.
+
+`side_bar` holds the `panel` of values and the About page. `transport` and `status` lie below the
+view, and `notices` above it. `editor` is for a typed system, and `browser` lists the scenes.
 
 A pane updates itself in `refresh` when the session's `changed` is emitted. One that shows moving
 numbers also has `follow`, which the main window calls about 16 times a second.

@@ -28,6 +28,16 @@ from pendula.window.widgets.style import em
 # The settings that the panel shows, as "table.name": by what is on show, and then by section.
 SETTING_SECTIONS = {
     "motion": {
+        "Look": [
+            "view.trail",
+            "view.trail_every",
+            "view.trail_width",
+            "view.trail_colour",
+            "view.glow",
+            "view.floor",
+            "view.stand",
+            "view.follow",
+        ],
         "Compare": [
             "view.twin",
             "view.fan",
@@ -54,16 +64,6 @@ SETTING_SECTIONS = {
             "view.force_arrows",
             "view.constraint_arrows",
         ],
-        "Look": [
-            "view.trail",
-            "view.trail_every",
-            "view.trail_width",
-            "view.trail_colour",
-            "view.glow",
-            "view.floor",
-            "view.stand",
-            "view.follow",
-        ],
         "Slide": ["view.caption", "view.slide_plots"],
     },
     "map": {
@@ -82,7 +82,7 @@ SETTING_SECTIONS = {
     },
 }
 UNFOLDED_AT_FIRST = {
-    "motion": {CONTROLLER_GROUP, "Parameters", START, "Compare"},
+    "motion": {CONTROLLER_GROUP, "Parameters", START, "Look"},
     "map": {"Map", "Colours"},
 }
 DISABLED_AFTER_MS = 300  # of opening another document. Sooner, a quick change would flicker.
@@ -122,6 +122,7 @@ class ValuePanel(Scroller):
         self.fields: dict[str, ValueField] = {}
         self._built_for: object = None
         self._ordered_for: object = None
+        self._unfolded_for: object = None
         self._top_section = CONTROLLER_GROUP
         self._unfolded = {show: set(titles) for show, titles in UNFOLDED_AT_FIRST.items()}
         self._disabling = QTimer(self)
@@ -142,6 +143,7 @@ class ValuePanel(Scroller):
         experiment = self.session.experiment
         is_sliding = any(field.is_dragged for field in self.fields.values())
         self.session.history.set_sliding(is_sliding)
+        self._unfold_comparison(experiment)
         page_inputs = _page_inputs(experiment)
         # A value such as `links` changes the rows, so its slider would go from under the mouse.
         if page_inputs != self._built_for and not is_sliding:
@@ -150,6 +152,17 @@ class ValuePanel(Scroller):
         for field in self.fields.values():
             field.complain("")
         self._display_values()
+
+    def _unfold_comparison(self, experiment: Experiment) -> None:
+        """Unfold Compare when a document opens that has something running beside the main path."""
+        if experiment.origin is self._unfolded_for:
+            return
+        self._unfolded_for = experiment.origin
+        view = experiment.view
+        is_comparing = view.twin or view.fan or view.methods or view.charts or view.small_angle
+        if is_comparing and "Compare" not in self._unfolded["motion"]:
+            self._unfolded["motion"].add("Compare")
+            self._built_for = None
 
     def _display_values(self) -> None:
         experiment = self.session.loader.on_show

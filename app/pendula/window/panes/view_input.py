@@ -1,6 +1,7 @@
 """What the mouse, the touchpad and the arrow keys do in the 3D view.
 
-The player is asked first, since it may drag a body or zoom a map. Otherwise the camera moves.
+Off the Home button, the player is asked first, since it may drag a body or zoom a map. Otherwise
+the camera moves.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from PyQt6.QtGui import QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEvent
 from pendula.errors import InputError
 from pendula.players.base import Drag, Player
 from pendula.render.canvas import ZOOM_PER_NOTCH
+from pendula.window.panes.camera_gestures import CameraDrag, zoom_towards
+from pendula.window.panes.home_button import HOME_TIP, is_on_home_button
 from pendula.window.panes.viewport import Viewport
 from pendula.window.widgets.signals import signal
 
@@ -28,13 +31,19 @@ class _MousePress:
     Attributes:
         position: Where it went down.
         kind: "left", "shift" for the left with Shift, or "right" for any other button.
+        camera_drag: What it does unless the player takes it.
         drag: What the player makes of it, or None if it moves the camera.
+        is_on_home: Whether it went down on the Home button.
+        is_catch: Whether it stopped the camera's glide, which is then all that a click does.
         has_moved: Whether it has gone too far to be a click.
     """
 
     position: QPointF
     kind: str
+    camera_drag: CameraDrag
     drag: Drag | None = None
+    is_on_home: bool = False
+    is_catch: bool = False
     has_moved: bool = False
 
 
@@ -64,18 +73,31 @@ class ViewInput(QObject):
         player = self._session.player
         if player is None or self._press:
             return
-        pointer = self._viewport.pointer(self._position) if self._position else None
+        is_on_home = self._is_on_home(self._position)
+        pointer = None
+        if self._position and not is_on_home:
+            pointer = self._viewport.pointer(self._position)
         text = player.hover(pointer)
+        if is_on_home:
+            text = HOME_TIP
+        if is_on_home != self._viewport.is_home_lit:
+            self._viewport.is_home_lit = is_on_home
+            self._viewport.surface.update()
         if text == self._hover_text:
             return
         self._hover_text = text
-        if not text:
+        if is_on_home or not text:
             self._widget.setCursor(Qt.CursorShape.ArrowCursor)
         elif self._session.motion:
             self._widget.setCursor(Qt.CursorShape.OpenHandCursor)
         else:
             self._widget.setCursor(Qt.CursorShape.CrossCursor)
         self.hovered.emit(text)
+
+    def _is_on_home(self, position: QPointF | None) -> bool:
+        if position is None or not self._viewport.has_home_button:
+            return False
+        return is_on_home_button(position, self._widget.size())
 
     def eventFilter(self, _watched: QObject | None, event: QEvent | None) -> bool:
         """Act on an `event` of the view. Those of the mouse and touchpad go no further."""
@@ -97,7 +119,7 @@ class ViewInput(QObject):
         """Pass a mouse, wheel, pinch or key event to its handler, or note that input has left."""
         if isinstance(event, QMouseEvent):
             if event.type() == QEvent.Type.MouseMove:
-                self._move(event.position())
+                self._move(event)
             elif event.type() == QEvent.Type.MouseButtonRelease:
                 self._release(event, player)
             else:
@@ -129,7 +151,7 @@ class ViewInput(QObject):
         self._session.steer(sum(self._held_directions))
 
     def _begin_press(self, event: QMouseEvent, player: Player) -> None:
-        """Let the player grab what is under the pointer. The middle button always pans."""
+        """Stop any glide, and let the player grab what is there. The middle button always pans."""
         if self._press:
             return  # a second button
         if event.button() != Qt.MouseButton.LeftButton:
@@ -138,16 +160,22 @@ class ViewInput(QObject):
             kind = "shift"
         else:
             kind = "left"
-        self._position = event.position()
-        self._press = _MousePress(event.position(), kind)
-        if event.button() != Qt.MouseButton.MiddleButton:
-            self._press.drag = player.grab(self._viewport.pointer(event.position()), kind)
+        viewport = self._viewport
+        position = event.position()
+        self._position = position
+        camera_drag = CameraDrag(viewport, kind == "left", position, event.timestamp())
+        self._press = _MousePress(position, kind, camera_drag)
+        self._press.is_on_home = self._is_on_home(position)
+        self._press.is_catch = viewport.stop_gliding()
+        if event.button() != Qt.MouseButton.MiddleButton and not self._press.is_on_home:
+            self._press.drag = player.grab(viewport.pointer(position), kind)
         self._widget.setFocus()
 
-    def _move(self, position: QPointF) -> None:
+    def _move(self, event: QMouseEvent) -> None:
         """Follow the pointer, and go on with a drag once it is more than a click."""
+        position = event.position()
         press = self._press
-        if press and self._position:
+        if press:
             if (position - press.position).manhattanLength() > CLICK_PIXELS:
                 press.has_moved = True
             if not press.has_moved:
@@ -155,23 +183,9 @@ class ViewInput(QObject):
             if press.drag:
                 press.drag.move(self._viewport.pointer(position))
             else:
-                self._move_camera(press.kind, position - self._position)
+                press.camera_drag.move(position, event.timestamp())
             self._viewport.surface.update()
         self._position = position
-
-    def _move_camera(self, kind: str, pixels: QPointF) -> None:
-        """Orbit for a plain drag with the left button, and pan for any other.
-
-        Args:
-            kind: The drag's button: "left", "shift" for the left with Shift, or "right".
-            pixels: How far the pointer has moved since the last call, with y downwards.
-        """
-        heights = pixels / self._widget.height()
-        camera = self._viewport.camera
-        if kind == "left":
-            self._viewport.look(camera.orbited(heights.x(), -heights.y()))
-        else:
-            self._viewport.look(camera.panned(heights.x(), -heights.y()))
 
     def _release(self, event: QMouseEvent, player: Player) -> None:
         """End a click or a drag when the last button is up, and apply what the player asks for."""
@@ -179,10 +193,16 @@ class ViewInput(QObject):
         if press is None or event.buttons():
             return
         self._press = None
+        is_click = press.kind == "left" and not press.has_moved
+        if is_click and press.is_on_home:
+            self._viewport.glide_home()
+            return
+        if press.has_moved and not press.drag:
+            press.camera_drag.release(event.timestamp())
         try:
             # The player answers with an edited experiment, such as a new pose, or with None.
             wanted = press.drag.release() if press.drag else None
-            if press.kind == "left" and not press.has_moved:
+            if is_click and not press.is_catch:
                 wanted = player.click(self._viewport.pointer(event.position()))
             if wanted:
                 self._session.apply(wanted)
@@ -195,13 +215,14 @@ class ViewInput(QObject):
     def _zoom(
         self, event: QWheelEvent | QNativeGestureEvent, player: Player, notches: float
     ) -> None:
-        """Zoom into a map under the pointer. Elsewhere, or with Ctrl held, zoom the camera."""
+        """Zoom into a map under the pointer. Elsewhere, or with Ctrl, the camera zooms there."""
         zoomed_map = None
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             pointer = self._viewport.pointer(event.position())
             zoomed_map = player.scroll(pointer, MAP_ZOOM_PER_NOTCH**notches)
         if zoomed_map:
+            self._viewport.stop_gliding()
             # Quick changes under one field's name are undone together.
             self._session.apply(zoomed_map, "map.region")
         else:
-            self._viewport.look(self._viewport.camera.zoomed(ZOOM_PER_NOTCH**notches))
+            zoom_towards(self._viewport, event.position(), ZOOM_PER_NOTCH**notches)

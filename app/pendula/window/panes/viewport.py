@@ -1,6 +1,8 @@
 """The 3D view: a vispy canvas that draws the player's picture."""
 
+import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -19,18 +21,37 @@ from pendula.render.painter import Picture
 from pendula.render.quality import SOFTWARE, window_quality
 from pendula.render.vispy_private import HostedApplication
 from pendula.views.camera import Camera, Framing, Lens
-from pendula.views.drawing.drawables import Drawable, Sprite
+from pendula.views.camera_moves import camera_between
+from pendula.views.drawing.drawables import Drawable, Floor, Sprite
 from pendula.views.text import Label
 from pendula.views.theme import THEMES
+from pendula.window.panes.home_button import home_button_sprite
 from pendula.window.state.session import Session
 from pendula.window.widgets.opengl_view import OpenGLSurface, widget_around
+from pendula.window.widgets.signals import signal
 
 CARD_SAMPLES = 4  # in a pixel
-GLIDE_SECONDS = 0.45
+GLIDE_SECONDS = 0.45  # to a set view, or to a new framing
 PROJECTOR_LETTERING = 1.5  # how much larger labels, lines and dots are while presenting
 
 
-class _Glide(NamedTuple):
+class _CameraGlide(NamedTuple):
+    """A move that the camera makes by itself.
+
+    Attributes:
+        path: Gives the camera at a fraction of the glide's time, from 0 to 1.
+        seconds: How long it takes.
+        begun: The real time at which it began.
+        latest: The camera that it set last. Any other means that something else has taken over.
+    """
+
+    path: Callable[[float], Camera]
+    seconds: float
+    begun: float
+    latest: Camera
+
+
+class _FramingGlide(NamedTuple):
     """A smooth change of framing: the `origin` that it leaves, and the real time it was `begun`."""
 
     origin: Framing
@@ -47,7 +68,13 @@ class Viewport(QObject):
         overlays: What the window itself draws over the picture.
         renderer: Draws screenshots and films with the canvas's OpenGL context.
         frames: How many frames have been drawn.
+        stand_in: Gives a picture to draw in place of the player's, such as a film's preview.
+        last_picture: The player's, as it was last drawn, without what the window lays over it.
+        is_home_lit: Whether the pointer is over the Home button.
+        camera_moved: Emitted when the user has moved the camera, and at each frame of a glide.
     """
+
+    camera_moved = signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -61,9 +88,13 @@ class Viewport(QObject):
         self.overlays: list[Drawable] = []
         self.renderer = OffscreenRenderer(self.canvas)
         self.frames = 0
+        self.stand_in: Callable[[], Picture] | None = None
+        self.last_picture: Picture | None = None
+        self.is_home_lit = False
         self._drawn_stamp = object()
         self._drawn_sizes: object = None
-        self._glide: _Glide | None = None
+        self._camera_glide: _CameraGlide | None = None
+        self._framing_glide: _FramingGlide | None = None
         # What the last frame had.
         self._last_scene: object = None
         self._last_view: object = None
@@ -79,12 +110,78 @@ class Viewport(QObject):
         assert self.session.player
         return self.session.loader.camera or self.session.player.camera
 
+    @property
+    def floor_height(self) -> float:
+        """The height of the floor in the last frame, or -inf if that had none."""
+        drawables = self.last_picture.drawables if self.last_picture else []
+        floors = [drawable for drawable in drawables if isinstance(drawable, Floor)]
+        return floors[0].centre[2] if floors else -math.inf
+
+    @property
+    def is_gliding(self) -> bool:
+        """Whether the camera or the framing is moving by itself."""
+        return bool(self._camera_glide or self._framing_glide)
+
+    @property
+    def has_home_button(self) -> bool:
+        """Whether the Home button shows. An audience sees it only after the camera was moved."""
+        player = self.session.player
+        if player is None or self.stand_in:
+            return False
+        is_moved = self.session.loader.camera not in (None, player.framing.home)
+        return is_moved or not self.session.is_presenting
+
     def look(self, camera: Camera | None) -> None:
-        """Look through `camera`, or with None through the scene's own."""
+        """Look through `camera` at once, or with None through the scene's own."""
+        self.stop_gliding()
         player = self.session.player
         if player:
             self.session.loader.camera = camera or player.framing.home
             self.surface.update()
+            self.camera_moved.emit()
+
+    def glide_home(self) -> None:
+        """Glide to the scene's own view."""
+        if self.session.player:
+            self.glide_to(self.session.player.framing.home)
+
+    def glide_to(self, goal: Camera) -> None:
+        """Glide from the present camera to a `goal`, starting and stopping gently."""
+        if self.session.player is None:
+            return
+        start = self.camera
+
+        def camera_at(fraction: float) -> Camera:
+            return camera_between(start, goal, _smoothstep(fraction)) if fraction < 1 else goal
+
+        self.glide_along(camera_at, GLIDE_SECONDS)
+
+    def glide_along(self, path: Callable[[float], Camera], seconds: float) -> None:
+        """Move the camera for some real `seconds`. `path` gives it at each fraction of those."""
+        camera = self.camera
+        self.session.loader.camera = camera
+        self._camera_glide = _CameraGlide(path, seconds, time.perf_counter(), camera)
+        self.session.clock.wake()
+
+    def stop_gliding(self) -> bool:
+        """Leave the camera where it is now, and say whether it was gliding."""
+        was_gliding = self._camera_glide is not None
+        self._camera_glide = None
+        return was_gliding
+
+    def _advance_camera_glide(self) -> None:
+        """Put the camera where its glide has it by now, however many frames that has taken."""
+        glide = self._camera_glide
+        if glide is None:
+            return
+        if self.session.loader.camera is not glide.latest:  # as when another scene has opened
+            self.stop_gliding()
+            return
+        fraction = min(1, (time.perf_counter() - glide.begun) / glide.seconds)
+        camera = glide.path(fraction)
+        self.look(camera)
+        if fraction < 1:
+            self._camera_glide = glide._replace(latest=camera)
 
     def size_in_pixels(self) -> tuple[int, int]:
         """Give the view's width and height in the screen's own pixels."""
@@ -103,8 +200,9 @@ class Viewport(QObject):
         player = self.session.player
         if player is None:
             return
+        self._advance_camera_glide()
         stamp = player.picture_key()
-        if stamp != self._drawn_stamp or self._glide:
+        if stamp != self._drawn_stamp or self.is_gliding:
             self._drawn_stamp = stamp
             self.session.clock.wake()
             self.surface.update()
@@ -115,7 +213,8 @@ class Viewport(QObject):
         self._fit_canvas()
         player = self.session.player
         if player:
-            self.canvas.draw_now(self._picture_of(player))
+            picture = self.stand_in() if self.stand_in else self._picture_of(player)
+            self.canvas.draw_now(picture)
             self.frames += 1
         else:
             self.canvas.draw_now(_placeholder(self.session))
@@ -125,13 +224,16 @@ class Viewport(QObject):
         """Give a player's picture, with what the window adds to it."""
         session = self.session
         picture = player.picture(session.loader.camera, with_advice=True)
-        self._update_glide(session.motion, picture.framing)
-        picture = self._with_glide(picture)
+        self._update_framing_glide(session.motion, picture.framing)
+        picture = self._with_framing_glide(picture)
+        self.last_picture = picture
         if session.is_presenting:
             picture = replace(picture, lettering=PROJECTOR_LETTERING)
-        if self.overlays:
-            picture = replace(picture, drawables=[*picture.drawables, *self.overlays])
-        return picture
+        drawables = [*picture.drawables, *self.overlays]
+        if self.has_home_button:
+            theme = player.experiment.view.theme
+            drawables.append(home_button_sprite(self.widget.size(), theme, self.is_home_lit))
+        return replace(picture, drawables=drawables)
 
     def _fit_canvas(self) -> None:
         """Tell the canvas of a new size, or of a move to a screen with another scale."""
@@ -141,7 +243,7 @@ class Viewport(QObject):
             self._drawn_sizes = (points, pixels)
             self.canvas.events.resize(size=points, physical_size=pixels)
 
-    def _update_glide(self, motion: MotionPlayer | None, framing: Framing) -> None:
+    def _update_framing_glide(self, motion: MotionPlayer | None, framing: Framing) -> None:
         """Begin a glide if a new start or value has reframed the scene, which would else jump.
 
         A glide is a brief blend from the old framing to the new. Every frame calls this.
@@ -155,25 +257,30 @@ class Viewport(QObject):
         last_framing = self._last_framing
         is_same_scene = scene is not None and scene is self._last_scene
         if not is_same_scene or last_framing is None or not _can_blend(last_framing, framing):
-            self._glide = None
+            self._framing_glide = None
         # The player builds a new view when a value or the start changes.
-        elif self._glide is None and view is not self._last_view:
-            self._glide = _Glide(last_framing, time.perf_counter())
+        elif self._framing_glide is None and view is not self._last_view:
+            self._framing_glide = _FramingGlide(last_framing, time.perf_counter())
         self._last_scene = scene
         self._last_view = view
         self._last_framing = framing
 
-    def _with_glide(self, picture: Picture) -> Picture:
+    def _with_framing_glide(self, picture: Picture) -> Picture:
         """Blend the old framing into a picture, or end the glide if its time is up."""
-        if self._glide is None:
+        if self._framing_glide is None:
             return picture
-        remaining = 1 - (time.perf_counter() - self._glide.begun) / GLIDE_SECONDS
+        remaining = 1 - (time.perf_counter() - self._framing_glide.begun) / GLIDE_SECONDS
         if remaining <= 0:
-            self._glide = None
+            self._framing_glide = None
             return picture
-        old_weight = remaining * remaining * (3 - 2 * remaining)  # smoothstep
-        framing = replace(picture.framing, gliding_from=(self._glide.origin, old_weight))
+        old_weight = _smoothstep(remaining)
+        framing = replace(picture.framing, gliding_from=(self._framing_glide.origin, old_weight))
         return replace(picture, framing=framing)
+
+
+def _smoothstep(fraction: float) -> float:
+    """Ease a `fraction` from 0 to 1, so that it leaves and arrives at rest."""
+    return fraction * fraction * (3 - 2 * fraction)
 
 
 def _placeholder(session: Session) -> Picture:
