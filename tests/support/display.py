@@ -123,13 +123,11 @@ class User:
 
     def push(self, text, within=None):
         buttons = (within or self.window).findChildren(QPushButton)
-        self.click(
-            next(
-                each
-                for each in buttons
-                if text in each.text() and not each.visibleRegion().isEmpty()
-            )
-        )
+        named = [each for each in buttons if text in each.text() and each.isVisible()]
+        button = min(named, key=lambda each: each.visibleRegion().isEmpty())
+        if self.window.panel.isAncestorOf(button):
+            self.window.panel.ensureWidgetVisible(button)
+        self.click(button)
 
     def choose(self, *path):
         """From the menus, by the beginnings of their texts."""
