@@ -35,7 +35,7 @@ from pendula.api.arguments import (
 from pendula.api.holder import ExperimentHolder
 from pendula.api.maps import PhaseMap, plan_map
 from pendula.api.recordings import free_setting, match_setting, run_fit
-from pendula.api.tables import Diagram, Ensemble, Motion, SectionPoints
+from pendula.api.tables import Diagram, Ensemble, RunRows, SectionPoints
 from pendula.dynamics.statics.rest import small_angle
 from pendula.errors import InputError, PendulaError, notice
 from pendula.experiment.revision import controlled, revised
@@ -650,7 +650,7 @@ class Lab(ExperimentHolder):
         return open_view(self._experiment, time)
 
 
-class Trajectory(Motion):
+class Trajectory(RunRows):
     """One run, from `Lab.run`: a read-only dictionary of NumPy columns, in the order of the CSV.
 
     Attributes:
@@ -658,13 +658,11 @@ class Trajectory(Motion):
         end: The experiment at the last row. Running it goes on bit for bit.
     """
 
-    def __init__(
-        self, columns: Columns, energy_drift: float, end: Lab, source: Lab | None = None
-    ) -> None:
+    def __init__(self, columns: Columns, energy_drift: float, end: Lab, source: Lab) -> None:
         super().__init__(columns)
         self.energy_drift = energy_drift
         self.end = end
-        self._source = source or end
+        self._source = source
 
     def __repr__(self) -> str:
         return f"<Trajectory of {len(self['t']):,} rows: {', '.join(self)}>"
@@ -685,7 +683,7 @@ def _collect(run: Run, names: Sequence[str], blocks: Iterator[Columns]) -> Traje
         # Popping frees each column's pieces before the next is joined.
         columns = {name: np.concatenate(pieces.pop(name)) for name in names}
         end = Lab(replace(run.experiment, snapshot=run.snapshot()))
-        return Trajectory(columns, run.drift, end)
+        return Trajectory(columns, run.drift, end, Lab(run.experiment))
 
     try:
         for block in blocks:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.api.arguments import PathLike, check_flags, path_of
+from pendula.api.arguments import Amount, PathLike, check_flags, path_of
 from pendula.api.holder import ExperimentHolder
 from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
 from pendula.files.output import ARRAY, FIGURE, check_output
 from pendula.maps.compute import MapResult as ComputedMap
 from pendula.maps.compute import compute
@@ -147,7 +148,14 @@ class PhaseMap(ComputedMap, Plottable):
         draw_map(axes, x_label, y_label, extent, colouring, self.values, self.trusted)
         return axes
 
-    def save(self, path: PathLike, *, bare: bool = False) -> None:
+    def save(
+        self,
+        path: PathLike,
+        *,
+        bare: bool = False,
+        width: str | None = None,
+        font_size: Amount | None = None,
+    ) -> None:
         """Write the map as a figure, which `load` opens again, or write its values.
 
         If the map was asked to be supersampled, a figure's further samples are computed now.
@@ -155,12 +163,15 @@ class PhaseMap(ComputedMap, Plottable):
         Args:
             path: A .png, .svg or .pdf for a figure, or a .npy for the values.
             bare: Leave out the axes, the colour bar and the key.
+            width: A figure's width on paper, such as "86mm".
+            font_size: Its type, in points.
         """
         check_flags(bare=bare)
-        job = MapJob(self._plan())
+        job = MapJob(self._plan(width=width, font_size=font_size))
         job.save([path_of(path)], bare, self)
         job.finish()
 
-    def _plan(self) -> MapPlan:
-        """Plan the map again, in the precision that it was computed in."""
-        return MapPlan(self._source._experiment, precision=self.stats["precision"])
+    def _plan(self, **figure: object) -> MapPlan:
+        """Plan the map again, in the precision that it had, and with any `figure` settings."""
+        experiment = revised(self._source._experiment, figure=figure)
+        return MapPlan(experiment, precision=self.stats["precision"])

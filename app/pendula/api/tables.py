@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from pendula.analysis.bifurcation import Bifurcation
 from pendula.analysis.section import section_points
-from pendula.api.arguments import PathLike, check_texts, install_advice, names_of, path_of
+from pendula.api.arguments import Amount, PathLike, check_texts, install_advice, names_of, path_of
 from pendula.api.holder import ExperimentHolder
 from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, PendulaError, unknown
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
 from pendula.files.output import FIGURE, TABLE, check_output, writing
 from pendula.files.tables import write_table
 from pendula.simulation.run import Array, Columns
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PLOTTED_RUNS = 200
+MIN_ROWS_FOR_SPACING = 2000
 
 
 class ResultTable(dict[str, Array], Plottable):
@@ -130,7 +133,44 @@ class Motion(FixedTable):
         return self
 
 
-class SectionPoints(Motion):
+class RunRows(Motion):
+    """The rows of one run. Its experiment is that from which the run began."""
+
+    def save(
+        self, path: PathLike, *, width: str | None = None, font_size: Amount | None = None
+    ) -> None:
+        """Write the columns as CSV, or a figure that `load` opens again.
+
+        A run's figure has the experiment's plots, and a section's has its crossings.
+
+        Args:
+            path: A .csv, or a .png, .svg or .pdf.
+            width: A figure's width on paper, such as "86mm".
+            font_size: Its type, in points.
+        """
+        file = path_of(path)
+        experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
+        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
+            super().save(file)
+        else:
+            self._save_figure(file, experiment)
+
+    def _save_figure(self, path: Path, experiment: Experiment) -> None:
+        from pendula.export.run_figure import RunFigure
+
+        times = self["t"]
+        if not len(times):
+            raise InputError("This run has no rows to draw.")
+        end = float(times[-1])
+        every = None
+        # A curve through few rows would have corners, so it gets points of its own.
+        if len(times) > MIN_ROWS_FOR_SPACING:
+            every = (end - experiment.start_time) / (len(times) - 1)
+        last_row = {name: column[-1] for name, column in self.items()}
+        RunFigure(experiment, end, every).save(path, end, last_row)
+
+
+class SectionPoints(RunRows):
     """The rows of a Poincaré section. Its experiment has the section's axes and starts."""
 
     def plot(
@@ -160,21 +200,11 @@ class SectionPoints(Motion):
         draw_dots(axes, labels[x], labels[names[0]], self._points_by_orbit(x, names[0]))
         return axes
 
-    def save(self, path: PathLike) -> None:
-        """Write the crossings as CSV, or as a figure that `load` opens again.
-
-        Args:
-            path: A .csv, or a .png, .svg or .pdf.
-        """
+    def _save_figure(self, path: Path, experiment: Experiment) -> None:
         from pendula.export.figures import save_section
 
-        file = path_of(path)
-        experiment = self._experiment
-        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
-            super().save(file)
-        else:
-            orbits = self._points_by_orbit(experiment.section.x, experiment.section.y)
-            save_section(file, experiment, orbits)
+        orbits = self._points_by_orbit(experiment.section.x, experiment.section.y)
+        save_section(path, experiment, orbits)
 
     def _points_by_orbit(self, x: str, y: str) -> list[Array]:
         """Give an array of (points, 2) for each orbit, from the columns named `x` and `y`."""
@@ -252,19 +282,24 @@ class Diagram(ResultTable):
         draw_dots(axes, labels[diagram.span.name], labels[diagram.of], groups, key)
         return axes
 
-    def save(self, path: PathLike) -> None:
+    def save(
+        self, path: PathLike, *, width: str | None = None, font_size: Amount | None = None
+    ) -> None:
         """Write the points as CSV, or as a figure that `load` opens again.
 
         Args:
             path: A .csv, or a .png, .svg or .pdf.
+            width: A figure's width on paper, such as "86mm".
+            font_size: Its type, in points.
         """
         from pendula.export.figures import save_bifurcation
 
         file = path_of(path)
-        if check_output(file, [TABLE, FIGURE], self._experiment) is TABLE:
+        experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
+        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
             super().save(file)
         else:
-            save_bifurcation(file, Bifurcation(self._experiment), self)
+            save_bifurcation(file, Bifurcation(experiment), self)
 
 
 def _checked_columns(columns: Columns, y: object, x: str) -> list[str]:

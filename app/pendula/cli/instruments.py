@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pendula.cli.options import (
     Assignments,
     ControllerFile,
+    FontSize,
     Json,
     Output,
     Source,
     TableOutput,
     Text,
+    Width,
     experiment_from,
     option,
     switch,
@@ -62,6 +64,8 @@ def section(
     x: Annotated[Text, option("--x", "NAME", "The column across a picture.")] = None,
     y: Annotated[Text, option("--y", "NAME", "The column up it.")] = None,
     size: FigureSize = None,
+    width: Width = None,
+    font_size: FontSize = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     output: TableOutput = None,
@@ -75,8 +79,9 @@ def section(
     settings: dict[str, object] = {"time": time, "x": x, "y": y, "size": size, "orbits": orbits}
     if orbits is not None:
         settings["starts"] = ()  # those that the source stored are replaced
+    figure = {"width": width, "font_size": font_size}
     experiment = experiment_from(
-        source, assignments, controller, view={"section": at}, section=settings
+        source, assignments, controller, view={"section": at}, section=settings, figure=figure
     )
     is_figure = output and check_output(output, [TABLE, FIGURE], experiment) is FIGURE
     with sectioning(experiment, hide_progress=not output) as crossings:
@@ -104,6 +109,8 @@ def bifurcation(
         switch("--hysteresis/--no-hysteresis", "Sweep up, then down, without restarting."),
     ] = None,
     size: FigureSize = None,
+    width: Width = None,
+    font_size: FontSize = None,
     assignments: Assignments = None,
 ) -> None:
     """Draw a bifurcation diagram as a .png, .svg or .pdf, or write it as .csv.
@@ -121,7 +128,10 @@ def bifurcation(
         "size": size,
         "hysteresis": hysteresis,
     }
-    experiment = experiment_from(source, assignments, view={"section": at}, bifurcation=settings)
+    figure = {"width": width, "font_size": font_size}
+    experiment = experiment_from(
+        source, assignments, view={"section": at}, bifurcation=settings, figure=figure
+    )
     check_output(output, [FIGURE, TABLE], experiment)
     Lab(experiment).bifurcation().save(output)
 

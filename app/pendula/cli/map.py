@@ -7,9 +7,11 @@ from typing import Annotated
 from pendula.cli.options import (
     Assignments,
     ControllerFile,
+    FontSize,
     Source,
     Stats,
     Text,
+    Width,
     XAxis,
     YAxis,
     experiment_from,
@@ -52,6 +54,8 @@ def phase_map(
     scheduler: Annotated[
         Text, option("--scheduler", "ADDRESS", "Spread the tiles over a Dask cluster.")
     ] = None,
+    width: Width = None,
+    font_size: FontSize = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
@@ -71,7 +75,8 @@ def phase_map(
         "verify": verify or None,  # leaving the flag out keeps what the source says
         "supersample": supersample,
     }
-    experiment = experiment_from(source, assignments, controller, map=settings)
+    figure = {"width": width, "font_size": font_size}
+    experiment = experiment_from(source, assignments, controller, map=settings, figure=figure)
     job = plan_map(experiment, backend, threads, scheduler)
     statistics = job.save(outputs, bare)
     job.finish()

@@ -70,6 +70,8 @@ XAxis = Annotated[
     Text, option("--x", "NAME=A:B", "Across the map: a coordinate, rate or parameter.")
 ]
 YAxis = Annotated[Text, option("--y", "NAME=A:B", "The same, upwards.")]
+Width = Annotated[Text, option("--width", "LENGTH", "A figure's width on paper, such as 86mm.")]
+FontSize = Annotated[Text, option("--font-size", "POINTS", "A figure's type: 8, on paper.")]
 
 
 def experiment_from(

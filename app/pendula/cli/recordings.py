@@ -11,9 +11,11 @@ import typer
 
 from pendula.cli.options import (
     Assignments,
+    FontSize,
     Json,
     Source,
     Text,
+    Width,
     experiment_from,
     option,
     output_option,
@@ -106,12 +108,15 @@ def fit(
     end: Annotated[Text, option("--to", "T", "The last.")] = None,
     run: Annotated[Text, option("--run", "RUN", "Which run, if it has several.")] = None,
     encoding: Encoding = None,
+    width: Width = None,
+    font_size: FontSize = None,
     assignments: Assignments = None,
     as_json: Json = False,
     output: Annotated[Path | None, output_option("A .toml, or a figure.")] = None,
 ) -> None:
     """Fit a system's values and start to a recording, with their uncertainties."""
     from pendula.api.recordings import free_setting, run_fit
+    from pendula.experiment.revision import revised
     from pendula.files.linked_files import with_recording_at
     from pendula.files.output import EXPERIMENT, FIGURE, check_output
     from pendula.recordings.latest import recording_at
@@ -128,6 +133,7 @@ def fit(
         "encoding": encoding,
     }
     experiment = _experiment_to_fit(source, assignments or [], settings)
+    experiment = revised(experiment, figure={"width": width, "font_size": font_size})
     if not (file or experiment.fit.data):
         raise InputError(
             "Name the recording after the source, as in: pendula fit pendulum swing.csv"

@@ -8,10 +8,12 @@ from typing import Annotated
 from pendula.cli.options import (
     Assignments,
     ControllerFile,
+    FontSize,
     Source,
     Stats,
     TableOutput,
     Text,
+    Width,
     experiment_from,
     option,
     table_file,
@@ -33,14 +35,16 @@ def run(
     until: Annotated[
         Text, option("--until", "CONDITION", "Stop at the moment when this comes true.")
     ] = None,
+    width: Width = None,
+    font_size: FontSize = None,
     controller: ControllerFile = None,
     assignments: Assignments = None,
     stats: Stats = False,
     output: TableOutput = None,
 ) -> None:
-    """Write a trajectory as CSV."""
-    from pendula.api.runs import even_times, running
-    from pendula.files.output import TABLE, check_output
+    """Write a trajectory as CSV, or draw its plots as a .png, .svg or .pdf."""
+    from pendula.api.runs import even_times, listed_times, running
+    from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
     from pendula.simulation.faults import Diverged
     from pendula.simulation.horizon import Horizon
@@ -49,23 +53,33 @@ def run(
     if stats and not output:
         raise InputError("--stats needs -o, since the table would share standard output with it.")
     method = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
-    experiment = experiment_from(source, assignments, controller, run=method)
+    figure = {"width": width, "font_size": font_size}
+    experiment = experiment_from(source, assignments, controller, run=method, figure=figure)
     # The system takes its commands from Python, but no file of Python was named.
     if experiment.system.external and not experiment.controller:
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     times = even_times(experiment, time, every)
-    if output:
-        check_output(output, [TABLE], experiment)
+    is_figure = output and check_output(output, [TABLE, FIGURE], experiment) is FIGURE
 
     def until_diverged(blocks: Iterator[Columns]) -> Iterator[Columns]:
         with suppress(Diverged):  # it is raised below, once the rows so far are safe
             yield from blocks
 
-    with (
-        running(experiment, times, until, hide_progress=not output) as (motion, blocks),
-        table_file(output, experiment) as file,
-    ):
-        write_table(file, motion.columns, until_diverged(blocks))
+    if output and is_figure:
+        from pendula.export.run_figure import RunFigure
+
+        plots = RunFigure(experiment, times.end, every)
+        # The run itself finds where it ends, and gives its notices. It needs no rows for that.
+        with running(experiment, listed_times(experiment, [times.end]), until) as (motion, blocks):
+            for _ in until_diverged(blocks):
+                pass
+        plots.save(output, motion.time)
+    else:
+        with (
+            running(experiment, times, until, hide_progress=not output) as (motion, blocks),
+            table_file(output, experiment) as file,
+        ):
+            write_table(file, motion.columns, until_diverged(blocks))
     if stats:
         # The horizon is the time up to which the run can be believed, in spite of chaos.
         horizon = Horizon(experiment)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,17 +13,21 @@ from pendula.analysis.section import read_section
 from pendula.analysis.section_starts import listed_orbits
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.settings import FIGURE_SIZE
+from pendula.experiment.paper import Paper, figure_theme, paper_of
+from pendula.experiment.settings import FIGURE_SIZE, MAX_FIGURE_SIDE
 from pendula.files.pictures import save_picture, save_vector
 from pendula.fitting.measured.residuals import Trace
 from pendula.plots.diagrams import bifurcation_plot, orbits_heading, section_plot
 from pendula.plots.fit_plots import trace_plots
 from pendula.plots.fit_table import result_notices, result_rows
-from pendula.plots.plot import Plot
-from pendula.plots.ranges import PlotRanges, bounding_plot, ranges_of
+from pendula.plots.plot import Plot, told_apart
+from pendula.plots.ranges import bounding_plot, ranges_of
 from pendula.plots.renderer import ThemedStyle, draw_plot
 from pendula.plots.styling import (
+    POINTS_PER_INCH,
+    PRINT_DPI,
     clean_label,
+    drawn_length,
     ems_in,
     new_figure,
     pixels_of,
@@ -40,7 +45,9 @@ if TYPE_CHECKING:
 SHORT_SIDE = 5  # inches. A third and a fourth plot each add one.
 MIN_DPI = 20  # FreeType cannot draw letters much smaller
 LABELS_ROOM = 7  # ems, that the ticks and titles take of the figure's width and of its height
+MIN_PLOT_HEIGHT = 8  # ems, on paper, which holds the title of its axis
 HEADING_CHARACTERS_PER_EM = 1.7
+MAX_TALLNESS = 3  # on paper, of a height that is not given, over the width
 
 MAX_FIT_CHANNELS = 6
 FIT_PLOT_HEIGHTS = [2.2, 1]  # of a channel's plot, and of its residuals'
@@ -60,7 +67,7 @@ def save_figure(
         plot: What to draw.
         heading: A line above it, or "".
         size: The width and height of a PNG, in pixels. An SVG or PDF has that shape.
-        experiment: Gives the theme and the caption, and is stored in the file.
+        experiment: Gives the theme, the caption and any size on paper. It is stored in the file.
     """
     save_stack(path, [plot], [1], [heading], size, experiment)
 
@@ -74,7 +81,7 @@ def save_stack(
     experiment: Experiment,
     notes: Sequence[str] = (),
 ) -> None:
-    """Save plots one above another, which share the last one's horizontal axis.
+    """Save plots one above another, which share their horizontal axis if it is the same.
 
     Args:
         path: Ends in .png, .svg or .pdf.
@@ -82,12 +89,13 @@ def save_stack(
         heights: Their relative heights.
         heading: Phrases to go above them, on as few lines as hold them.
         size: The width and height of a PNG, in pixels. An SVG or PDF has that shape.
-        experiment: Gives the theme and the caption, and is stored in the file.
+        experiment: Gives the theme, the caption and any size on paper. It is stored in the file.
         notes: Sentences to go in small print at the foot.
     """
-    theme = THEMES[experiment.view.theme]
-    with styled(theme):
-        figure = _empty_figure(size, len(plots))
+    theme = THEMES[figure_theme(experiment.figure, experiment.view)]
+    paper = paper_of(experiment.figure)
+    with styled(theme, paper):
+        figure = _empty_figure(size, heights, paper)
         width, height = (max(ems_in(side) - LABELS_ROOM, 1) for side in figure.get_size_inches())
         _draw_stack(figure, plots, heights, theme, (width, height))
         write_caption(figure.axes[-1], experiment.view.caption, width)
@@ -95,19 +103,42 @@ def save_stack(
         _write_heading(figure.axes[0], heading, width)
         if path.suffix.lower() == ".png":
             figure.canvas.draw()
-            save_picture(path, pixels_of(figure).convert("RGB"), experiment)
+            save_picture(path, pixels_of(figure).convert("RGB"), experiment, paper=paper)
         else:
-            save_vector(path, figure, experiment)
+            save_vector(path, figure, experiment, paper)
 
 
-def _empty_figure(size: tuple[int, int], plot_count: int) -> Figure:
-    """Make a figure of so many pixels, whose lettering suits so many plots."""
-    # Letters have a fixed size in inches, so more inches on the short side make them smaller.
-    inches = SHORT_SIDE + min(max(plot_count - 2, 0), 2)
-    figure = new_figure(size, dpi=max(min(size) / inches, MIN_DPI))
+def _empty_figure(size: tuple[int, int], heights: Sequence[float], paper: Paper | None) -> Figure:
+    """Make a figure of so many pixels, with lettering that suits its paper or its plots."""
+    plot_count = len(heights)
+    if paper:
+        size = _pixels_on(paper, size, heights)
+        dpi = size[0] / drawn_length(paper.width, paper)
+    else:
+        # Letters have a fixed size in inches, so more inches on the short side make them smaller.
+        inches = SHORT_SIDE + min(max(plot_count - 2, 0), 2)
+        dpi = max(min(size) / inches, MIN_DPI)
+    figure = new_figure(size, dpi)
     vertical_padding = 0.1 if plot_count == 1 else 0.05
     figure.set_layout_engine("constrained", w_pad=0.12, h_pad=vertical_padding)
     return figure
+
+
+def _pixels_on(paper: Paper, size: tuple[int, int], heights: Sequence[float]) -> tuple[int, int]:
+    """Give the pixels of a figure on paper: `size`, or more if print needs them.
+
+    Unless the paper has a height, the figure keeps that shape, but has room for all its plots,
+    whose relative `heights` are given.
+    """
+    width, height = size
+    inches_high = paper.height
+    if inches_high is None:
+        least_ems = LABELS_ROOM + MIN_PLOT_HEIGHT * sum(heights) / min(heights)
+        least_height = least_ems * paper.font_size / POINTS_PER_INCH
+        inches_high = max(paper.width * min(height / width, MAX_TALLNESS), least_height)
+    dpi = max(width / paper.width, PRINT_DPI)
+    dpi = min(dpi, MAX_FIGURE_SIDE / max(paper.width, inches_high))
+    return math.ceil(dpi * paper.width - 1e-6), round(dpi * inches_high)
 
 
 def _draw_stack(
@@ -119,15 +150,18 @@ def _draw_stack(
 ) -> None:
     """Draw the plots one above another, in `room` of that width and height in ems."""
     width, total_height = room
-    widest = plots[0] if len(plots) == 1 else bounding_plot(*plots)
-    x_range = ranges_of(widest).x
+    is_shared = len(plots) > 1 and all(plot.x == plots[0].x for plot in plots)
     grid = figure.add_gridspec(len(plots), height_ratios=heights)
     for index, plot in enumerate(plots):
-        ranges = PlotRanges(x_range, ranges_of(plot).y)
+        ranges = ranges_of(plot)
+        if is_shared:
+            ranges = ranges._replace(x=ranges_of(bounding_plot(*plots)).x)
         height = total_height * heights[index] / sum(heights)
         axes = figure.add_subplot(grid[index])
-        draw_plot(axes, plot, ThemedStyle(theme, ranges, (width, height), legend_width=width))
-        axes.label_outer()
+        style = ThemedStyle(theme, ranges, (width, height), legend_width=width)
+        draw_plot(axes, told_apart(plot), style)
+        if is_shared:
+            axes.label_outer()
     figure.align_ylabels()
 
 

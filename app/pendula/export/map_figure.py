@@ -16,6 +16,7 @@ from PIL import Image
 
 from pendula.errors import within
 from pendula.experiment.experiment import Experiment, Snapshot
+from pendula.experiment.paper import figure_theme, paper_of
 from pendula.files.output import ARRAY, writing
 from pendula.files.pictures import save_picture, save_vector
 from pendula.maps.backend import TileResult
@@ -53,7 +54,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
     """
     experiment = plan.experiment
     if theme is None:
-        theme = THEMES[experiment.view.theme]
+        theme = THEMES[figure_theme(experiment.figure, experiment.view)]
     colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
     # A pixel that diverged holds -inf. fmin passes over NaN.
     has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
@@ -171,9 +172,10 @@ def _save_figure(
     """
     experiment = plan.experiment
     stored = finished_map(experiment)
+    paper = paper_of(experiment.figure)
     is_png = path.suffix.lower() == ".png"
     if is_png and bare:
-        save_picture(path, pixels, stored)
+        save_picture(path, pixels, stored, paper=paper)
         return
 
     labels = None
@@ -182,12 +184,12 @@ def _save_figure(
             value_ruler(experiment.declared[span.name], span.low, span.high) for span in plan.spans
         )
         labels = MapLabels(x_ruler, y_ruler, colouring)
-    with styled(colouring.theme):
-        frame = MapFrame(pixels.size, labels, experiment.view.caption)
+    with styled(colouring.theme, paper):
+        frame = MapFrame(pixels.size, labels, experiment.view.caption, paper)
         if is_png:
-            save_picture(path, frame.picture(pixels), stored)
+            save_picture(path, frame.picture(pixels), stored, paper=paper)
         else:
-            save_vector(path, frame.figure_with(pixels), stored)
+            save_vector(path, frame.figure_with(pixels), stored, paper)
 
 
 def save_array(path: Path, values: Array, experiment: Experiment) -> None:

@@ -16,6 +16,7 @@ from PIL import Image, PngImagePlugin
 
 from pendula.errors import ForeignFile, InputError
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.paper import Paper
 from pendula.files.linked_files import exported_text
 from pendula.files.output import FIGURE, PICTURE, writing
 
@@ -33,6 +34,8 @@ RASTER_DPI = 400  # of clouds of dots, in an SVG or PDF
 SVG_HEAD_BYTES = 8_000_000  # that are read: enough for the largest experiment, escaped
 MAX_PDF_BYTES = 500_000_000
 
+_SVG_SIZE = re.compile(rb'width="[0-9.]+pt" height="[0-9.]+pt"')
+
 
 # PNG
 
@@ -43,7 +46,11 @@ def is_png(start: bytes) -> bool:
 
 
 def save_picture(
-    path: Path, image: Image.Image, experiment: Experiment, overwrite: bool = True
+    path: Path,
+    image: Image.Image,
+    experiment: Experiment,
+    overwrite: bool = True,
+    paper: Paper | None = None,
 ) -> None:
     """Save a PNG.
 
@@ -52,12 +59,14 @@ def save_picture(
         image: Its pixels.
         experiment: Is stored in it.
         overwrite: If False, a name that is taken raises FileExistsError.
+        paper: Gives the width at which it is to be printed, if it has one.
     """
+    dpi = (image.width / paper.width,) * 2 if paper else None
     compression = 6 if image.width * image.height < LARGE_PICTURE else 2
     with writing(path, PICTURE, experiment, overwrite) as file:
         chunks = PngImagePlugin.PngInfo()
         chunks.add_itxt(PNG_KEYWORD, exported_text(experiment))
-        image.save(file, "PNG", pnginfo=chunks, compress_level=compression)
+        image.save(file, "PNG", pnginfo=chunks, compress_level=compression, dpi=dpi)
 
 
 def save_numbered(path: Path, image: Image.Image, experiment: Experiment) -> Path:
@@ -116,33 +125,48 @@ def is_pdf(start: bytes) -> bool:
     return start.startswith(b"%PDF-")
 
 
-def save_vector(path: Path, figure: Figure, experiment: Experiment) -> None:
-    """Save a `figure` with its `experiment`, as SVG or PDF by the suffix of `path`.
+def save_vector(
+    path: Path, figure: Figure, experiment: Experiment, paper: Paper | None = None
+) -> None:
+    """Save an SVG or a PDF. Neither holds a date, so the same figure gives the same bytes.
 
-    Neither holds a date, so the same figure gives the same bytes.
+    Args:
+        path: The file, whose suffix chooses the format.
+        figure: What to draw.
+        experiment: Is stored in it.
+        paper: Gives a width to which the whole figure is scaled, with its lettering and lines.
     """
     text = exported_text(experiment)
+    scale = paper.width / figure.get_figwidth() if paper else 1
     with writing(path, FIGURE, experiment) as file:
         if path.suffix.lower() == ".svg":
-            _write_svg(file, figure, text)
+            _write_svg(file, figure, scale, text)
         else:
-            _write_pdf(file, figure, text)
+            _write_pdf(file, figure, scale, text)
 
 
-def _write_svg(file: BinaryIO, figure: Figure, experiment_text: str) -> None:
+def _write_svg(file: BinaryIO, figure: Figure, scale: float, experiment_text: str) -> None:
     # XML forbids these two characters, so they go in as TOML's escapes.
     text = experiment_text.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
     metadata = {"Creator": "Pendula", "Date": None, "Description": EXPERIMENT_MARK + text}
-    figure.savefig(file, format="svg", dpi=RASTER_DPI, metadata=metadata)
+    drawing = io.BytesIO()
+    figure.savefig(drawing, format="svg", dpi=RASTER_DPI * scale, metadata=metadata)
+    # The drawing keeps its own units, in the viewBox, and is scaled to this size.
+    width, height = 72 * scale * figure.get_size_inches()
+    size = f'width="{width:.3f}pt" height="{height:.3f}pt"'
+    file.write(_SVG_SIZE.sub(size.encode(), drawing.getvalue(), count=1))
 
 
-def _write_pdf(file: BinaryIO, figure: Figure, experiment_text: str) -> None:
+def _write_pdf(file: BinaryIO, figure: Figure, scale: float, experiment_text: str) -> None:
     from pypdf import PdfWriter
 
     page = io.BytesIO()
     metadata = {"Creator": "Pendula", "CreationDate": None}
-    figure.savefig(page, format="pdf", dpi=RASTER_DPI, metadata=metadata)
+    figure.savefig(page, format="pdf", dpi=RASTER_DPI * scale, metadata=metadata)
     document = PdfWriter(clone_from=page)
+    if scale != 1:  # pypdf reads the whole drawing to scale it
+        document.pages[0].scale_by(scale)
+        document.pages[0].compress_content_streams()
     document.add_attachment(PDF_ATTACHMENT, experiment_text.encode())
     whole = io.BytesIO()  # pypdf asks for its position in the file, which a pipe cannot tell
     document.write(whole)

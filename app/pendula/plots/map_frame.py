@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from PIL import Image
 
+from pendula.experiment.paper import Paper
 from pendula.plots.ranges import AxisRange
 from pendula.plots.styling import (
     POINTS_PER_INCH,
+    PRINT_DPI,
+    drawn_length,
     ems_in,
     inches_for,
     label_axis,
@@ -42,6 +45,11 @@ BAR_WIDTH = 0.2  # of the colour bar, and of the gap before it
 MIN_BAR_LENGTH = 2.2
 LEGEND_GAP = 0.1
 LEGEND_COLUMN_WIDTH = 1.25
+USUAL_MARGINS = 1.8  # left and right together
+MIN_MAP_WIDTH = 0.4
+
+MAX_PAPER_SHAPE = 3  # a map's long side over its short one, on paper
+FITTING_ROUNDS = 3  # of a map to its paper. Its ticks, and so its margins, depend on its size.
 
 ROWS_AT_ONCE = 128  # of the map, that are enlarged together
 MAX_CANVAS_PIXELS = 16_000_000  # drawn at once, so that a poster is not in memory twice
@@ -80,16 +88,52 @@ class MapFrame:
         size: The map's width and height, in pixels.
         labels: Its axes and colours. With None, the map fills the figure.
         caption: Words to go under a map that has labels.
+        paper: The size on paper that the map and its labels are to fill, if any.
     """
 
-    def __init__(self, size: tuple[int, int], labels: MapLabels | None, caption: str = "") -> None:
-        if labels:
-            self._enlargement = _enlargement_for(*size)
+    def __init__(
+        self,
+        size: tuple[int, int],
+        labels: MapLabels | None,
+        caption: str = "",
+        paper: Paper | None = None,
+    ) -> None:
+        if not labels:
+            self._lay_out(size, _Enlargement(1, 1, max(size) / SQUARE_SIDE), None, "")
+        elif paper:
+            self._fit_to_paper(size, labels, caption, paper)
         else:
-            self._enlargement = _Enlargement(1, 1, max(size) / SQUARE_SIDE)
-        dpi = self._enlargement.dpi
-        self._map_width = self._enlargement.x * size[0]
-        self._map_height = self._enlargement.y * size[1]
+            self._lay_out(size, _enlargement_for(*size), labels, caption)
+
+    def _fit_to_paper(
+        self, size: tuple[int, int], labels: MapLabels, caption: str, paper: Paper
+    ) -> None:
+        """Give the map what its labels leave of the paper's width, and enough pixels to print."""
+        width, height = size
+        # A strip is stretched, so that its short side has room for its ticks.
+        x_stretch = math.ceil(height / (MAX_PAPER_SHAPE * width))
+        y_stretch = math.ceil(width / (MAX_PAPER_SHAPE * height))
+        zoom = math.ceil(PRINT_DPI * paper.width / (x_stretch * width))
+        margins = USUAL_MARGINS
+        for _ in range(FITTING_ROUNDS):
+            map_width = max(drawn_length(paper.width, paper) - margins, MIN_MAP_WIDTH)
+            dpi = zoom * x_stretch * width / map_width
+            enlargement = _Enlargement(zoom * x_stretch, zoom * y_stretch, dpi)
+            self._lay_out(size, enlargement, labels, caption)
+            margins = (self._margins.left + self._margins.right) / dpi
+
+    def _lay_out(
+        self,
+        size: tuple[int, int],
+        enlargement: _Enlargement,
+        labels: MapLabels | None,
+        caption: str,
+    ) -> None:
+        """Make the figure, with the map so enlarged and with margins that hold its labels."""
+        self._enlargement = enlargement
+        dpi = enlargement.dpi
+        self._map_width = enlargement.x * size[0]
+        self._map_height = enlargement.y * size[1]
 
         # The labels are measured round a map that fills a coarse figure, which then grows.
         self._figure = new_figure((self._map_width, self._map_height), dpi)
@@ -194,6 +238,7 @@ def draw_map_legend(
         bbox_to_anchor=(0, bottom),
         ncols=columns,
         frameon=False,
+        fontsize="medium",
         borderpad=0,
         borderaxespad=gap,
         handlelength=1,

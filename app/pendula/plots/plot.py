@@ -1,6 +1,7 @@
 """A plot as plain values, which the window and Matplotlib both draw, and what a run can plot."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Curve(NamedTuple):
         y: Their vertical values, likewise.
         style: "line", "dots", or "guide" for a dashed line.
         weight: The factor by which its dots are enlarged.
+        variant: Chooses a line's dashes, or the dots' shape, in Matplotlib. 0 is plain.
     """
 
     label: str
@@ -55,6 +57,7 @@ class Curve(NamedTuple):
     y: Array
     style: str = "line"
     weight: float = 1
+    variant: int = 0
 
 
 class ColouredDots(NamedTuple):
@@ -123,6 +126,16 @@ class Plot(NamedTuple):
     flow: FlowArrows | None = None
     earlier: Sequence[Curve] = ()
     legend_names_dots: bool = False
+
+
+def told_apart(plot: Plot) -> Plot:
+    """Give each line of `plot` its own dashes, and each set of dots its own shape, for print."""
+    seen: Counter[str] = Counter()
+    curves = []
+    for curve in plot.curves:
+        curves.append(curve._replace(variant=seen[curve.style]))
+        seen[curve.style] += 1
+    return plot._replace(curves=curves)
 
 
 def display_factor(quantity: Quantity) -> float:

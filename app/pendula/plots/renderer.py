@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from pendula.plots.plot import ColouredDots, Curve, FlowArrows, Plot
 from pendula.plots.ranges import MAX_VALUE, PlotRanges
-from pendula.plots.styling import clean_label, label_axis
+from pendula.plots.styling import FONT_SIZE, clean_label, label_axis
 from pendula.views.drawing.geometry import Array
 from pendula.views.theme import Colour, Theme
 
@@ -39,11 +39,28 @@ PRESENT_DOT_SIZE = 5.5
 PRESENT_DOT_RIM = 0.6
 CLOUD_DOT_RATIO = 0.6  # to the dots of a curve with as many
 
+# For each variant of a curve. Dashes and their gaps alternate, in widths of the line.
+DASHES = (
+    (),
+    (5, 1.5),
+    (1, 1.2),
+    (6, 1.3, 1, 1.3),
+    (2.5, 2.5),
+    (5, 1.2, 1, 1.2, 1, 1.2),
+    (10, 2),
+    (1, 3),
+)
+MARKERS = "o^sXvDP*"
+
 # Room in ems.
 X_TICK_SPACING = 3.5
 Y_TICK_SPACING = 1.9
-LEGEND_HANDLE_WIDTH = 2.3  # with the gaps round it
-LEGEND_CHARACTER_WIDTH = 0.48
+
+# Room in ems of the legend's own type.
+HANDLE_LENGTH = 1.2
+DASHED_HANDLE_LENGTH = 2
+HANDLE_GAPS = 1.5  # before its text, and after it
+LEGEND_CHARACTER_WIDTH = 0.58
 
 LineOptions = dict[str, Any]  # keyword arguments of Matplotlib's Line2D
 
@@ -128,6 +145,7 @@ class ThemedStyle(PlotStyle):
 
     def draw_legend(self, axes: Axes, plot: Plot) -> None:
         """Name the curves of `plot`, if it has several, above `axes` and so clear of them."""
+        from matplotlib import rcParams
         from matplotlib.lines import Line2D
 
         handles = []
@@ -138,7 +156,11 @@ class ThemedStyle(PlotStyle):
                 labels.append(clean_label(curve.label, MAX_LEGEND_LABEL))
         if not 1 < len(labels) <= MAX_LEGEND_ENTRIES:
             return
-        width = sum(LEGEND_HANDLE_WIDTH + LEGEND_CHARACTER_WIDTH * len(text) for text in labels)
+        has_dashes = any(curve.variant and curve.style == "line" for curve in plot.curves)
+        handle_length = DASHED_HANDLE_LENGTH if has_dashes else HANDLE_LENGTH
+        width = len(labels) * (handle_length + HANDLE_GAPS)
+        width += LEGEND_CHARACTER_WIDTH * len("".join(labels))
+        width *= rcParams["legend.fontsize"] / FONT_SIZE
         rows = math.ceil(width / max(self._legend_width, 1))
         axes.legend(
             handles,
@@ -146,10 +168,9 @@ class ThemedStyle(PlotStyle):
             loc="lower right",
             bbox_to_anchor=(1, 1),
             ncols=math.ceil(len(labels) / rows),
-            fontsize="small",
             borderpad=0,
             borderaxespad=0.4,
-            handlelength=1.2,
+            handlelength=handle_length,
             handletextpad=0.5,
             columnspacing=1,
             labelspacing=0.2,
@@ -233,12 +254,14 @@ def _options_for(curve: Curve, style: PlotStyle, dot_count: int) -> LineOptions:
     elif curve.style == "dots":
         options |= {
             "linestyle": "none",
-            "marker": "o",
+            "marker": MARKERS[curve.variant % len(MARKERS)],
             "markeredgewidth": 0,
             "markersize": curve.weight * style.dot_size(dot_count),
             "snap": False,
             "rasterized": dot_count > MAX_VECTOR_DOTS,
         }
+    elif curve.variant:
+        options["dashes"] = DASHES[curve.variant % len(DASHES)]
     return options
 
 

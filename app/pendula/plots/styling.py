@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from pendula.experiment.paper import Paper
 from pendula.plots.ranges import AxisRange
 from pendula.views.text import MAX_LINE_LENGTH, AxisRuler, one_line
 from pendula.views.theme import Theme
@@ -29,20 +30,26 @@ if TYPE_CHECKING:
 
 FONT_SIZE = 10  # points, and so one em
 TITLE_SIZE = 1.1 * FONT_SIZE
-NOTE_SIZE = 0.8 * FONT_SIZE
 POINTS_PER_INCH = 72
 MAX_NOTE_LINES = 5
+PRINT_DPI = 300  # the least that a PNG has on paper
 
 # About how many characters fit in one em of width.
 CAPTION_CHARACTERS_PER_EM = 1.6
 TITLE_CHARACTERS_PER_EM = 1.8
-NOTE_CHARACTERS_PER_EM = 2.4
+NOTE_CHARACTERS_PER_EM = 1.92  # in ems of their own type
 
 # The room that a tick's label needs along its axis, in ems.
 DIGIT_WIDTH = 0.62
 TICK_LABEL_GAP = 0.7
 TICK_LABEL_HEIGHT = 1.2
 
+_LETTERING_SIZES = {
+    "axes.labelsize": TITLE_SIZE,
+    "axes.titlesize": TITLE_SIZE,
+    "legend.fontsize": 0.833 * FONT_SIZE,
+    "figure.labelsize": 0.8 * FONT_SIZE,  # of the notes at the foot
+}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 # Matplotlib's settings are global, and files are written in threads.
@@ -50,10 +57,14 @@ _settings_lock = threading.RLock()
 
 
 @contextmanager
-def styled(theme: Theme) -> Iterator[None]:
-    """Put Matplotlib in Pendula's style and this `theme`, whatever the user's own settings are.
+def styled(theme: Theme, paper: Paper | None = None) -> Iterator[None]:
+    """Put Matplotlib in Pendula's style, whatever the user's own settings are.
 
     A figure must be both made and drawn inside this.
+
+    Args:
+        theme: Gives the colours.
+        paper: If the figure has a size on paper, all its lettering is of one size.
     """
     from matplotlib import style
 
@@ -69,8 +80,6 @@ def styled(theme: Theme) -> Iterator[None]:
         "grid.alpha": 0.45,
         "grid.linewidth": 0.5,
         "axes.axisbelow": True,
-        "axes.labelsize": TITLE_SIZE,
-        "axes.titlesize": TITLE_SIZE,
         "axes.titlelocation": "left",
         "legend.frameon": False,
         "font.family": "DejaVu Sans",
@@ -81,6 +90,8 @@ def styled(theme: Theme) -> Iterator[None]:
         "pdf.fonttype": 42,  # journals refuse Type 3
         "svg.hashsalt": "pendula",  # the same figure gives the same bytes
     }
+    for name, size in _LETTERING_SIZES.items():
+        settings[name] = FONT_SIZE if paper else size
     # Neither needs a warning: a letter that the font lacks shows as a box, and a figure that is
     # too small for its labels is drawn as it is.
     warnings.filterwarnings(
@@ -98,6 +109,14 @@ def inches_for(pixels: int, dpi: float) -> float:
 def ems_in(inches: float) -> float:
     """Convert `inches` to ems."""
     return POINTS_PER_INCH * inches / FONT_SIZE
+
+
+def drawn_length(inches: float, paper: Paper) -> float:
+    """Give the length at which to draw what will be so many `inches` long on `paper`.
+
+    Every figure is drawn with type of `FONT_SIZE`, and scaled as a whole when it is saved.
+    """
+    return inches * FONT_SIZE / paper.font_size
 
 
 def new_figure(size: tuple[int, int], dpi: float) -> Figure:
@@ -137,21 +156,24 @@ def write_caption(axes: Axes, caption: str, width: float) -> None:
         textcoords="offset points",
         ha="center",
         va="top",
-        size=TITLE_SIZE,
+        size=axes.title.get_fontsize(),
     )
 
 
 def write_notes(figure: Figure, notes: Sequence[str], width: float) -> None:
     """Write `notes` as one short paragraph at the foot of `figure`, wrapped to a `width` in ems."""
+    from matplotlib import rcParams
+
+    width *= FONT_SIZE / rcParams["figure.labelsize"]
     bullets = [f"•\N{NO-BREAK SPACE}{clean_label(note, MAX_LINE_LENGTH)}" for note in notes]
     lines = textwrap.fill(
         "  ".join(bullets),
-        max(int(NOTE_CHARACTERS_PER_EM * width), 50),
+        max(int(NOTE_CHARACTERS_PER_EM * width), 30),
         max_lines=MAX_NOTE_LINES,
-        placeholder=" … Open this file in Pendula for the rest.",
+        placeholder=" … Open it for the rest.",
     )
     if lines:
-        figure.supxlabel(lines, x=0.02, ha="left", size=NOTE_SIZE)
+        figure.supxlabel(lines, x=0.02, ha="left")
 
 
 def label_axis(axis: Axis, axis_range: AxisRange, ruler: AxisRuler, length: float) -> None:

@@ -157,6 +157,12 @@ class MotionPlayer(Player):
                 raise self.fault
             progress(stage / time if time else 0.0)
 
+    def keep_rows(self, count: int, every: float) -> None:
+        """Have the run and its ghosts keep at least `count` rows, one `every` so many seconds."""
+        self.playback.keep_rows(count, every)
+        for ghost in self._other_runs():
+            ghost.playback.keep_rows(count, every)
+
     def jump_to(self, time: float) -> None:
         """Go to a `time` that has been played before."""
         self.playback.jump_to(time)
@@ -255,9 +261,7 @@ class MotionPlayer(Player):
             self._fan_trails.restyle(experiment)
             self._fan_trails.go_to(self.time, self.playback.changes, self.view)
         self.experiment = experiment
-        self.playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
-        for ghost in self._other_runs():
-            ghost.playback.keep_rows(experiment.view.trail, experiment.view.trail_every)
+        self.keep_rows(experiment.view.trail, experiment.view.trail_every)
         return True
 
     def _needs_new_player(self, new: Experiment) -> bool:
