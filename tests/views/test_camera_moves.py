@@ -85,3 +85,11 @@ def test_a_glide_turns_the_short_way_and_undoes_a_zoom_about_its_own_point():
     near = ROOM.zoomed(HOME, 20, place, CUBE[7])
     on_the_way = Lens(camera_between(near, HOME, 0.3), ROOM.framing, ASPECT)
     assert on_the_way.project(CUBE[7]) == pytest.approx(place)
+
+
+def test_an_orbit_can_be_kept_out_of_the_margins():
+    framing = Framing(CUBE, Camera(0, 0), (10, 10, 144, 10), backs_off=True, keeps_margins=True)
+    for azimuth in (20, 45, 130):
+        places = Lens(Camera(azimuth, 30), framing, 1).project(CUBE)
+        assert places[:, 0].max() <= 1 - 144 / 720 + 1e-9
+        assert places.min() >= 10 / 720 - 1e-9

@@ -133,6 +133,7 @@ class Framing:
         gliding_from: An earlier framing, and the fraction of the way from it that is left.
         carrier: The transform of a moving frame, in which the bounds and the camera are.
         backs_off: Whether the eye draws back when the bounds would not fit from another side.
+        keeps_margins: Whether it then keeps them out of the margins too, as when those hold a key.
         subject: The size of what is framed, if the bounds hold more than that, and else 0.
     """
 
@@ -142,6 +143,7 @@ class Framing:
     gliding_from: tuple[Framing, float] | None = None
     carrier: Array | None = None
     backs_off: bool = False
+    keeps_margins: bool = False
     subject: float = 0.0
 
     @property
@@ -175,6 +177,12 @@ def _focal_lengths(aspect: float) -> Array:
     return np.array([FOCAL_LENGTH / aspect, FOCAL_LENGTH])
 
 
+def _in_clip_space(margins: tuple[float, ...], aspect: float) -> Array:
+    """Convert four margins from points to clip space, where the picture is 2 wide and 2 high."""
+    sides = [max(aspect, 1), max(1 / aspect, 1)]  # as multiples of the shorter one
+    return np.asarray(np.array(margins) / (PICTURE_POINTS / 2) / np.tile(sides, 2))
+
+
 @lru_cache(maxsize=8)
 def _fit(
     bounds_bytes: bytes, home: Camera, margins: tuple[float, ...], aspect: float
@@ -194,9 +202,7 @@ def _fit(
     radius = float(np.linalg.norm(points, axis=1).max()) or 1.0
     focal_lengths = _focal_lengths(aspect)
 
-    # The margins in clip space, where the picture is 2 wide and 2 high.
-    sides = [max(aspect, 1), max(1 / aspect, 1)]  # as multiples of the shorter one
-    left, bottom, right, top = np.array(margins) / (PICTURE_POINTS / 2) / np.tile(sides, 2)
+    left, bottom, right, top = _in_clip_space(margins, aspect)
     room = np.array([2 - left - right, 2 - bottom - top])
 
     too_near = 1.5 * radius
@@ -279,7 +285,7 @@ class Lens(Projection):
 
         distance = fit.distance
         if framing.backs_off:
-            needed = _distance_to_see_all(framing.bounds, camera, fit, aspect)
+            needed = _distance_to_see_all(framing, camera, fit, aspect)
             distance += max(0, needed - distance) * (1 - glide_left)
         distance /= max(camera.zoom, 1e-3)
         self.distance = distance
@@ -298,16 +304,19 @@ class Lens(Projection):
         super().__init__(matrix, eye)
 
 
-def _distance_to_see_all(bounds: Array, camera: Camera, fit: FramingFit, aspect: float) -> float:
-    """Find the least distance at which all the bounds are in the picture, from a camera's side.
+def _distance_to_see_all(framing: Framing, camera: Camera, fit: FramingFit, aspect: float) -> float:
+    """Find the least distance at which a framing's bounds are in the picture, from a camera's side.
 
-    `bounds` are points of (count, 3), and the distance is from `fit.centre`. The picture is
-    `aspect` times as wide as it is high, and is moved off centre by `fit.shift`.
+    The distance is from `fit.centre`. The picture is `aspect` times as wide as it is high, and is
+    moved off centre by `fit.shift`.
     """
-    points = (bounds - fit.centre) @ camera.axes.T
+    points = (framing.bounds - fit.centre) @ camera.axes.T
     sideways = points[:, :2]
     towards_eye = points[:, 2:]
     room_to_edge = 1 - np.sign(sideways) * fit.shift
+    if framing.keeps_margins:
+        left, bottom, right, top = _in_clip_space(framing.margins, aspect)
+        room_to_edge -= np.where(sideways > 0, (right, top), (left, bottom))
     distances = towards_eye + np.abs(sideways) * _focal_lengths(aspect) / room_to_edge
     return float(distances.max())
 
