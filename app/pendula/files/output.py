@@ -50,6 +50,7 @@ EXPERIMENT = OutputKind("an experiment", (".toml",), is_text=True, holds_experim
 PICTURE = OutputKind("a picture", (".png",), holds_experiment=True)
 FIGURE = OutputKind("a figure", (".png", ".svg", ".pdf"), holds_experiment=True)
 FILM = OutputKind("a film", (".mp4", ".gif"), holds_experiment=True)
+PAGE = OutputKind("a page", (".html",), holds_experiment=True)
 MODEL = OutputKind("a model", (".glb",))
 ARRAY = OutputKind("an array", (".npy",))
 

@@ -91,10 +91,10 @@ def line_strip_vertices(lines: Array, colours: ArrayLike, widths: ArrayLike) -> 
     return vertices.view(_LINE_VERTEX)[:, 0]
 
 
-def _shader_source(file_name: str) -> str:
-    """Read a file in shaders/, with each "#include FILE" line replaced by that file."""
+def shader_source(file_name: str) -> str:
+    """Read the shader `file_name`, with each "#include FILE" line replaced by that file."""
     text = files("pendula.shaders").joinpath(file_name).read_text("utf-8")
-    return re.sub(r"(?m)^#include (\S+)$", lambda match: _shader_source(match[1]), text)
+    return re.sub(r"(?m)^#include (\S+)$", lambda match: shader_source(match[1]), text)
 
 
 def _link(variant: str) -> Any:
@@ -107,9 +107,9 @@ def _link(variant: str) -> Any:
     head = "#version 120\n"
     for definition in definitions:
         head += f"#define {definition.replace('=', ' ')}\n"
-    head += _shader_source("common.glsl")
-    vertex_source = head + _shader_source(f"{shader}.vert")
-    fragment_source = head + _shader_source(f"{shader}.frag")
+    head += shader_source("common.glsl")
+    vertex_source = head + shader_source(f"{shader}.vert")
+    fragment_source = head + shader_source(f"{shader}.frag")
     program = gloo.Program(vertex_source, fragment_source)
     for attribute, corners in _FIXED_STRIPS.items():
         if attribute in program:

@@ -60,17 +60,27 @@ class TrailPainter:
             The strokes, and the key to their colours if any of them shows a quantity.
         """
         trails = [trail for trail in trails if len(trail.points) > 1]
-        values_by_trail = [self._values_along(trail, rows) for trail in trails]
-        colour_key = self._colour_key([values for values in values_by_trail if values is not None])
+        colours_by_trail, colour_key = self.colours(trails, rows)
         strokes: list[Drawable] = []
-        for trail, values in zip(trails, values_by_trail, strict=True):
-            if colour_key and values is not None:
-                colours = colour_key.colours(values[-len(trail.points) :])
-            else:
-                colours = self._theme.inked(trail.colour or self._theme.text)
+        for trail, colours in zip(trails, colours_by_trail, strict=True):
             width = self._settings.trail_width * trail.width
             strokes += draw_trail(trail.points, colours, width, self._settings.glow)
         return strokes, colour_key
+
+    def colours(self, trails: list[Trail], rows: Rows) -> tuple[list[Array], ColourKey | None]:
+        """Give each trail one colour, or one for each point, with their key if they need one.
+
+        The `trails` and the `rows` are as for `draw`.
+        """
+        values_by_trail = [self._values_along(trail, rows) for trail in trails]
+        colour_key = self._colour_key([values for values in values_by_trail if values is not None])
+        colours_by_trail = []
+        for trail, values in zip(trails, values_by_trail, strict=True):
+            if colour_key and values is not None:
+                colours_by_trail.append(colour_key.colours(values[-len(trail.points) :]))
+            else:
+                colours_by_trail.append(self._theme.inked(trail.colour or self._theme.text))
+        return colours_by_trail, colour_key
 
     def _values_along(self, trail: Trail, rows: Rows) -> Array | None:
         """Give the quantity that colours a trail, in each row, or None if it has one colour."""

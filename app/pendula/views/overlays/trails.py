@@ -48,17 +48,32 @@ def draw_trail(
     path = np.column_stack(
         [points, np.broadcast_to(colours, points.shape), np.linspace(0, 1, len(points))]
     )
-    for _ in range(_MAX_SUBDIVISIONS):
-        if not (4 <= len(path) <= _MAX_POINTS_TO_SUBDIVIDE and _has_visible_corners(path[:, :3])):
-            break
-        path = _subdivided(path)
+    path = smoothed(path, _MAX_POINTS_TO_SUBDIVIDE)
+    opacity, taper = fading(path[:, 6])
+    with_opacity = np.clip(np.column_stack([path[:, 3:6], opacity]), 0, 1)
+    return [Stroke(path[:, :3], with_opacity, width, taper, glows)]
 
-    recency = path[:, 6]  # from 0 at the oldest point to 1 at the newest
+
+def fading(recency: Array) -> tuple[Array, Array]:
+    """Give a trail's opacity and share of its width, for a `recency` of 0 (oldest) to 1."""
     opacity = _OLDEST_OPACITY + (1 - _OLDEST_OPACITY) * recency**1.5
     opacity *= np.minimum(1, _FADE_IN_RATE * recency)
     taper = _OLDEST_WIDTH + (1 - _OLDEST_WIDTH) * recency**2
-    with_opacity = np.clip(np.column_stack([path[:, 3:6], opacity]), 0, 1)
-    return [Stroke(path[:, :3], with_opacity, width, taper, glows)]
+    return opacity, taper
+
+
+def smoothed(path: Array, most_points: int) -> Array:
+    """Subdivide a path while its corners would show.
+
+    Args:
+        path: Of (points, numbers), oldest first. The first three numbers are the position.
+        most_points: A path that has more is not subdivided.
+    """
+    for _ in range(_MAX_SUBDIVISIONS):
+        if not (4 <= len(path) <= most_points and _has_visible_corners(path[:, :3])):
+            break
+        path = _subdivided(path)
+    return path
 
 
 def _has_visible_corners(points: Array) -> bool:
