@@ -1,8 +1,9 @@
 """A round patch of the surface, with the particle on it as a ball.
 
 The patch is large enough for all that the particle's energy allows. If that has no bound, the patch
-follows the particle. It is drawn about its own centre, so that a particle that slides far away
-loses no precision.
+grows to hold the particle, so that a saddle or a hill stays in sight. But where the surface goes on
+alike, as a plane or an egg crate does, the patch follows the particle instead. It is drawn about
+its own centre and at one size, so that a particle that slides far away loses no precision.
 """
 
 from dataclasses import replace
@@ -37,6 +38,8 @@ _SPOKES = 140
 _INNER_RADIUS = 0.86  # within which the particle stays
 _MAX_RELIEF = 0.9  # a taller surface has its heights scaled down
 
+_FAR = 4  # radii of the patch, at which the surface is compared with the patch's own
+_ALIKE = 1.5  # two reliefs are alike if neither is more than so many times the other
 _SEARCH_STEPS = 60  # each way from the start, of the grid on which the reachable region is found
 _PALE_TRAIL = (1.0, 0.93, 0.8)
 
@@ -59,7 +62,8 @@ class SceneView(View):
         self._ball_radius = 0.036 * self._radius
         self.radii = np.array([self._ball_radius])
         self._ball_mesh = ball_mesh((0, 0, 0), self._ball_radius, WHITE)
-        self._move_patch(self._first_centre)
+        self._follows = self._goes_on_alike()
+        self._move_patch(_Patch(self._first_centre, self._radius))
 
     def _height_and_gradient(self, x: Array, y: Array) -> list[Array]:
         """Evaluate z, ∂z/∂x and ∂z/∂y on a grid, by the system's own formulas."""
@@ -108,48 +112,69 @@ class SceneView(View):
             return None
         return np.column_stack([x[is_flooded], y[is_flooded]])
 
-    def _move_patch(self, centre: Array) -> None:
-        """Make the mesh of the circle of surface round `centre`, with its colours and framing.
+    def _goes_on_alike(self) -> bool:
+        """Say whether the far surface is like the first patch's somewhere, and nowhere plunges."""
+        angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+        shifts = _FAR * np.append(0, np.exp(1j * angles))  # as x + iy, with the first patch first
+        disc = np.outer(np.linspace(0, 1, 12), np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
+        points = complex(*self._first_centre) + self._radius * np.add.outer(shifts, disc)
+        z, _, _ = self._height_and_gradient(points.real, points.imag)
+        with np.errstate(all="ignore"):
+            lows = np.fmin.reduce(z, axis=1)
+            highs = np.fmax.reduce(z, axis=1)
+            reliefs = highs - lows
+            is_steeper = reliefs > _ALIKE * reliefs[0]
+            is_alike = ~is_steeper & (_ALIKE * reliefs >= reliefs[0])
+            plunges = is_steeper & (highs < lows[0])
+        return bool(is_alike[1:].any() and not plunges.any())
 
-        This also sets `world`, the transform that takes `centre` and the lowest height to the
-        origin, and scales down the heights of a tall surface.
+    def _move_patch(self, patch: _Patch) -> None:
+        """Make the mesh of a `patch` of the surface, with its colours and framing.
+
+        This also sets `world`, the transform that takes its centre and its lowest height to the
+        origin, shrinks it to the first patch's size, and scales down the heights of a tall surface.
         """
         radii, angles = np.meshgrid(
             np.linspace(0, self._radius, _RINGS + 1), np.linspace(0, 2 * np.pi, _SPOKES + 1)
         )
         x = radii * np.cos(angles)
         y = radii * np.sin(angles)
-        z, dz_dx, dz_dy = self._height_and_gradient(centre[0] + x, centre[1] + y)
-        low, high = self._shown_heights(z)
-        exact_scale = _MAX_RELIEF * self._radius / ((high - low) or 1e-300)
-        z_scale = min(1, float(f"{exact_scale:.2g}"))  # to two digits, since a label gives it
+        centre_x, centre_y = patch.centre
+        shrink = self._radius / patch.radius
+        z, dz_dx, dz_dy = self._height_and_gradient(centre_x + x / shrink, centre_y + y / shrink)
+        low, high = self._shown_heights(z, patch.radius)
+        z_scale = min(1, _MAX_RELIEF * patch.radius / ((high - low) or 1e-300))
 
-        self._centre = centre
+        self._patch = patch
         self._z_scale = z_scale
-        self.world = placement_matrix(-np.array([*centre, low * z_scale]), scale=(1, 1, z_scale))
+        self._scales = shrink * np.array([1, 1, z_scale])
+        self.world = placement_matrix(-self._scales * (centre_x, centre_y, low), scale=self._scales)
         self.colour_key = ColourKey("Height (m)", "viridis", low, high, self.theme)
 
         # Where the surface is cut off, it is level.
-        points = np.stack([x, y, z_scale * (np.clip(z, low, high) - low)], axis=-1)
+        points = np.stack([x, y, self._scales[2] * (np.clip(z, low, high) - low)], axis=-1)
         is_shown = (low <= z) & (z <= high)
         gradient_x, gradient_y = z_scale * is_shown * np.nan_to_num([dz_dx, dz_dy])
         upwards = np.stack([-gradient_x, -gradient_y, np.ones_like(z)], axis=-1)
         normals = normalised(np.clip(upwards, -1e9, 1e9))
         self._mesh = grid_mesh(points, normals, self.colour_key.colours(z))
         self._rim = points[:, -1]
-        self._contour_step = z_scale * round_step(high - low, 16)
+        self._contour_step = self._scales[2] * round_step(high - low, 16)
 
         outline = self._mesh.vertices[::7]
         with_headroom = np.vstack([outline, outline + (0, 0, 0.12 * self._radius)])
         self.framing = Framing(with_headroom, Camera(24, 44), margins=(24, 56, 24, 10))
 
-    def _shown_heights(self, z: Array) -> tuple[float, float]:
-        """Choose the lowest and highest z to show. A bottomless well or a spike is cut off."""
+    def _shown_heights(self, z: Array, radius: float) -> tuple[float, float]:
+        """Choose the lowest and highest `z` to show in a patch of some `radius`.
+
+        A bottomless well or a spike is cut off.
+        """
         heights = z[np.isfinite(z)]
         if len(heights) == 0:
             heights = np.zeros(1)
         usual_low, usual_high = np.percentile(heights, (8, 92))
-        spare = max(usual_high - usual_low, 0.3 * self._radius)
+        spare = max(usual_high - usual_low, 0.3 * radius)
         return max(heights.min(), usual_low - spare), min(heights.max(), usual_high + spare)
 
     def _normals(self, rows: Row | Rows, z_scale: float) -> Array:
@@ -160,7 +185,7 @@ class SceneView(View):
 
     def _resting_centre(self, rows: Row | Rows, radius: float) -> Array:
         """Give the centre of a ball of this radius, on the drawn surface at the particle."""
-        scaled = np.stack([rows["x"], rows["y"], np.multiply(rows["z"], self._z_scale)], axis=-1)
+        scaled = self._scales * np.stack([rows["x"], rows["y"], rows["z"]], axis=-1)
         # The last column of `world` is the shift from true positions to drawn ones.
         contact = scaled + self.world[:3, 3]
         return np.asarray(contact + radius * self._normals(rows, self._z_scale))
@@ -171,7 +196,7 @@ class SceneView(View):
 
     def drawables(self, now: Row) -> list[Drawable]:
         """Give the patch, the ball and its arrows in the row `now`. The patch moves if it must."""
-        self._follow_particle(now)
+        self._hold_particle(now)
         position = self._resting_centre(now, self._ball_radius)
         ball = Solid(self._ball_mesh, placement_matrix(position), shadow="none")
         ground = Solid(self._mesh, shadow="still")
@@ -183,19 +208,21 @@ class SceneView(View):
             replace(ball, opacity=0.3, depth="front"),  # so that it shows from behind a hill
         ]
         if self._z_scale < 1:
-            label = Label(f"Heights are drawn × {self._z_scale:g}", self.theme.text)
+            label = Label(f"Heights are drawn × {self._z_scale:.2g}", self.theme.text)
             drawables.append(Sprite(label, at=(0.5, 0.02), anchor=(0.5, 0)))
         if not self.settings.free_body:  # which has arrows of its own
             drawables += self._arrows(now, position)
         return drawables
 
-    def _follow_particle(self, now: Row) -> None:
-        """Move the patch from its first place, just far enough to hold the particle."""
+    def _hold_particle(self, now: Row) -> None:
+        """Move or grow the first patch, just enough to hold the particle."""
         offset = np.array([now["x"], now["y"]]) - self._first_centre
         overshoot = max(0, float(np.hypot(*offset)) - _INNER_RADIUS * self._radius)
-        centre = self._first_centre + normalised(offset) * overshoot
-        if (centre != self._centre).any():
-            self._move_patch(centre)
+        patch = _Patch(self._first_centre, self._radius + overshoot / _INNER_RADIUS)
+        if self._follows:
+            patch = _Patch(self._first_centre + normalised(offset) * overshoot, self._radius)
+        if patch.radius != self._patch.radius or (patch.centre != self._patch.centre).any():
+            self._move_patch(patch)
 
     def _arrows(self, now: Row, position: Array) -> list[Drawable]:
         """Draw the velocity and the normal force, with their legend.
@@ -209,7 +236,7 @@ class SceneView(View):
         shaft_radius = 0.24 * self._ball_radius
 
         velocity = np.array([now["x_dot"], now["y_dot"], self._z_scale * now["z_dot"]])
-        velocity /= np.sqrt(gravity * self._radius)  # a usual speed on a surface of this size
+        velocity /= np.sqrt(gravity * self._patch.radius)  # a usual speed on such a surface
         velocity_arrow = max_length * velocity / np.hypot(1, np.linalg.norm(velocity))
 
         force = now["normal_force"] / (self.values["m"] * gravity)  # in weights
@@ -249,7 +276,7 @@ class SceneView(View):
         if weight <= 0:  # then no height is out of reach
             return drawables
         # The height E / mg, scaled and shifted as the surface is drawn.
-        bound = self._z_scale * now["energy"] / weight + self.world[2, 3]
+        bound = self._scales[2] * now["energy"] / weight + self.world[2, 3]
         marked: list[Drawable] = []
         for drawable in drawables:
             if isinstance(drawable, Terrain):

@@ -87,9 +87,8 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         for body in spec.bodies
     ]
     if not bodies:  # it is drawn as one point, in the space of its coordinates
-        state_point = [*map(variable, space_axes(spec)), ZERO, ZERO][:3]
-        points.append(state_point)
-        bodies = [Body(1, state_point)]
+        points.append(state_point(spec))
+        bodies = [Body(1, state_point(spec))]
     drawn: dict[str, Node] = {}
     for index, point in enumerate(points):
         drawn |= {key(POINT, index, axis): x for axis, x in zip("xyz", point, strict=True)}
@@ -125,12 +124,22 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
 
 
 def space_axes(spec: SystemSpec) -> list[str]:
-    """Name what a `spec` without bodies is drawn against. One coordinate gets its phase plane."""
+    """Name what a `spec` without bodies is drawn against.
+
+    One coordinate gets its phase plane, unless there is scenery, which has no place in that.
+    """
     if len(spec.coordinates) > 1:
         return spec.coordinates[:3]
     if spec.spins:
         return spec.spins[:3]
+    if spec.scenery:
+        return spec.coordinates
     return spec.variables
+
+
+def state_point(spec: SystemSpec) -> list[Node]:
+    """Give the x, y and z of the point that stands for a `spec` without bodies."""
+    return [*map(variable, space_axes(spec)), ZERO, ZERO][:3]
 
 
 def _is_periodic(spec: SystemSpec) -> bool:

@@ -70,7 +70,7 @@ class Piece:
         mass: ZERO for scenery.
         inertia: Its inertia matrix about that centre, in its own axes.
         exhaust: Where a changing mass goes. None if it is constant or "lossless".
-        link: What is drawn to hold it: "rod", "spring" or "none".
+        link: What it is drawn to hang by: "rod", "spring" or "none".
         colour: One of COLOUR_NAMES, or "auto".
         opacity: From 0 to 1.
         label: Text to draw beside it.

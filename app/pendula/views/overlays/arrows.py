@@ -24,11 +24,14 @@ from pendula.views.view import Row, Rows, Support, View
 _USUAL_LENGTH = 0.2
 _MAX_LENGTH = 0.26
 _RADIUS = 0.005
+_LANE = 0.017  # between two arrows that run side by side
+_MAX_SMALL_BODY = 0.05  # its radius. The arrows of a free-body diagram begin at its surface.
 
 # As fractions of the largest force on a body.
 _MIN_DRAWN_FORCE = 1e-7
 _MIN_NONZERO_FORCE = 1e-12  # a smaller one is rounding error, and the legend gives it as 0
 
+_NET_FORCE_LANE = 2  # since it often lies along the largest of the others
 _MAX_BODIES_WITH_NUMBERS = 2  # with more, the legend only names the forces
 
 _FORCE_COLOURS = {"weight": CORAL, "normal force": PINK, "net force": SKY, "other forces": PURPLE}
@@ -52,12 +55,14 @@ class BodyForce(NamedTuple):
         vectors: The force in each row, in N, of (3, rows).
         size: Its magnitude in the last row. That is negative if a link pushes, and None for a
             link's pull on the body at its other end, so that each link is counted once.
+        lane: How many places to its own right it is drawn, clear of others along the same line.
     """
 
     name: str
     body: int
     vectors: Array
     size: float | None
+    lane: int = 0
 
 
 def arrows_of(
@@ -128,12 +133,13 @@ def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterato
     """
     forces = forces_on(view, past)
     centres = view.bodies(now)
-    scale = _arrow_scale(np.array([force.vectors for force in forces]), size)
+    # A chaotic motion's large forces would dwarf the weights, so half the rows set the scale.
+    scale = _arrow_scale(np.array([force.vectors for force in forces]), size, usual_percent=50)
     for name in dict.fromkeys(force.name for force in forces):
         colour = _FORCE_COLOURS.get(name, _CONSTRAINT_COLOUR)
         alike = [force for force in forces if force.name == name]
         alike.sort(key=lambda force: force.body)
-        starts = centres[[force.body for force in alike]]
+        starts = np.array([_tail_of(force, view, centres, size) for force in alike])
         vectors = np.array([force.vectors[:, -1] for force in alike])
         label = name
         if len(centres) <= _MAX_BODIES_WITH_NUMBERS:
@@ -142,19 +148,39 @@ def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterato
         yield ArrowSet(label, colour, _arrows_in_front(starts, scale * vectors, colour, size))
 
 
+def _tail_of(force: BodyForce, view: View, centres: Array, size: float) -> Array:
+    """Find where a force's arrow begins: in its lane, and outside a body that would hide it.
+
+    Args:
+        force: The force.
+        view: The scene's view, from whose first camera the lanes lie side by side.
+        centres: Those of the bodies.
+        size: The scene's size, in m.
+    """
+    along = normalised(force.vectors[:, -1])
+    rightwards = normalised(np.cross(along, view.framing.home.axes[2]))
+    aside = force.lane * _LANE * size
+    radius = view.radii[force.body]
+    ahead = 0.0
+    if radius <= _MAX_SMALL_BODY * size:
+        ahead = math.sqrt(max(radius**2 - aside**2, 0))
+    return np.asarray(centres[force.body] + aside * rightwards + ahead * along)
+
+
 def _three_digits(number: float) -> str:
     if number == 0:
         return "0"
     return f"{number:#.3g}".rstrip(".").replace("-", "−")
 
 
-def _arrow_scale(vectors: Array, size: float) -> float:
+def _arrow_scale(vectors: Array, size: float, usual_percent: float = 90) -> float:
     """Choose one factor from vectors of (arrows, 3, rows) to lengths in a scene of this size.
 
-    In nine rows out of ten no arrow is longer than usual, and in the last none is over the limit.
+    In `usual_percent` of the rows no arrow is longer than usual, and in the last none is over the
+    limit.
     """
     longest_in_row = np.nan_to_num(np.linalg.norm(vectors, axis=1).max(axis=0))
-    usual = np.percentile(longest_in_row, 90)
+    usual = np.percentile(longest_in_row, usual_percent)
     per_scene_size = max(usual / _USUAL_LENGTH, longest_in_row[-1] / _MAX_LENGTH)
     return float(size / (per_scene_size or 1))
 
@@ -206,7 +232,8 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
         *_one_force_each(view.remaining_force_name, remaining, largest),
     ]
     felt = [force for force in parts if is_felt(force.vectors, force.body)]
-    return felt + _one_force_each("net force", net, largest)
+    net_forces = _one_force_each("net force", net, largest)
+    return felt + [force._replace(lane=_NET_FORCE_LANE) for force in net_forces]
 
 
 def _resolve_along_supports(
@@ -232,12 +259,15 @@ def _resolve_along_supports(
         sizes = (direction * remaining[body]).sum(axis=0)
         pull = direction * sizes
         remaining[body] -= pull
-        found.append(BodyForce(support.name, body, pull, _denoised(sizes[-1], largest[body])))
+        # The two pulls of one link face each other, and so pass on either side of it.
+        lane = 0 if support.other is None else 1
+        present_size = _denoised(sizes[-1], largest[body])
+        found.append(BodyForce(support.name, body, pull, present_size, lane))
         if support.other is None:
             continue
         remaining[support.other] += pull
         largest[support.other] = max(largest[support.other], largest[body])
-        found.append(BodyForce(support.name, support.other, -pull, None))
+        found.append(BodyForce(support.name, support.other, -pull, None, lane))
         if support.is_stiff:
             # A rod also pushes the other body sideways. That push has a part along the next link
             # which is no tension, so it is set aside until that link has been resolved.
@@ -293,7 +323,8 @@ def furthest_arrow_tips(view: View, rows: Rows, settings: ViewSettings, size: fl
             add_tip(vector(rows, REACTION_AT, index).T, vector(rows, REACTION, index))
     if settings.free_body and view.weights(rows) is not None:
         for force in forces_on(view, rows):
-            add_tip(centres[force.body], force.vectors)
+            gap = min(view.radii[force.body], _MAX_SMALL_BODY * size)
+            add_tip(centres[force.body], force.vectors, gap)
     return np.reshape(tips, (len(tips), len(rows["t"]), 3)).swapaxes(0, 1)
 
 

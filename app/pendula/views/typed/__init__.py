@@ -8,6 +8,7 @@ Each piece is drawn as a *part*, and the parts together are the system's *rig*.
     typed_view.py      What those two share
     poses.py           Where each piece is, from its formulas
     parts.py           Which part stands for each piece, and how each kind of part is drawn
+    links.py           Where each body's link hangs from
     shapes.py          The meshes of the shapes
     rig.py             All the parts, merged where they move as one
     staging.py         The framing, and how the camera follows or rides on a body

@@ -5,11 +5,13 @@ A file says neither, so both are guessed from the outlines of its motion.
 
 import numpy as np
 
+from pendula.algebra.graph import stacked
 from pendula.model.spec import SystemSpec
 from pendula.views.drawing.geometry import Array, bounding_box
 from pendula.views.drawing.meshes import Mesh, cylinder_mesh, join_meshes
 from pendula.views.lookahead import Lookahead
 from pendula.views.theme import STEEL, Colour
+from pendula.views.typed.links import link_anchors
 from pendula.views.typed.parts import SolidPart, SpanningPart
 from pendula.views.typed.rig import Rig
 from pendula.views.view import Row, Rows
@@ -105,7 +107,7 @@ def _lowest_z(points: Array) -> float:
 
 
 def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
-    """Find the box in which the pivot of the first link moves, if that pivot needs a stand.
+    """Find the two ends of the travel of the first link's pivot, if that pivot needs a stand.
 
     It needs none if the user gave shapes of their own, or if it is a body.
 
@@ -114,16 +116,14 @@ def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
         rows: Its motion.
     """
     poses = rig.poses
-    pieces = poses.spec.pieces
-    linked = [index for index, piece in enumerate(pieces) if piece.link != "none"]
-    if not linked or poses.has_shapes:
+    anchors = [*link_anchors(poses).values()]
+    if not anchors or poses.has_shapes or anchors[0].holder in poses.bodies:
         return None
-    if linked[0] == 0:  # it hangs from the origin
-        return np.zeros((2, 3))
-    pivot = pieces[linked[0] - 1]
-    if pivot in poses.bodies:
-        return None
-    return bounding_box(poses.centre_of(pivot, rows))
+    if anchors[0].holder:
+        return bounding_box(stacked(anchors[0].point, poses.inputs(rows), np.shape(rows["t"])))
+    # Several links may hang from fixed points. A rail then joins the outermost two.
+    pivots = [stacked(anchor.point, {}).tolist() for anchor in anchors if not anchor.holder]
+    return np.array([min(pivots), max(pivots)])
 
 
 def stand_mesh(

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import ZERO, Node, stacked
-from pendula.model.frames import ORIGIN
 from pendula.model.pieces import Piece
 from pendula.model.shapes import Shape
 from pendula.model.spec import SystemSpec
@@ -32,6 +31,7 @@ from pendula.views.drawing.geometry import (
 from pendula.views.drawing.meshes import Mesh, tube_mesh, unit_ball, unit_rod
 from pendula.views.theme import Colour, Theme, finish_of, rgb
 from pendula.views.typed import shapes
+from pendula.views.typed.links import link_anchors
 from pendula.views.typed.poses import (
     FormulaValues,
     PiecePoses,
@@ -380,21 +380,22 @@ def colour_of(piece: Piece, bodies: Sequence[Piece], theme: Theme) -> Colour:
 
 
 def parts_of(
-    spec: SystemSpec, ball_radii: Mapping[Piece, float], gauge: float, theme: Theme
+    poses: PiecePoses, ball_radii: Mapping[Piece, float], gauge: float, theme: Theme
 ) -> list[Part]:
     """Choose the parts that stand for a system: the links first, and then the pieces themselves.
 
     A piece is a body or a massless point, and scenery is only drawn. A link is the rod or spring
-    from a piece to the one before it.
+    from which a piece hangs.
 
     Args:
-        spec: The system.
+        poses: The system's pieces.
         ball_radii: Each shown body, with the radius of its ball in case it has no shape. Their
             order decides their colours.
         gauge: The radius of a plain rod, in m.
         theme: The picture's theme.
     """
-    parts = list(_link_parts(spec, gauge))
+    spec = poses.spec
+    parts = list(_link_parts(poses, gauge))
     for piece in (*spec.pieces, *spec.scenery):
         if piece.opacity == 0:
             continue
@@ -408,19 +409,17 @@ def parts_of(
     return parts
 
 
-def _link_parts(spec: SystemSpec, gauge: float) -> Iterator[Part]:
-    """Make the rod or spring of each body that has a `link` to the one before, or to the origin.
+def _link_parts(poses: PiecePoses, gauge: float) -> Iterator[Part]:
+    """Make the rod or spring of each of the pieces in `poses` that has a `link`.
 
     `gauge` is the radius of a plain rod in this scene, in m.
     """
-    starts = [ORIGIN, *(piece.centre for piece in spec.pieces)]
-    for start, piece in zip(starts, spec.pieces, strict=False):
-        if piece.link != "none":
-            title = f"link of {piece.name or piece.title}"
-            # A stand-in for the piece, so that the link does not take the body's name or label.
-            link = replace(piece, title=title, name="", label="", mass=ZERO, opacity=1)
-            shape = Shape(piece.link, ends=[start, piece.centre])
-            yield STRAND_STYLES[piece.link].part(link, shape, colours.STEEL, gauge)
+    for piece, anchor in link_anchors(poses).items():
+        title = f"link of {piece.name or piece.title}"
+        # A stand-in for the piece, so that the link does not take the body's name or label.
+        link = replace(piece, title=title, name="", label="", mass=ZERO, opacity=1)
+        shape = Shape(piece.link, ends=[anchor.point, piece.centre])
+        yield STRAND_STYLES[piece.link].part(link, shape, colours.STEEL, gauge)
 
 
 def _needs_ball(piece: Piece, spec: SystemSpec) -> bool:
@@ -451,7 +450,7 @@ def unsized_outlines(poses: PiecePoses, rows: Rows, theme: Theme) -> dict[Part, 
     Returns:
         For each part, an array of (rows, points, 3).
     """
-    parts = parts_of(poses.spec, {}, 0, theme)
+    parts = parts_of(poses, {}, 0, theme)
     formulas = []
     for part in parts:
         formulas += part.formulas

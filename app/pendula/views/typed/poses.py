@@ -11,9 +11,11 @@ import numpy as np
 from pendula.algebra.graph import Node, evaluate, stacked
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.rows import POINT, vector
+from pendula.dynamics.typed_scene import state_point
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.start import given_numbers
 from pendula.model.formulas import names_of
-from pendula.model.frames import ReferenceFrame
+from pendula.model.frames import ReferenceFrame, Vector
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS
 from pendula.model.spec import SystemSpec
@@ -84,7 +86,7 @@ def shown_bodies(spec: SystemSpec) -> list[Piece]:
     """List the pieces of a system's `spec` that are shown as its bodies, and can be dragged.
 
     Those are the ones with mass. If there are none, since a formula gives the whole motion, they
-    are the pieces that move to show it, if any.
+    are the pieces that move to show it, if any: massless bodies and solids, or else any scenery.
     """
     if spec.bodies:
         return spec.bodies
@@ -96,7 +98,37 @@ def shown_bodies(spec: SystemSpec) -> list[Piece]:
         ]
     drawn = [piece for piece in candidates if not is_only_a_frame(piece)]
     variables = set(spec.variables)
-    return [piece for piece in drawn if names_of(pose_formulas(piece)) & variables]
+    moving = [piece for piece in drawn if names_of(pose_formulas(piece)) & variables]
+    return moving or _scenery_that_is_a_mechanism(spec)
+
+
+def _scenery_that_is_a_mechanism(spec: SystemSpec) -> list[Piece]:
+    """List the scenery that moves with the state, unless it adorns the space of that state.
+
+    It does if any of it is attached to the point that stands for the state, as an arrow may be.
+    """
+    variables = set(spec.variables)
+    moving = []
+    for piece in spec.scenery:
+        if piece.shape is None:
+            continue
+        if state_point(spec) in map(list, [piece.centre, *piece.shape.ends]):
+            return []
+        if names_of([*pose_formulas(piece), *piece.shape.formulas]) & variables:
+            moving.append(piece)
+    solids = [piece for piece in moving if piece.shape and piece.shape.kind in SOLIDS]
+    return solids or moving
+
+
+def _point_of(piece: Piece, spec: SystemSpec) -> Vector:
+    """Give a piece's centre. For one that spans two points, give the last end that moves."""
+    if not piece.shape or not piece.shape.ends:
+        return piece.centre
+    start, end = piece.shape.ends
+    changing = changing_names(spec)
+    if names_of(start) & changing and not names_of(end) & changing:
+        return start
+    return end
 
 
 class PiecePoses:
@@ -133,6 +165,28 @@ class PiecePoses:
         rates = evaluate(self._missing_rates.values(), inputs)
         return inputs | dict(zip(self._missing_rates, rates, strict=True))
 
+    def trial_rows(self, count: int, spread: float) -> Rows:
+        """Make random rows near the start, which show what is the same in every state.
+
+        Args:
+            count: How many.
+            spread: How far all that can change is from its start, at most, as a fraction of that.
+        """
+        random = np.random.default_rng(0)
+        given = given_numbers(self._experiment)
+        rows = {}
+        for name in ("t", *self.spec.variables, *self.spec.inputs):
+            start = given.get(name, 0.0)
+            scale = 1 if name in self.spec.angles else abs(start) or 1
+            rows[name] = start + spread * scale * random.uniform(0.2, 1, count)
+        quaternions = self.spec.quaternions
+        for first in range(0, len(quaternions), 4):  # each must have length 1 to be a rotation
+            names = quaternions[first : first + 4]
+            length = np.linalg.norm([rows[name] for name in names], axis=0)
+            for name in names:
+                rows[name] = rows[name] / length
+        return rows
+
     def pose_of(self, piece: Piece, rows: Row | Rows) -> Array:
         """Give a `piece`'s pose in these `rows`, as an array of (..., 4, 4)."""
         return FormulaValues(index_formulas(pose_formulas(piece)), self.inputs(rows)).pose(piece)
@@ -140,14 +194,11 @@ class PiecePoses:
     def centre_of(self, piece: Piece, rows: Row | Rows) -> Array:
         """Give a `piece`'s centre in these `rows`, as an array of (..., 3).
 
-        That of a rod, or of anything else that spans two points, is taken to be its far end.
+        That of a rod, or of anything else that spans two points, is taken to be its moving end.
         """
         if piece in self.spec.pieces:  # the run has computed it already
             return np.moveaxis(vector(rows, POINT, self.spec.pieces.index(piece)), 0, -1)
-        formulas = piece.centre
-        if piece.shape and piece.shape.ends:
-            formulas = piece.shape.ends[1]
-        return stacked(formulas, self.inputs(rows), np.shape(rows["t"]))
+        return stacked(_point_of(piece, self.spec), self.inputs(rows), np.shape(rows["t"]))
 
     def body_centres(self, rows: Row | Rows) -> Array:
         """Give each shown body's centre in these `rows`, as an array of (bodies, ..., 3)."""

@@ -17,7 +17,6 @@ from pendula.algebra.graph import Node, node, stacked, walk
 from pendula.model.formulas import names_of
 from pendula.model.frames import ORIGIN, Vector
 from pendula.model.pieces import Piece
-from pendula.model.spec import SystemSpec
 from pendula.views.drawing.drawables import Solid, merge_solids
 from pendula.views.drawing.geometry import (
     Array,
@@ -43,6 +42,7 @@ Bone = Sequence[Vector]  # one line of the skeleton: the formulas of its points 
 _MINOR_PART = 0.35
 _UNSMOOTH_OPERATIONS = ("less", "equal", "sign", "floor", "abs")
 _TRIAL_COUNT = 4  # of random states
+_TRIAL_SPREAD = 0.01
 _FLAT_BODY = 0.35  # a body whose thickness is below this fraction of its width is flat
 _RIM_ANGLES = np.arange(25) * np.pi / 12 + 0.01  # off the axes, where a box's corners would tie
 
@@ -127,7 +127,7 @@ class Rig:
         self.start_values = self.values_in(start)
         self._last_row = dict(start)
         self._last_values = self.start_values
-        trial_values = self.values_in(_random_rows_near(poses.spec, start))
+        trial_values = self.values_in(poses.trial_rows(_TRIAL_COUNT, _TRIAL_SPREAD))
         self.groups, self.loose_parts = self._grouped(trial_values)
 
     def _grouped(self, trial_values: FormulaValues) -> tuple[list[RigidGroup], list[Part]]:
@@ -240,7 +240,8 @@ class Rig:
             if group.carrier is None:
                 continue
             bones += _link_bones(group.parts)
-            if group.carrier.shape and group.carrier in self.poses.bodies:
+            shape = group.carrier.shape
+            if shape and shape.kind in SOLID_STYLES and group.carrier in self.poses.bodies:
                 bones.append(_body_bone(group.carrier, group.outline))
         return bones
 
@@ -260,21 +261,6 @@ class Rig:
         points = np.moveaxis(numbers.reshape(*shape, -1, 3), -2, 0)
         bone_ends = np.cumsum([len(bone) for bone in bones])
         return np.insert(points, bone_ends, np.nan, axis=0)
-
-
-def _random_rows_near(spec: SystemSpec, start: Row) -> Rows:
-    """Make a few rows in which all that can change is up to 1% from its start."""
-    random = np.random.default_rng(0)
-    rows = {}
-    for name in ("t", *spec.variables, *spec.inputs):
-        scale = abs(start[name]) or 1
-        rows[name] = start[name] + 0.01 * scale * random.uniform(0.2, 1, _TRIAL_COUNT)
-    for first in range(0, len(spec.quaternions), 4):  # each must have length 1 to be a rotation
-        names = spec.quaternions[first : first + 4]
-        length = np.linalg.norm([rows[name] for name in names], axis=0)
-        for name in names:
-            rows[name] = rows[name] / length
-    return rows
 
 
 def _find_carrier(

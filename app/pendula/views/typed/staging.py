@@ -156,7 +156,7 @@ class MechanismStaging:
         self._floor_centre = np.array([middle[0], middle[1], self._floor_height])
 
         self._stand = EMPTY_MESH
-        # That is the box in which the first link's pivot moves, if the pivot needs a stand.
+        # That is where the first link's pivot moves, if the pivot needs a stand.
         if self._pivot_travel is not None:
             behind = self._box[1, 1]
             self._stand = stand_mesh(
@@ -305,6 +305,8 @@ def _home_camera(motion: Array, box: Array, has_surface: bool) -> Camera:
     travel = np.nan_to_num(np.ptp(motion, axis=0)).max(axis=0)
     _, keeps_its_y, keeps_its_z = travel <= 0.05 * travel.max()
     _, depth, height = np.ptp(box, axis=0) / box_size(box)
+    if keeps_its_y and height < 0.2 * depth:  # look down on a table
+        return Camera(12, 55)
     if keeps_its_y and depth < 0.7:  # face a motion in an upright plane
         return Camera(20, 11)
     if has_surface and height < 0.7:  # look down into a bowl

@@ -47,7 +47,7 @@ class TypedView(View):
             ball_radii: Each shown body, with the radius of its ball in case it has no shape.
             gauge: The radius of a plain rod, in m.
         """
-        parts = parts_of(self.spec, ball_radii, gauge, self.theme)
+        parts = parts_of(self.poses, ball_radii, gauge, self.theme)
         return Rig(self.poses, parts, self.lookahead.start)
 
     def labelled_pieces(self, now: Row) -> list[Drawable]:
@@ -93,14 +93,16 @@ class TypedView(View):
     def _tips_of_spinners(self) -> dict[Piece, Array]:
         """The furthest point, in its own axes, of each piece that turns about a fixed centre."""
         tips = {}
+        # Not the run ahead: a ball may rest all through that, and then be struck.
+        trials = self.rig.values_in(self.poses.trial_rows(count=4, spread=0.01))
         for group in self.rig.groups:
             # The piece in whose frame the group's parts are fixed, or None for the world.
             piece = group.carrier
             if piece is None or not piece.frame.is_rotating:
                 continue
             tip = group.outline[np.linalg.norm(group.outline, axis=1).argmax()]
-            travel = np.ptp(self.poses.centre_of(piece, self.lookahead.rows), axis=0).max()
-            if travel < 1e-6 * np.linalg.norm(tip):
+            travel = np.ptp(trials.of(piece.centre), axis=0).max()
+            if travel < 1e-9 * np.linalg.norm(tip):
                 tips[piece] = tip
         return tips
 
