@@ -29,15 +29,14 @@ def path(plan, row, column, stride, name):
         ("when:z2 > 1.5", "z2", lambda z: z > 1.5),
     ],
 )
-def test_a_pixels_path_flips_at_exactly_its_time(engine, measure, name, happened):
+def test_a_pixels_path_flips_in_the_very_step_of_its_time(engine, measure, name, happened):
     plan = plan_of(size=64, time=30, dt=0.02, measure=measure, **engine)
     times = compute(plan).values
     # By the latest flip, chaos has made a single wrong bit visible.
     row, column = np.unravel_index(np.argmax(np.where(np.isfinite(times), times, 0)), times.shape)
     assert times[row, column] > 20
-    assert np.argmax(happened(path(plan, row, column, 1, name))) * plan.dt == pytest.approx(
-        times[row, column]
-    )
+    first_step_after = np.argmax(happened(path(plan, row, column, 1, name)))
+    assert first_step_after == math.ceil(times[row, column] / plan.dt)
 
 
 @every_engine

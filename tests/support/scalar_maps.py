@@ -126,6 +126,27 @@ def flip_map(result, arms, time, dt=DT, rates=(0.0, 0.0), angle=1):
     )
 
 
+def time_of_event(start, arms, guard, time):
+    """When SciPy finds that a guard of the double pendulum's state first rises through zero."""
+
+    def event(t, state):
+        return guard(t, *state)
+
+    event.terminal = True
+    event.direction = 1
+    solution = solve_ivp(
+        lambda t, state: _slopes(tuple(state), arms),
+        (0, time),
+        start,
+        "DOP853",
+        events=event,
+        rtol=1e-11,
+        atol=1e-12,
+        max_step=0.05,
+    )
+    return solution.t_events[0][0]
+
+
 def solved(slopes, start, time):
     return solve_ivp(lambda t, y: slopes(*y), (0, time), start, "DOP853", rtol=1e-10, atol=1e-12).y[
         :, -1

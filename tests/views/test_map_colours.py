@@ -6,7 +6,8 @@ import pytest
 from pendula.render.offscreen import offscreen_renderer
 from pendula.render.painter import Picture
 from pendula.views.camera import Lens
-from pendula.views.maps.colours import MapColouring, MapLevels
+from pendula.views.maps.colours import MapColouring
+from pendula.views.maps.levels import MapLevels
 from pendula.views.maps.plane import MapPlane
 from pendula.views.theme import THEMES
 

@@ -7,6 +7,7 @@ and help. Files, `--set`, the window's fields and docs/values.md all come from t
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from pendula.experiment.palettes import Palette, PaletteChoice
 from pendula.experiment.setting_kinds import (
     MAX_ORBITS,
     Axis,
@@ -35,7 +36,6 @@ from pendula.model.values import (
 MAX_MAP_SIDE = 65_536  # pixels
 MAX_FIGURE_SIDE = 8192  # pixels
 FIGURE_SIZE = Extent(1400, 1000)
-PALETTES = ("auto", "inferno", "viridis", "magma", "plasma", "cividis", "twilight", "colorwheel")
 
 
 def setting(kind: type[Value], default: object, help: str, **more: Any) -> Any:
@@ -164,11 +164,25 @@ class MapSettings:
         most=16,
         whole=True,
     )
-    palette: str = _choice("auto is cyclic for an angle", "Palette", *PALETTES)
+    palette: Palette = setting(
+        PaletteChoice,
+        "auto",
+        "Any name that cmap knows, or a list of colours. auto is cyclic for an angle",
+        label="Palette",
+    )
     range: str = setting(
         RangeOrAuto, "auto", "The values at the palette's ends, as A:B", label="Range"
     )
     scale: str = _choice("auto is log for times and errors", "Scale", "auto", "linear", "log")
+    shading: float = setting(
+        Number,
+        0.0,
+        "How strongly the map is lit by its slope, from 0 to 1",
+        label="Shading",
+        slider=(0, 1),
+        least=0,
+        most=1,
+    )
 
     @property
     def computed(self) -> tuple[object, ...]:

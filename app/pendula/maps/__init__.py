@@ -10,11 +10,13 @@ What is computed:
     accuracy.py        The precision and the tolerance, which a trial finds
     backend_choice.py  numba or wgpu
     measures.py        What a pixel holds
+    angle_pairs.py     Two angles in one pixel
 
 The program that each pixel runs, written once on the graph:
 
     kernel.py          Its start and its result
     fixed.py           A fixed step
+    crossing.py        The moment of an event within a fixed step
     adaptive.py        An attempt at an adaptive step
     barrier.py         A shortcut: starts that have too little energy to flip
     mirror.py          A shortcut: pixels that are mirror images of others

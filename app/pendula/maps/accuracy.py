@@ -157,11 +157,11 @@ class AccuracyTrial:
         if cheap.precision == "f32" and steps > MAX_STEP_RATIO_IN_F32 * reference_steps:
             return False
         allowed = self._allowed_errors(true)
-        is_wrong = _differs(found, true, allowed)
+        is_wrong = self._differs(found, true, allowed)
         max_wrong = MAX_WRONG if cheap.tolerance else MAX_WRONG_IF_FIXED
         if is_wrong.mean() > max_wrong:
             nudged = self._map(reference, is_nudged=True).values
-            is_chaotic = _differs(nudged, true, allowed)
+            is_chaotic = self._differs(nudged, true, allowed)
             is_excused = is_chaotic & self._is_possible(found, np.concatenate([true, nudged]))
             is_wrong &= ~is_excused
         return bool(is_wrong.mean() <= max_wrong)
@@ -170,10 +170,18 @@ class AccuracyTrial:
         """Give how far each pixel may be from its true value."""
         if self._measure.is_time:
             return ALLOWED_ERROR * true + self._time_blur
+        if self._measure.pair:
+            return np.full_like(true, ALLOWED_ERROR * math.tau)
         spread = value_spread(true)
         if self._measure.is_angle:  # whose colours repeat
             spread = min(spread, math.tau)
         return np.asarray(ALLOWED_ERROR * spread + VALUE_ROUNDING * np.abs(true))
+
+    def _differs(self, found: Array, true: Array, allowed: Array) -> Mask:
+        """Say which values are wrong. One that should not be finite must be just the same."""
+        is_same = (found == true) | (np.isnan(found) & np.isnan(true))
+        is_near = np.isfinite(true) & (self._measure.distances(found, true) <= allowed)
+        return np.asarray(~(is_same | is_near))
 
     def _is_possible(self, found: Array, true: Array) -> Mask:
         """Say which values are like some true one.
@@ -199,10 +207,3 @@ def _places(span: NamedRange, fractions: Array, is_nudged: bool) -> Array:
     if is_nudged:
         places += min(NUDGE * max(-span.low, span.high), MAX_NUDGE * length)
     return places
-
-
-def _differs(found: Array, true: Array, allowed: Array) -> Mask:
-    """Say which values are wrong. One that should not be finite must be just the same."""
-    is_same = (found == true) | (np.isnan(found) & np.isnan(true))
-    is_near = np.isfinite(true) & (np.abs(found - true) <= allowed)
-    return np.asarray(~(is_same | is_near))

@@ -1,14 +1,15 @@
 """A map's kernel with fixed steps of the classical Runge-Kutta method, RK4.
 
-Events act at the end of the step in which they fall. The quick step leaves out the contacts. And
-its later stages find each sine and cosine from the first stage's, by the angle-sum formulas:
+Events act at the end of the step in which they fall, but crossing.py finds the measure's own within
+it. The quick step leaves out the contacts. And its later stages find each sine and cosine from the
+first stage's, by the angle-sum formulas:
 
     sin(θ + δ) = sin θ cos δ + cos θ sin δ
 
 For a small δ that needs only short polynomials.
 """
 
-from pendula.algebra.graph import ONE, Node, apply, substituted, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, walk, where
 from pendula.cache.kept import kept
 from pendula.codegen.trig import MAX_SMALL_ANGLE, rotated_sin_cos
 from pendula.dynamics.events.base import SLACK
@@ -16,6 +17,7 @@ from pendula.dynamics.flow import coarse_flow_of, flow_of
 from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import FIXED, METHODS
 from pendula.maps.barrier import is_below_barrier, is_rk4_accurate
+from pendula.maps.crossing import Crossing
 from pendula.maps.kernel import (
     CAREFUL,
     DIVERGED,
@@ -64,13 +66,18 @@ class FixedKernel(MapKernel):
         has_quick_step = not system.is_constrained and bool(self._angles or flow.contacts)
         self.first_status = QUICK if has_quick_step else CAREFUL
 
-        self.start = self._first_record(_HALF_STEP, self._is_barred, {})
+        self._guards: State = {}  # by the fields that keep them from a step's start
+        value = self._measured
+        if measure.event:
+            crossing = Crossing(self._event, flow.rates, DT)
+            self._guards = substitute(crossing.guards, {TIME: STEPS * DT})
+            value = STEPS - crossing.lag
+        self.value = substituted(value, {TIME: STEPS * DT})
+
+        guard_fields = dict.fromkeys(self._guards, ZERO)
+        self.start = self._first_record(_HALF_STEP, self._is_barred, guard_fields)
         self.careful = self._careful_step()
         self.quick = self._quick_step() if has_quick_step else self._unchanged_record()
-        if measure.event:
-            self.value = STEPS  # which is exact in either precision, as a time would not be
-        else:
-            self.value = substituted(self._measured, {TIME: STEPS * DT})
 
     def _coordinates_in_sines(self) -> list[Node]:
         """Find the coordinates whose own sine or cosine the derivatives use."""
@@ -136,7 +143,7 @@ class FixedKernel(MapKernel):
 
     def _settled_record(self, stepped: State) -> State:
         """Give the fields after the events at the step's end, the measure's among them."""
-        settled = self._after_events(stepped, _HALF_STEP) | {STEPS: STEPS + 1}
+        settled = self._after_events(stepped, _HALF_STEP) | self._guards | {STEPS: STEPS + 1}
         settled[STATUS] = where(substituted(self._event, settled), HAPPENED, STATUS)
         return settled
 

@@ -55,6 +55,7 @@ from pendula.dynamics.equations import EXPECTED_ENERGY, Equations, tangent_of
 from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError, unknown, within
 from pendula.integrators.state import size_name
+from pendula.maps.angle_pairs import packed, pair_distances
 from pendula.model.system import OFF_TARGET, System
 
 State = Mapping[Node, Node]  # a formula for each of some variables
@@ -65,6 +66,7 @@ ERASED = -36  # stands for the logarithm of a tangent of which coming to rest ha
 
 # Fields that measures add to a pixel's record.
 _LAST_OFF_TARGET = variable("#last off target")  # s
+_LAST_DISTANCE = variable("#last distance")  # from the target
 _DOUBLINGS = variable("#doublings")  # that have been scaled out of the tangent
 
 
@@ -100,6 +102,7 @@ class Measure:
         barrier: The least energy at which the event can happen, if that is known.
         is_angle: Whether the value is one, so that its colours repeat.
         is_error: Whether the value is an error of the method, whose true value is zero.
+        pair: The names of two angles, if the value holds both, as angle_pairs.py packs them.
     """
 
     label: str
@@ -115,11 +118,20 @@ class Measure:
     barrier: Node | None = None
     is_angle: bool = False
     is_error: bool = False
+    pair: tuple[str, ...] = ()
 
     @property
     def is_time(self) -> bool:
         """Whether a pixel holds a time, or NaN for not yet."""
         return self.event is not None or self.pending is not None
+
+    def distances(
+        self, values: NDArray[np.float64], others: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """Give how far each of some pixels' `values` is from that in `others`."""
+        if self.pair:
+            return pair_distances(values, others)
+        return np.abs(values - others)
 
 
 def times_until(times: NDArray[np.float64], threshold: float) -> NDArray[np.float64]:
@@ -245,6 +257,25 @@ def _value(request: MeasureRequest) -> Measure:
     return Measure(request.argument, value=value, is_angle=value.name in request.equations.angles)
 
 
+@measure_kind("angles", "angles:NAME,NAME")
+def _angles(request: MeasureRequest) -> Measure:
+    """Where two angles are at the end. By default they are the first two."""
+    angles = list(request.equations.angles)
+    if len(angles) < 2:
+        raise InputError("this system has fewer than two angles. Use value:FORMULA.")
+    names = angles[:2]
+    if request.argument:
+        names = [name.strip() for name in request.argument.split(",")]
+    if len(names) != 2 or names[0] == names[1]:
+        raise InputError(f"name two different angles, as in angles:{angles[0]},{angles[1]}.")
+    for name in names:
+        if name not in angles:
+            raise unknown("angle", name, angles)
+    first, second = names
+    value = packed(variable(first), variable(second))
+    return Measure("Angles", "rad", value=value, pair=(first, second))
+
+
 @measure_kind("recovery")
 def _recovery(request: MeasureRequest) -> Measure:
     """The settling time: when the system was last off its controller's target.
@@ -256,19 +287,26 @@ def _recovery(request: MeasureRequest) -> Measure:
     if OFF_TARGET not in parts:
         raise InputError("recovery needs the controller lqr. For another, use when:CONDITION.")
     # That part is the state's distance from the target, as a fraction of a large change.
-    is_off_target = ~(parts[OFF_TARGET] < RECOVERED)
+    distance = parts[OFF_TARGET]
+    is_off_target = ~(distance < RECOVERED)
 
     def update(stepped: State) -> State:
-        """Note the time, if the system is off target in `stepped`, the state at a step's end."""
-        latest = where(is_off_target, TIME, _LAST_OFF_TARGET)
-        return {_LAST_OFF_TARGET: substituted(latest, stepped)}
+        """Note the last time off target, up to the step's end, at which the state is `stepped`.
+
+        If the step began off target and ended on it, the distance is taken as linear in between.
+        """
+        fraction_off = (_LAST_DISTANCE - RECOVERED) / (_LAST_DISTANCE - distance)
+        arrival = _LAST_OFF_TARGET + fraction_off * (TIME - _LAST_OFF_TARGET)
+        if_on_target = where(_LAST_DISTANCE > RECOVERED, arrival, _LAST_OFF_TARGET)
+        latest = where(is_off_target, TIME, if_on_target)
+        return substitute({_LAST_OFF_TARGET: latest, _LAST_DISTANCE: distance}, stepped)
 
     return Measure(
         "Time to recover",
         "s",
         value=_LAST_OFF_TARGET,
         pending=is_off_target,
-        fields={_LAST_OFF_TARGET: ZERO},
+        fields={_LAST_OFF_TARGET: ZERO, _LAST_DISTANCE: distance},
         update=update,
     )
 

@@ -242,8 +242,8 @@ class MapPlan:
     def time_blur(self) -> float:
         """How well a pixel's time is known, in seconds.
 
-        A time is seen at a step's end. An adaptive step ends on an event, and otherwise by the
-        controller's next sample.
+        Fixed steps let contacts act only at their ends. A stray from a controller's target is seen
+        only if a step ends in it, and an adaptive step may last until the next sample.
         """
         blur = 0.0 if self.is_adaptive else 2.000001 * self.dt
         if self.measure.pending:  # a time to recover, which no event locates

@@ -6,6 +6,7 @@ That reference is computed by adaptive steps in f64, with a tight tolerance.
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from pendula.algebra.graph import stacked
 from pendula.algebra.magnitude import magnitude
 from pendula.maps.accuracy import value_spread
 from pendula.maps.backend import TileResult
+from pendula.maps.measures import Measure
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers, sweep, with_numba_fallback
 from pendula.maps.tiles import Block, picture_blocks, write_tile
@@ -87,11 +89,12 @@ def _compare(
     is_time = plan.measure.is_time
 
     def compare_with(reference: MapPlan) -> None:
+        agree: Callable[[Array, Array, float], Mask]
         if is_time:
             agree = _times_agree
             allowed = plan.time_blur
         else:
-            agree = _values_agree
+            agree = partial(_values_agree, plan.measure)
             allowed = _allowed_error(reference, values, workers, progress)
 
         def use(tile: TileResult) -> None:
@@ -109,10 +112,10 @@ def _compare(
     with_numba_fallback(reference, compare_with)
 
 
-def _values_agree(found: Array, true: Array, allowed: float) -> Mask:
+def _values_agree(measure: Measure, found: Array, true: Array, allowed: float) -> Mask:
     """Say where two values are within what is `allowed`, or neither pixel has a start."""
     is_barred = (found == np.inf) & (true == np.inf)
-    return np.asarray((np.abs(found - true) <= allowed) | is_barred)
+    return np.asarray((measure.distances(found, true) <= allowed) | is_barred)
 
 
 def _times_agree(found: Array, true: Array, allowed: float) -> Mask:
@@ -134,6 +137,8 @@ def _allowed_error(
     picture that is being verified. The result is never less than the rounding in the measure.
     """
     measure = reference.measure
+    if measure.pair:
+        return ALLOWED_ERROR * math.tau
     small_size = [min(SMALL_MAP_SIDE, side) for side in reference.experiment.map.size]
     small = reference.changed(size=small_size)
     if measure.is_error:  # whose true value is always zero

@@ -20,6 +20,7 @@ from pendula.views.text import one_line, shown_factor_and_unit
 from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour, palette_colours
 
 FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
+EVEN_RAINBOW = "colorcet:CET_R2"  # a palette that is even in its steps, unlike the usual one
 GOLDEN_FRACTION = 0.618  # steps of this along a palette never come near their last few places
 PERIODIC_ORBIT_COLOUR = CORAL
 NOT_SETTLED_COLOUR = (0.55, 0.55, 0.58)
@@ -31,7 +32,7 @@ def colour_of(index: int) -> Colour:
     """Give the curve with this `index` a colour that is unlike those just before it."""
     if index < len(FIRST_COLOURS):
         return FIRST_COLOURS[index]
-    hue = palette_colours("rainbow", GOLDEN_FRACTION * index % 1)
+    hue = palette_colours(EVEN_RAINBOW, GOLDEN_FRACTION * index % 1)
     red, green, blue = 0.25 + 0.75 * hue  # lightened
     return red, green, blue
 

@@ -359,8 +359,8 @@ class Painter:
     def _draw_sheet(self, sheet: Sheet) -> None:
         """Draw a phase map, which the shader colours from its values.
 
-        Its textures hold those values, the mask of pixels that are not trusted, and the palette.
-        Each is uploaded only when it changes.
+        Its textures hold those values, the mask of pixels that are not trusted, the palette and the
+        light. Each is uploaded only when it changes.
         """
 
         def texture(key: Hashable, data: Any, **options: str) -> Any:
@@ -373,7 +373,13 @@ class Painter:
             "u_size": (columns, rows),
             "u_levels": texture(_IdentityKey(sheet.levels), sheet.levels, internalformat="r32f"),
             "u_doubt": texture(_IdentityKey(sheet.doubt), sheet.doubt, interpolation="linear"),
-            "u_palette": texture(sheet.palette.tobytes(), sheet.palette[None]),
+            "u_palette": texture(_IdentityKey(sheet.palette), sheet.palette),
+            "u_light": texture(
+                _IdentityKey(sheet.light),
+                sheet.light,
+                internalformat="r16f",
+                interpolation="linear",
+            ),
             **sheet.scale,
         }
         if sheet.colours is None:

@@ -1,16 +1,14 @@
 """Named colours, the dark and light themes, and palettes.
 
-A colour is red, green and blue, each from 0 to 1. A palette is any colour map that the cmap library
-knows by name, or one of `_PALETTE_ALIASES`. `palette_table` is the one place that looks one up.
+A colour is red, green and blue, each from 0 to 1. Palettes are named in experiment/palettes.py.
 """
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.codegen.cache import disk_cached
+from pendula.experiment.palettes import palette_table
 
 Colour = tuple[float, float, float]
 
@@ -22,11 +20,6 @@ METAL = 1.0
 _MAX_LIGHTNESS_ON_WHITE = 0.52  # of a line or of lettering
 _LUMINANCE_WEIGHTS = (0.21, 0.72, 0.07)
 
-_PALETTE_ALIASES = {
-    "colorwheel": "colorcet:cyclic_bgrmb_35_70_c75_n256",
-    "rainbow": "colorcet:CET_R2",  # even in its steps, unlike the usual one
-}
-
 
 def rgb(code: int) -> Colour:
     """Make a colour from a `code` such as 0xFFB638."""
@@ -37,6 +30,12 @@ def rgb(code: int) -> Colour:
 def to_bytes(colour: Colour) -> tuple[int, ...]:
     """Give a `colour` as whole numbers from 0 to 255."""
     return tuple(round(255 * channel) for channel in colour)
+
+
+def lightness_of(colours: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give how light each of the `colours`, of (..., 3), looks, from 0 to 1."""
+    # Squaring a channel roughly undoes the screen's gamma, so that the light adds up.
+    return np.asarray(np.sqrt(colours**2 @ _LUMINANCE_WEIGHTS))
 
 
 WHITE = rgb(0xFFFFFF)
@@ -80,7 +79,6 @@ class Theme(NamedTuple):
         frame: Stands and rails.
         shadow: How dark a shadow on the floor is, from 0 to 1.
         bounce: How much light comes up from the floor.
-        cannot: A map's pixels whose energy forbids the event.
         not_yet: A map's pixels whose event has not yet happened.
     """
 
@@ -91,7 +89,6 @@ class Theme(NamedTuple):
     frame: Colour
     shadow: float
     bounce: float
-    cannot: Colour
     not_yet: Colour
 
     @property
@@ -104,8 +101,7 @@ class Theme(NamedTuple):
         colours = np.array(colours, np.float64)
         if not self.is_light:
             return colours
-        # Squaring a channel roughly undoes the screen's gamma, so that the light adds up.
-        lightness = np.sqrt(colours**2 @ _LUMINANCE_WEIGHTS)[..., None]
+        lightness = lightness_of(colours)[..., None]
         darkening = _MAX_LIGHTNESS_ON_WHITE / np.maximum(lightness, _MAX_LIGHTNESS_ON_WHITE)
         return np.asarray(colours * darkening)
 
@@ -124,7 +120,6 @@ THEMES = {
         frame=rgb(0x66738C),
         shadow=0.55,
         bounce=0.07,
-        cannot=rgb(0x1B2536),
         not_yet=rgb(0x3D4A60),
     ),
     "light": Theme(
@@ -135,27 +130,9 @@ THEMES = {
         frame=rgb(0x8D99AE),
         shadow=0.26,
         bounce=0.2,
-        cannot=rgb(0xE6EBF3),
         not_yet=rgb(0xAEB9CB),
     ),
 }
-
-
-@cache
-def palette_table(palette: str) -> NDArray[np.float64]:
-    """Give the 256 colours of the `palette` of this name, lowest first, as an array of (256, 3).
-
-    cmap takes a fifth of a second to start, so they are kept on disk.
-    """
-
-    def sample() -> list[Any]:
-        from cmap import Colormap
-
-        colour_map = Colormap(_PALETTE_ALIASES.get(palette, palette))
-        with_opacity = np.asarray(colour_map(np.linspace(0, 1, 256)))
-        return [with_opacity[:, :3]]
-
-    return np.asarray(disk_cached(f"palette {palette}", sample)[0])
 
 
 def palette_colours(palette: str, fractions: ArrayLike) -> NDArray[np.float64]:

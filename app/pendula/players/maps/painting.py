@@ -9,7 +9,8 @@ from pendula.experiment.experiment import Experiment
 from pendula.maps.live import LivePicture
 from pendula.maps.measures import times_until
 from pendula.views.drawing.geometry import Array
-from pendula.views.maps.colours import MapColouring, MapLevels
+from pendula.views.maps.colours import MapColouring
+from pendula.views.maps.levels import MapLevels
 from pendula.views.maps.plane import RELIEF_SIDE, relief_heights
 from pendula.views.theme import Theme
 
@@ -33,11 +34,12 @@ class PaintedFrame(NamedTuple):
 
     def at(self, threshold: float, experiment: Experiment) -> "PaintedFrame":
         """Give it as it looks at a `threshold`, with any veil and relief that `experiment` has."""
-        colouring = self.colouring._replace(threshold=threshold)
+        colouring = self.colouring.until(threshold)
         levels = self.levels
         trusted = self.frame.trusted(threshold) if experiment.map.verify else None
         if trusted is not None:
             levels = levels.veiled(trusted)
+            colouring = colouring.with_veil(trusted)
         heights = self.heights
         if experiment.view.relief:
             rows, columns = (math.ceil(side / RELIEF_SAMPLES) for side in levels.values.shape)
@@ -62,5 +64,7 @@ def paint(
     if previous and previous.levels.values is frame.values:
         levels = previous.levels
     else:
-        levels = MapLevels.of(frame.values)
+        levels = MapLevels.of(frame.values, colouring.is_pair)
+    if colouring.shading:
+        levels = levels.shaded(colouring)
     return PaintedFrame(frame, colouring, levels, heights=np.zeros((2, 2)))

@@ -103,7 +103,8 @@ class Sheet:
         mesh: The plane or relief. A vertex's first two colours are its place in the map.
         levels: The map's values, scaled to fit an f32. See `MapLevels`.
         doubt: 255 where a pixel is not trusted, and else 0.
-        palette: 256 colours, and then those for "not yet", "cannot" and "diverged".
+        light: The light that each pixel's slope gets, from −1 to 1.
+        palette: The table of colours, as views/maps/tables.py lays it out.
         scale: The shader's other uniforms.
         image: Makes the same colours as an image, for where there is no shader.
         colours: Finished pixels of (rows, columns, 3), to draw in place of the levels' colours.
@@ -113,6 +114,7 @@ class Sheet:
     mesh: Mesh
     levels: NDArray[np.float32]
     doubt: NDArray[np.uint8]
+    light: NDArray[np.float32]
     palette: NDArray[np.uint8]
     scale: Mapping[str, ArrayLike]
     image: Callable[[], NDArray[np.uint8]]

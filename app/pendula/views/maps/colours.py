@@ -1,9 +1,8 @@
-"""From a map's values to colours, and the colour bar that explains them.
+"""From a map's values to colours, and the key that explains them.
 
 Three values are not numbers to be scaled, and have colours of their own: NaN is "not yet", +inf is
-"cannot" and -inf is "diverged". `MapColouring` paints an image with NumPy. `MapLevels` hands the
-same job to shaders/sheet.frag, so that in the 3D view new colours need no new image. Nor does a new
-*threshold*, the time after which a map's times count as not yet come.
+"cannot" and -inf is "diverged". A *threshold* is the time after which a map's times count as not
+yet come. `MapColouring` paints an image with NumPy. levels.py hands the same job to a shader.
 """
 
 from __future__ import annotations
@@ -13,72 +12,70 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw
+from numpy.typing import NDArray
+from PIL import Image
 
+from pendula.experiment.palettes import Palette
 from pendula.experiment.settings import MapSettings
+from pendula.maps.angle_pairs import unpacked_turns
 from pendula.maps.measures import Measure, times_until
 from pendula.model.values import Value
-from pendula.views.drawing.drawables import Sheet
 from pendula.views.drawing.geometry import Array
-from pendula.views.drawing.meshes import Mesh
-from pendula.views.text import AxisRuler, Label, font, linear_ruler, log_ruler
-from pendula.views.theme import DIVERGED, Colour, Theme, palette_table, to_bytes
+from pendula.views.maps.key import draw_bar_key, draw_square_key
+from pendula.views.maps.shading import Floats, lit, slope_light
+from pendula.views.maps.tables import (
+    CANNOT_COLUMN,
+    DIVERGED_COLUMN,
+    MARKS,
+    NOT_YET_COLUMN,
+    colour_table,
+)
+from pendula.views.text import AxisRuler, linear_ruler, log_ruler
+from pendula.views.theme import Colour, Theme
 
+NOT_YET = "Not yet"  # in the legend
 UNTRUSTED_GREY = (0.5, 0.5, 0.5)
 UNTRUSTED_FADE = 0.8  # how far a pixel that is not trusted fades towards that grey
+ROWS_PER_BAND = 64  # that are worked on at once, so that the temporary arrays stay small
 
-# The rows of `MapColouring.table` that follow the palette's 256.
-_NOT_YET_ROW = 256
-_CANNOT_ROW = 257
-_DIVERGED_ROW = 258
-
+_BAR_COLOURS = 256
 _SAMPLE_SIDE = 200  # pixels a side that are enough to judge a map's range by
-
-# GLSL 1.20 has no NaN or infinity, so multiples of the largest level stand for them.
-_MAX_LEVEL = 1e30
-_NOT_YET_LEVEL = 2 * _MAX_LEVEL
-_CANNOT_LEVEL = 3 * _MAX_LEVEL
-_DIVERGED_LEVEL = 4 * _MAX_LEVEL
-_ROWS_PER_BAND = 64  # that are converted at once, so that the temporary arrays stay small
-_NO_DOUBT = np.zeros((1, 1), np.uint8)
-
-# The colour bar's layout, in points.
-_BAR_LEFT = 30
-_BAR_TOP = 12
-_BAR_WIDTH = 16
-_BAR_LENGTH = 330
-_KEYS_TOP = 365
-_KEY_SPACING = 22
-_WHOLE_WIDTH = 130
+_MAX_HEIGHT = 1e6  # for shading, in palettes. The square of a slope must fit an f32.
+# Times are shaded as if their range spanned at least this logarithm. In a narrower one, rounding
+# would show as a grain.
+_MIN_SHADED_LOG_RANGE = 0.3
 
 
-def _finite_sample(values: Array) -> Array:
-    """Give the finite values among an even sample of a map's pixels."""
+def finite_sample(values: Array) -> Array:
+    """Give the finite `values` among an even sample of a map's pixels."""
     rows, columns = values.shape
     sample = values[:: math.ceil(rows / _SAMPLE_SIDE), :: math.ceil(columns / _SAMPLE_SIDE)]
     return sample[np.isfinite(sample)]
 
 
 class MapColouring(NamedTuple):
-    """The rule from a map's values to colours. As `Art`, it draws its own colour bar.
+    """The rule from a map's values to colours. As `Art`, it draws its own key.
 
     Attributes:
         label: What the values measure.
         unit: Their unit.
-        palette: The palette's name.
+        palette: The palette's name, or its colours.
         low: The value at the palette's start.
         high: The value at its end.
         logarithmic: Whether the scale between those is logarithmic.
         cyclic: Whether values beyond the ends wrap round, as angles do, instead of being clipped.
-        theme: The theme, which has the colours for "not yet" and "cannot".
-        keys: The legend of what is not a number: each entry's text and colour.
+        theme: The picture's.
+        keys: The legend of what is in the map and is not a number: each entry's text and colour.
         threshold: For a map of times, the one after which they are shown as "not yet".
+        is_time: Whether it is a map of times.
+        latest: The latest of those in it.
+        shading: How strongly it is shaded by its slope, from 0 to 1.
+        second_label: In a map of two angles, the second one's label. `label` is the first's.
     """
 
     label: str
     unit: str
-    palette: str
+    palette: Palette
     low: float
     high: float
     logarithmic: bool
@@ -86,6 +83,10 @@ class MapColouring(NamedTuple):
     theme: Theme
     keys: tuple[tuple[str, Colour], ...]
     threshold: float = math.inf
+    is_time: bool = False
+    latest: float = -math.inf
+    shading: float = 0.0
+    second_label: str = ""
 
     @staticmethod
     def of(
@@ -108,64 +109,172 @@ class MapColouring(NamedTuple):
         if settings.scale == "auto":
             logarithmic = measure.is_time or measure.is_error
         cyclic = measure.is_angle and settings.range == "auto" and not logarithmic
+        if measure.pair:  # which has no range or scale to choose
+            logarithmic = False
+            cyclic = True
 
-        if settings.range != "auto":
-            low, high = map(float, settings.range.split(":"))
-        elif cyclic:
+        if cyclic:
             low = -math.pi
             high = math.pi
+        elif settings.range != "auto":
+            low, high = map(float, settings.range.split(":"))
         else:
             low, high = _range_of_most(values, logarithmic, measure.is_time)
         low, high = _usable_range(low, high, logarithmic)
 
         palette = settings.palette
         if palette == "auto":
-            palette = _default_palette(cyclic, measure.is_time)
+            palette = _default_palette(measure, cyclic)
         named = declared.get(measure.label, measure)
-        keys = _legend_entries(values, measure, settings.verify, theme)
-        return MapColouring(
-            named.label, named.unit, palette, low, high, logarithmic, cyclic, theme, keys
+        colouring = MapColouring(
+            named.label, named.unit, palette, low, high, logarithmic, cyclic, theme, keys=()
         )
+        colouring = colouring._replace(is_time=measure.is_time, shading=settings.shading)
+        if measure.pair:
+            first, second = (_label_of(name, declared) for name in measure.pair)
+            colouring = colouring._replace(label=first, second_label=second)
+        if measure.is_time:
+            latest = float(values.max(where=values < np.inf, initial=-np.inf))
+            colouring = colouring._replace(latest=latest)
+        return colouring._replace(keys=colouring._legend_of(values, measure))
 
+    # The legend
+
+    def _legend_of(self, values: Array, measure: Measure) -> tuple[tuple[str, Colour], ...]:
+        """List the text and colour of each kind of pixel in a map that is not a number."""
+        entries = []
+        if np.isnan(values.min()):
+            entries.append((NOT_YET, self._mark_colour(NOT_YET_COLUMN)))
+        # fmax and fmin pass over NaN.
+        if np.fmax.reduce(values, axis=None) == np.inf:
+            # A barrier is the least energy at which the event can happen.
+            verb = "start"
+            if measure.barrier:
+                verb = "flip" if measure.label.endswith("flip") else "happen"
+            entries.append((f"Cannot {verb}", self._mark_colour(CANNOT_COLUMN)))
+        if np.fmin.reduce(values, axis=None) == -np.inf:
+            entries.append(("Diverged", self._mark_colour(DIVERGED_COLUMN)))
+        return tuple(entries)
+
+    def _mark_colour(self, column: int) -> Colour:
+        red, green, blue = (self.lookup()[0, column] / 255).tolist()
+        return red, green, blue
+
+    def until(self, threshold: float) -> MapColouring:
+        """Give the colouring in which times after a `threshold` have not yet come."""
+        keys = self.keys
+        if threshold < self.latest and NOT_YET not in dict(keys):
+            keys = ((NOT_YET, self._mark_colour(NOT_YET_COLUMN)), *keys)
+        return self._replace(threshold=threshold, keys=keys)
+
+    def with_veil(self, trusted: NDArray[np.bool_] | None) -> MapColouring:
+        """Name the veil in the legend, if the map is verified and not every pixel is `trusted`."""
+        if trusted is None or trusted.all():
+            return self
+        return self._replace(keys=(*self.keys, ("Not trusted", UNTRUSTED_GREY)))
+
+    # The pixels
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether a pixel holds two angles."""
+        return bool(self.second_label)
+
+    def lookup(self) -> NDArray[np.uint8]:
+        """Give the table in which colours are looked up, as tables.py lays it out."""
+        return colour_table(self.palette, self.is_time, self.is_pair, self.theme)
+
+    @np.errstate(all="ignore")
     def fractions(self, values: Array) -> Array:
         """Give how far along the palette each of the `values` is, as a fraction from 0 to 1."""
-        with np.errstate(all="ignore"):
-            if self.logarithmic:
-                ratios = np.maximum(values, self.low) / self.low
-                fractions = np.log(ratios) / math.log(self.high / self.low)
-            else:
-                fractions = (values - self.low) / (self.high - self.low)
-            if self.cyclic:
-                return np.asarray(fractions - np.floor(fractions))
-            return np.asarray(np.clip(fractions, 0, 1))
+        fractions = self._unbounded_fractions(values)
+        if self.cyclic:
+            return np.asarray(fractions - np.floor(fractions))
+        return np.asarray(np.clip(fractions, 0, 1))
 
-    def table(self) -> NDArray[np.uint8]:
-        """Give 259 colours as bytes: the palette, then "not yet", "cannot" and "diverged"."""
-        colours = palette_table(self.palette)
-        if self.unit == "s":
-            # Early is bright, and the darkest shades are left to "not yet" and "cannot".
-            colours = colours[np.linspace(255, 40, 256).astype(int)]
-        colours = np.vstack([colours, self.theme.not_yet, self.theme.cannot, DIVERGED])
-        return np.asarray(np.round(255 * colours), np.uint8)
+    def _unbounded_fractions(self, values: Array) -> Array:
+        if self.is_pair:
+            return unpacked_turns(values)[0] + 0.5
+        if self.logarithmic:
+            ratios = np.maximum(values, self.low) / self.low
+            return np.asarray(np.log(ratios) / math.log(self.high / self.low))
+        return (values - self.low) / (self.high - self.low)
 
-    def paint(self, values: Array, trusted: NDArray[np.bool_] | None = None) -> NDArray[np.uint8]:
+    def paint(
+        self, values: Array, trusted: NDArray[np.bool_] | None = None, side: int | None = None
+    ) -> NDArray[np.uint8]:
         """Colour a map, as bytes of (rows, columns, 3).
 
         Args:
             values: The map, of (rows, columns).
             trusted: Whether each pixel is trusted. Those that are not fade towards grey.
+            side: If this is a band of a larger map, the pixels along that one's shorter side. A
+                pixel's shading depends on its neighbours, so a band needs a spare row each way.
         """
-        values = times_until(values, self.threshold)
-        table_rows = (255.999 * np.nan_to_num(self.fractions(values))).astype(np.uint16)
-        table_rows[np.isnan(values)] = _NOT_YET_ROW
-        table_rows[values == np.inf] = _CANNOT_ROW
-        table_rows[values == -np.inf] = _DIVERGED_ROW
-        table = self.table()
+        entries = self._entries(times_until(values, self.threshold))
+        colours = np.take(self.lookup().reshape(-1, 3), entries, axis=0)
+        if self.shading:
+            light = self.shading * self.light(values, side)
+            if self.threshold < math.inf:
+                light[values > self.threshold] = 0
+            colours = lit(colours, light)
         if trusted is not None:
-            faded = (1 - UNTRUSTED_FADE) * table + UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
-            table_rows[~trusted] += len(table)
-            table = np.vstack([table, faded.astype(np.uint8)])
-        return np.take(table, table_rows, axis=0)
+            grey = UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
+            colours[~trusted] = (1 - UNTRUSTED_FADE) * colours[~trusted] + grey
+        return colours
+
+    @np.errstate(invalid="ignore")
+    def _entries(self, values: Array) -> NDArray[np.int32]:
+        """Give the place of each value's colour, counted along the rows of the table."""
+        rows, columns, _ = self.lookup().shape
+        entries = ((columns - MARKS - 1) * self.fractions(values) + 0.5).astype(np.int32)
+        if self.is_pair:
+            second_fractions = unpacked_turns(values)[1] + 0.5
+            entries += columns * ((rows - 1) * second_fractions + 0.5).astype(np.int32)
+        np.putmask(entries, np.isnan(values), NOT_YET_COLUMN)
+        np.putmask(entries, values == np.inf, CANNOT_COLUMN)
+        np.putmask(entries, values == -np.inf, DIVERGED_COLUMN)
+        return entries
+
+    def light(self, values: Array, side: int | None = None) -> Floats:
+        """Give the light on each pixel at full shading. `values` and `side` are as for `paint`."""
+        side = side or min(values.shape)
+        light = np.empty(values.shape, np.float32)
+        for first in range(0, len(values), ROWS_PER_BAND):
+            below = min(first, 1)  # spare rows
+            band = values[first - below : first + ROWS_PER_BAND + 1]
+            band_light = slope_light(self._shaded_heights(band), side, wraps=self.cyclic)
+            light[first : first + ROWS_PER_BAND] = band_light[below : below + ROWS_PER_BAND]
+        return light
+
+    @np.errstate(all="ignore")
+    def _shaded_heights(self, values: Array) -> Floats:
+        """Give the surface that is shaded, in fractions of the palette, or NaN for no number."""
+        if self.is_pair:
+            heights = unpacked_turns(values)[1]  # which is held more finely than the first
+        elif self.is_time and self.high > 0:
+            # Early is high. This has the logarithm's slope amid the range, but no cliff at time 0.
+            low = max(self.low, self.high / 1000)
+            log_range = max(math.log(self.high / low), _MIN_SHADED_LOG_RANGE)
+            heights = -2 / log_range * np.log1p(values / math.sqrt(low * self.high))
+        else:
+            heights = self._unbounded_fractions(values)
+        if self.cyclic:
+            heights -= np.floor(heights)  # since an f32 would spend its digits on whole turns
+        heights = np.clip(heights, -_MAX_HEIGHT, _MAX_HEIGHT).astype(np.float32)
+        np.putmask(heights, np.isinf(values), np.nan)
+        return np.asarray(heights)
+
+    # The key
+
+    def table(self) -> NDArray[np.uint8]:
+        """Give the colour bar's colours from `low` to `high`, as bytes of (256, 3)."""
+        colours = self.lookup()[0, :-MARKS]
+        return colours[np.linspace(0, len(colours) - 1, _BAR_COLOURS).round().astype(int)]
+
+    def square(self) -> NDArray[np.uint8]:
+        """Give the key to two angles: the first runs along its rows, from −π to π as both do."""
+        return self.lookup()[:, :-MARKS]
 
     def ruler(self) -> AxisRuler:
         """Make the colour bar's axis."""
@@ -173,61 +282,28 @@ class MapColouring(NamedTuple):
             return log_ruler(self.label, self.unit, self.low, self.high)
         return linear_ruler(self.label, self.unit, self.low, self.high)
 
+    def square_rulers(self) -> tuple[AxisRuler, AxisRuler]:
+        """Make the two axes of the key to two angles: across, and then up."""
+        across = linear_ruler(self.label, self.unit, self.low, self.high, count=2)
+        up = linear_ruler(self.second_label, self.unit, self.low, self.high, count=2)
+        return across, up
+
     def render(self, pixels_per_point: float) -> Image.Image:
-        """Draw the colour bar, with the legend under it, at so many `pixels_per_point`."""
-        height = _KEYS_TOP + _KEY_SPACING * len(self.keys)
-        size = (round(_WHOLE_WIDTH * pixels_per_point) + 1, round(height * pixels_per_point) + 1)
-        image = Image.new("RGBA", size, (*to_bytes(self.theme.text), 0))
-        self._draw_bar(image, pixels_per_point)
-        self._draw_legend(image, pixels_per_point)
-        return image
-
-    def _draw_bar(self, image: Image.Image, scale: float) -> None:
-        """Draw the bar, with its title on the left and its ticks on the right.
-
-        `scale` is the `image`'s pixels per point. Past the threshold the bar is "not yet".
-        """
-        left = _whole_pixels(_BAR_LEFT * scale)
-        top = _whole_pixels(_BAR_TOP * scale)
-        width = _whole_pixels(_BAR_WIDTH * scale)
-        length = _whole_pixels(_BAR_LENGTH * scale)
-        highest_first = Image.fromarray(self.table()[255::-1, None])
-        image.paste(highest_first.resize((width, length), Image.Resampling.BILINEAR), (left, top))
+        """Draw the key, with the legend under it, at so many `pixels_per_point`."""
+        if self.is_pair:
+            rulers = self.square_rulers()
+            return draw_square_key(self.square(), rulers, self.keys, self.theme, pixels_per_point)
+        colours = self.table()
         if self.threshold < self.high:
-            to_come = 1 - float(self.fractions(np.array(self.threshold)))
-            box = (left, top, left + width, top + round(to_come * length))
-            image.paste(to_bytes(self.theme.not_yet), box)
-
-        title, ticks = self.ruler()
-        if len(title) >= 44:  # longer than the bar
-            title = title[:41] + "…"
-        heading = Label(title, self.theme.text, upright=False).render(scale)
-        image.paste(heading, (round(4 * scale), top + (length - heading.height) // 2))
-
-        draw = ImageDraw.Draw(image)
-        ink = to_bytes(self.theme.text)
-        right = left + width
-        for fraction, text in ticks:
-            y = top + (1 - fraction) * (length - 1)
-            draw.line([(right, y), (right + 4 * scale, y)], ink, _whole_pixels(scale))
-            draw.text((right + 8 * scale, y), text, ink, font(13 * scale), anchor="lm")
-
-    def _draw_legend(self, image: Image.Image, scale: float) -> None:
-        """Draw a swatch and its text for each of the keys, at `scale` pixels per point."""
-        draw = ImageDraw.Draw(image)
-        ink = to_bytes(self.theme.text)
-        half_side = 7
-        text_left = _whole_pixels(_BAR_LEFT * scale) - 2 * scale
-        for line, (text, colour) in enumerate(self.keys):
-            y = (_KEYS_TOP + half_side + _KEY_SPACING * line) * scale
-            swatch = [6 * scale, y - half_side * scale, 20 * scale, y + half_side * scale]
-            border = to_bytes(self.theme.grid)
-            draw.rectangle(swatch, to_bytes(colour), border, _whole_pixels(scale))
-            draw.text((text_left, y), text, ink, font(13 * scale), anchor="lm")
+            has_come = float(self.fractions(np.array(self.threshold)))
+            colours[round(has_come * len(colours)) :] = self.lookup()[0, NOT_YET_COLUMN]
+        return draw_bar_key(colours, self.ruler(), self.keys, self.theme, pixels_per_point)
 
 
-def _whole_pixels(pixels: float) -> int:
-    return max(1, round(pixels))
+def _label_of(name: str, declared: Mapping[str, Value]) -> str:
+    if name in declared:
+        return declared[name].label or name
+    return name
 
 
 def _range_of_most(values: Array, logarithmic: bool, is_time: bool) -> tuple[float, float]:
@@ -236,7 +312,7 @@ def _range_of_most(values: Array, logarithmic: bool, is_time: bool) -> tuple[flo
     If the values are times of an event, `is_time`, more of the earliest are left out. A map with no
     value that the scale can show gives (0, 0).
     """
-    sample = _finite_sample(values)
+    sample = finite_sample(values)
     if logarithmic:
         sample = sample[sample > 0]
     if len(sample) == 0:
@@ -261,116 +337,11 @@ def _usable_range(low: float, high: float, logarithmic: bool) -> tuple[float, fl
     return low - 0.5 - abs(low) / 2, high + 0.5 + abs(high) / 2
 
 
-def _default_palette(cyclic: bool, is_time: bool) -> str:
+def _default_palette(measure: Measure, cyclic: bool) -> str:
+    if measure.pair:
+        return "phase"  # whose lightness is even, and so is free to show the second angle
     if cyclic:
         return "twilight"
-    if is_time:
+    if measure.is_time:
         return "inferno"
     return "viridis"
-
-
-def _legend_entries(
-    values: Array, measure: Measure, is_verified: bool, theme: Theme
-) -> tuple[tuple[str, Colour], ...]:
-    """List the text and colour of each kind of pixel that is not a number on the bar.
-
-    `is_verified` says whether the map's pixels are checked, so that some may not be trusted.
-    """
-    entries: list[tuple[str, Colour]] = []
-    if measure.is_time:
-        entries.append(("Not yet", theme.not_yet))
-    # A barrier is the least energy at which the event can happen. A pixel that is below it, or has
-    # no start, holds +inf.
-    if measure.barrier:
-        verb = "flip" if measure.label.endswith("flip") else "happen"
-        entries.append((f"Cannot {verb}", theme.cannot))
-    elif np.fmax.reduce(values, axis=None) == np.inf:
-        entries.append(("Cannot start", theme.cannot))
-    entries.append(("Diverged", DIVERGED))
-    if is_verified:
-        entries.append(("Not trusted", UNTRUSTED_GREY))
-    return tuple(entries)
-
-
-class MapLevels(NamedTuple):
-    """A map's values as its shader takes them: each is `origin + unit * level`.
-
-    So an f32 can hold values of any size, and the small differences of a deep zoom.
-
-    Attributes:
-        values: The map, of (rows, columns).
-        trusted: Whether each pixel is trusted, if the map has been verified.
-        levels: The values, shifted and scaled.
-        doubt: 255 where a pixel is not trusted, and else 0.
-        origin: The value at level 0.
-        unit: The difference in value from one level to the next.
-    """
-
-    values: Array
-    trusted: NDArray[np.bool_] | None
-    levels: NDArray[np.float32]
-    doubt: NDArray[np.uint8]
-    origin: float
-    unit: float
-
-    @staticmethod
-    def of(values: Array) -> MapLevels:
-        """Convert a map's `values`, with no pixel in doubt.
-
-        The shader has no NaN or infinity, so three levels above all others stand for them.
-        """
-        origin, unit = _origin_and_unit(values)
-        levels = np.empty(values.shape, np.float32)
-        with np.errstate(all="ignore"):
-            for first_row in range(0, len(values), _ROWS_PER_BAND):
-                band = values[first_row : first_row + _ROWS_PER_BAND]
-                band_levels = levels[first_row : first_row + _ROWS_PER_BAND]
-                np.clip((band - origin) / unit, -_MAX_LEVEL, _MAX_LEVEL, out=band_levels)
-                np.putmask(band_levels, np.isnan(band), _NOT_YET_LEVEL)
-                np.putmask(band_levels, band == np.inf, _CANNOT_LEVEL)
-                np.putmask(band_levels, band == -np.inf, _DIVERGED_LEVEL)
-        return MapLevels(values, None, levels, _NO_DOUBT, origin, unit)
-
-    def veiled(self, trusted: NDArray[np.bool_]) -> MapLevels:
-        """Give the same map, with a veil over the pixels that are not `trusted`."""
-        return self._replace(trusted=trusted, doubt=np.uint8(255) * ~trusted)
-
-    def sheet(self, mesh: Mesh, colouring: MapColouring) -> Sheet:
-        """Make the drawable of this map on a `mesh` from `MapPlane`, in a `colouring`."""
-        low = colouring.low
-        high = colouring.high
-        if colouring.logarithmic:  # the shader takes log(1 + gain * (level - first_level))
-            gain = self.unit / low
-            per_log = 1 / math.log(high / low)
-        else:
-            gain = self.unit / (high - low)
-            per_log = 0.0
-        first_level = (low - self.origin) / self.unit
-        threshold = (colouring.threshold - self.origin) / self.unit
-        uniforms: dict[str, ArrayLike] = {
-            "u_scale": np.clip([first_level, gain], -_MAX_LEVEL, _MAX_LEVEL),
-            "u_per_log": per_log,
-            "u_cyclic": float(colouring.cyclic),
-            "u_threshold": np.clip(threshold, -_MAX_LEVEL, _MAX_LEVEL),
-            "u_veil": (*UNTRUSTED_GREY, UNTRUSTED_FADE),
-        }
-
-        def image() -> NDArray[np.uint8]:
-            return colouring.paint(self.values, self.trusted)
-
-        return Sheet(mesh, self.levels, self.doubt, colouring.table(), uniforms, image)
-
-
-def _origin_and_unit(values: Array) -> tuple[float, float]:
-    """Choose a shift and a scale that bring most of a map's values to between -1 and 1."""
-    sample = _finite_sample(values)
-    if len(sample) == 0:
-        return 0.0, 1.0
-    low, median, high = np.percentile(sample, (10, 50, 90)).tolist()
-    origin = 0.0
-    if high - low < 1e-3 * abs(median):  # an f32 would spend its digits on what they share
-        origin = median
-    unit = max(abs(low - origin), abs(high - origin))
-    if unit == 0:
-        unit = abs(origin) or 1.0
-    return origin, unit

@@ -1,0 +1,57 @@
+"""A map of where two angles are at its end."""
+
+import math
+
+import numpy as np
+import pytest
+
+import pendula
+from pendula.errors import InputError
+from pendula.maps.angle_pairs import unpacked_angles
+from support.scalar_maps import arms, both_backends, by_pixel, plan_of, state_after
+
+LAB = pendula.load("phase-map")
+TENTH_OF_A_DEGREE = math.radians(0.1)
+
+
+@both_backends
+def test_a_pixel_and_its_mirror_image_hold_both_angles(engine):
+    settings = {"size": (6, 4), "time": 1.5, "measure": "angles"}
+    assert plan_of(**settings, **engine).mirror == (True, True, -1)
+    result = LAB.map(**settings, **engine)
+    expected = by_pixel(result, lambda x, y: state_after((x, y, 0, 0), arms(), 300)[:2])
+    assert np.abs(expected).max() > math.pi
+    gaps = np.angle(np.exp(1j * (unpacked_angles(result.values) - expected)))
+    assert np.abs(gaps).max() < 0.6 * TENTH_OF_A_DEGREE
+    assert np.abs(unpacked_angles(result.values)).max() <= math.pi
+
+
+def test_verify_minds_the_second_angle_too():
+    region = {"size": 12, "time": 2, "dt": 0.05, "backend": "cpu"}
+    with pytest.warns(pendula.PendulaWarning, match="too long"):
+        result = LAB.set(m1=100).map(measure="angles", verify=True, **region)
+
+    def gaps(x, y):
+        rough = state_after((x, y, 0, 0), arms(m1=100), 40, 0.05)
+        fine = state_after((x, y, 0, 0), arms(m1=100), 1000, 0.002)
+        return np.abs(np.angle(np.exp(1j * (rough - fine)[:2]))) / math.tau
+
+    first, second = np.moveaxis(by_pixel(result, gaps), -1, 0)
+    only_second_is_wrong = (first < 0.005) & (second > 0.012)
+    assert only_second_is_wrong.any()
+    assert not result.trusted[only_second_is_wrong].any()
+    assert result.trusted[np.maximum(first, second) < 0.008].all()
+
+
+@pytest.mark.parametrize(
+    ("scene", "measure", "message"),
+    [
+        ("pendulum", "angles", "fewer than two angles"),
+        ("phase-map", "angles:theta1", "two different angles"),
+        ("phase-map", "angles:theta1,theta1", "two different angles"),
+        ("phase-map", "angles:theta1,m2", "Unknown angle 'm2'"),
+    ],
+)
+def test_what_is_not_two_angles_is_refused(scene, measure, message):
+    with pytest.raises(InputError, match=message):
+        pendula.load(scene).map(size=2, measure=measure)
