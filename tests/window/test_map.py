@@ -141,6 +141,7 @@ def test_colours_relief_and_verify_need_no_new_map(user):
     for table, name, value in (
         ("map", "palette", "viridis"),
         ("map", "scale", "linear"),
+        ("map", "shading", 1),
         ("view", "relief", True),
     ):
         user.session.edit(table, name, value)
@@ -150,6 +151,22 @@ def test_colours_relief_and_verify_need_no_new_map(user):
     user.click(user.window.panel.fields["map.verify"].box, (0.03, 0.5))
     user.until(lambda: "trusted" in user.window.status.readout.text())
     assert user.session.player.live is live
+
+
+def test_a_palette_is_chosen_by_its_swatch_or_typed(user):
+    field = user.window.panel.fields["map.palette"]
+    field.combo.showPopup()
+    index = field.combo.findText("viridis")
+    swatch = field.combo.itemIcon(index).pixmap(100, 20).toImage()
+    assert swatch.pixelColor(0, 0).getRgb()[:3] == pytest.approx((68, 1, 84), abs=4)
+    field.combo.hidePopup()
+    field.combo.textActivated.emit("viridis")
+    assert user.session.experiment.map.palette == "viridis"
+    user.set("map.palette", "red, blue")
+    user.until(lambda: user.session.experiment.map.palette == ("#ff0000", "#0000ff"))
+    assert not field.combo.itemIcon(field.combo.currentIndex()).isNull()
+    user.set("map.palette", "nonesuch")
+    user.until(lambda: "Unknown palette" in field.error.text())
 
 
 def test_a_deep_zoom_says_when_it_moves_to_f64_and_when_that_ends(user):

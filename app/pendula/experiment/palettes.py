@@ -104,8 +104,8 @@ def palette_table(palette: Palette) -> NDArray[np.float64]:
         return np.array([ImageColor.getrgb(code) for code in palette]) / 255
     name = palette.removesuffix(_REVERSED)
     name_in_cmap = PALETTES.get(name, name)
-    (table,) = disk_cached(f"palette {name_in_cmap}", lambda: [_sampled_from_cmap(name_in_cmap)])
-    return table[::-1] if palette.endswith(_REVERSED) else table
+    (table,) = disk_cached(f"cmap {name_in_cmap}", lambda: [_sampled_from_cmap(name_in_cmap)])
+    return np.asarray(table[::-1] if palette.endswith(_REVERSED) else table)
 
 
 def _sampled_from_cmap(name: str) -> Any:

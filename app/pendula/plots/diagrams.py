@@ -17,10 +17,19 @@ from pendula.model.values import subscript
 from pendula.plots.plot import ColouredDots, Curve, Plot, Quantity, display_factor, quantities
 from pendula.simulation.run import Array, Columns
 from pendula.views.text import one_line, shown_factor_and_unit
-from pendula.views.theme import AMBER, CORAL, GREEN, PURPLE, SKY, TEAL, Colour, palette_colours
+from pendula.views.theme import (
+    AMBER,
+    CORAL,
+    EVEN_RAINBOW,
+    GREEN,
+    PURPLE,
+    SKY,
+    TEAL,
+    Colour,
+    palette_colours,
+)
 
 FIRST_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY)
-EVEN_RAINBOW = "colorcet:CET_R2"  # a palette that is even in its steps, unlike the usual one
 GOLDEN_FRACTION = 0.618  # steps of this along a palette never come near their last few places
 PERIODIC_ORBIT_COLOUR = CORAL
 NOT_SETTLED_COLOUR = (0.55, 0.55, 0.58)

@@ -17,6 +17,8 @@ MATT = -1.0
 PAINT = 0.0
 METAL = 1.0
 
+EVEN_RAINBOW = "colorcet:CET_R2"  # a palette that is even in its steps, unlike the usual one
+
 _MAX_LIGHTNESS_ON_WHITE = 0.52  # of a line or of lettering
 _LUMINANCE_WEIGHTS = (0.21, 0.72, 0.07)
 

@@ -18,6 +18,7 @@ import numpy as np
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.experiment.setting_kinds import NamedRange
+from pendula.maps.angle_pairs import unpacked_angles
 from pendula.maps.backend_choice import GPU_FOR_F32
 from pendula.maps.live import LiveMap, LivePicture, max_lead
 from pendula.maps.measures import Measure, times_until
@@ -552,6 +553,9 @@ def _value_text(value: float, measure: Measure) -> str:
         return "diverged"
     if value == math.inf:
         return "cannot flip" if measure.barrier else "cannot start"
+    if measure.pair:
+        first, second = np.degrees(unpacked_angles(np.array(value)))
+        return f"{first:.1f}°, {second:.1f}°"
     if measure.is_angle:
         return f"{math.degrees(math.remainder(value, math.tau)):.1f}°"
     return f"{value:.5g} {measure.unit}"

@@ -234,7 +234,7 @@ class MapColouring(NamedTuple):
         np.putmask(entries, np.isnan(values), NOT_YET_COLUMN)
         np.putmask(entries, values == np.inf, CANNOT_COLUMN)
         np.putmask(entries, values == -np.inf, DIVERGED_COLUMN)
-        return entries
+        return np.asarray(entries)
 
     def light(self, values: Array, side: int | None = None) -> Floats:
         """Give the light on each pixel at full shading. `values` and `side` are as for `paint`."""
@@ -270,7 +270,8 @@ class MapColouring(NamedTuple):
     def table(self) -> NDArray[np.uint8]:
         """Give the colour bar's colours from `low` to `high`, as bytes of (256, 3)."""
         colours = self.lookup()[0, :-MARKS]
-        return colours[np.linspace(0, len(colours) - 1, _BAR_COLOURS).round().astype(int)]
+        entries = np.linspace(0, len(colours) - 1, _BAR_COLOURS).round().astype(int)
+        return np.asarray(colours[entries])
 
     def square(self) -> NDArray[np.uint8]:
         """Give the key to two angles: the first runs along its rows, from −π to π as both do."""

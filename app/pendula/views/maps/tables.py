@@ -72,8 +72,9 @@ def _interpolated(colours: Array, count: int) -> Array:
 
 
 def _darkened(colour: Array, lightness: float) -> Array:
-    """Keep a colour's hue, and bring it down to a lightness. One that is as dark is darkened too."""
-    own_lightness = max(float(lightness_of(colour)), _LATEST_TIME)
+    """Keep a colour's hue, and bring it down to a lightness, or lower if it is dark already."""
+    vividness = colour.max() / 3  # a pure blue looks stronger than its lightness says
+    own_lightness = max(float(lightness_of(colour)), vividness, _LATEST_TIME)
     return colour * (lightness / own_lightness)
 
 
@@ -86,8 +87,8 @@ def _with_second_angle(hues: Array) -> Array:
     """
     angles = np.linspace(-math.pi, math.pi, len(hues))[:, None, None]
     grey = lightness_of(hues)[:, None]
-    saturation = 0.85 + 0.35 * np.sin(angles)
+    saturation = 0.9 + 0.4 * np.sin(angles)
     colours = np.clip(grey + saturation * (hues - grey), 0, 1)
     upright = (1 - np.cos(angles)) / 2
-    dimmed = colours * (0.12 + 1.3 * upright - 0.42 * upright**2)
+    dimmed = colours * (0.4 + 1.2 * upright - 0.6 * upright**2)
     return np.asarray(dimmed + 0.6 * upright**3 * (1 - dimmed))

@@ -16,10 +16,10 @@ from pendula.views.drawing.geometry import Array
 from pendula.views.drawing.meshes import Mesh
 from pendula.views.overlays.trails import draw_trail
 from pendula.views.text import Label
-from pendula.views.theme import AMBER, WHITE, Colour, Theme, palette_colours
+from pendula.views.theme import AMBER, EVEN_RAINBOW, WHITE, Colour, Theme, palette_colours
 from pendula.views.view import Row, Rows, View
 
-FAN_PALETTE = "rainbow"
+FAN_PALETTE = EVEN_RAINBOW
 
 _MAX_OTHER_DOTS = 3000  # in a fan, besides those at its tips
 _HALO_COLOUR = (1.0, 1.0, 0.8)

@@ -77,7 +77,14 @@ SETTING_SECTIONS = {
             "map.tolerance",
             "map.verify",
         ],
-        "Colours": ["map.palette", "map.range", "map.scale", "view.relief", "view.flat"],
+        "Colours": [
+            "map.palette",
+            "map.range",
+            "map.scale",
+            "map.shading",
+            "view.relief",
+            "view.flat",
+        ],
         "Slide": ["view.caption"],
     },
 }
@@ -373,7 +380,9 @@ def _suggested_measures(experiment: Experiment) -> list[str]:
     applies = {
         "flip": has_angles,
         "flip:any": has_angles,
+        "angles": len(experiment.system.angles) > 1,
         # This form is a pattern, which cannot be used as it stands.
+        "angles:NAME,NAME": False,
         # This needs the system to define how far it is off its target.
         "recovery": OFF_TARGET in experiment.system.parts,
     }

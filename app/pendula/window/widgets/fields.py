@@ -10,11 +10,13 @@ from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.palettes import Palette, PaletteChoice
 from pendula.experiment.setting_kinds import NamedRange
 from pendula.model.values import Choice, Flag, Number, OptionalNumber, Value
 from pendula.views.text import one_line
 from pendula.window.widgets.basic import ErrorLabel, column_in, plain_label
 from pendula.window.widgets.inputs import DropDown, LineEntry, Slider, WrappedEntry, check_box
+from pendula.window.widgets.palette_list import PaletteList
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.style import em
 from pendula.window.widgets.wording import as_angle, number_text
@@ -229,6 +231,22 @@ def _as_typed(value: object) -> str:
     return ", ".join(_as_typed(item) for item in value)
 
 
+class PaletteField(ValueField):
+    """A list of palettes with their swatches, and a box for any other name, or for colours."""
+
+    def __init__(self, declared: PaletteChoice) -> None:
+        super().__init__(declared, LONG_LABEL)
+        self.combo = PaletteList()
+        self.entry = self.combo.entry
+        self.entry.entered.connect(self.edited.emit)
+        self.combo.textActivated.connect(self.edited.emit)
+        self.row.addWidget(self.combo, 1)
+
+    def display(self, value: Palette) -> None:
+        """Show the palette `value`, with its swatch."""
+        self.combo.display(value, _as_typed(value))
+
+
 class LongTextField(ValueField):
     """A box that wraps, for a formula or a caption."""
 
@@ -354,4 +372,6 @@ def field_for(declared: Value) -> ValueField:
         return ChoiceField(declared)
     if isinstance(declared, Flag):
         return FlagField(declared)
+    if isinstance(declared, PaletteChoice):
+        return PaletteField(declared)
     return TextField(declared)
