@@ -140,7 +140,7 @@ class PhaseMap(ComputedMap, Plottable):
         axes = axes_for(ax)
         plan = self._plan()
         labels = labels_of(plan.experiment, (self.x_name, self.y_name))
-        colouring = colouring_of(plan, self.values, theme_of(axes))
+        colouring = colouring_of(plan, self.values, theme_of(axes)).with_veil(self.trusted)
         across, up = plan.spans
         extent = (across.low, across.high, up.low, up.high)
         x_label = labels[self.x_name]

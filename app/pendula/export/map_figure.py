@@ -29,9 +29,9 @@ from pendula.maps.tiles import picture_blocks
 from pendula.plots.map_frame import MapFrame, MapLabels
 from pendula.plots.styling import styled
 from pendula.progress import Progress
-from pendula.views.maps.colours import MapColouring
+from pendula.views.maps.colours import NOT_YET, MapColouring
 from pendula.views.text import value_ruler
-from pendula.views.theme import DIVERGED, THEMES, Theme
+from pendula.views.theme import THEMES, Theme
 
 ROWS_AT_ONCE = 128  # that are coloured together, so that a poster needs little more memory
 
@@ -49,24 +49,17 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
 
     Args:
         plan: The map's plan.
-        values: Its values, of shape (rows, columns). The legend names divergence only if one has.
+        values: Its values, of shape (rows, columns).
         theme: By default the experiment's.
     """
     experiment = plan.experiment
     if theme is None:
         theme = THEMES[figure_theme(experiment.figure, experiment.view)]
     colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
-    # A pixel that diverged holds -inf. fmin passes over NaN.
-    has_diverged = np.fmin.reduce(values, axis=None) == -np.inf
     end_time = f"{plan.end_time:.6g} s".replace("-", "−")
-
     legend = []
-    # The keys are the legend of pixels that have no number, such as those with no event yet.
     for text, colour in colouring.keys:
-        if colour == theme.not_yet:
-            legend.append((f"Not by {end_time}", colour))
-        elif colour != DIVERGED or has_diverged:
-            legend.append((text, colour))
+        legend.append((f"Not by {end_time}" if text == NOT_YET else text, colour))
     label = colouring.label
     if not plan.measure.is_time:
         label = f"{label} at {end_time}"
@@ -223,7 +216,7 @@ def save_figures(
     factor = plan.experiment.map.supersample
     fine = _finer_plan(plan, factor) if factor > 1 else None
     values, trusted = get_values()
-    colouring = colouring_of(plan, values)
+    colouring = colouring_of(plan, values).with_veil(trusted)
     if fine:
         del values
         with supersampling as progress:

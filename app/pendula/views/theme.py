@@ -81,7 +81,6 @@ class Theme(NamedTuple):
         frame: Stands and rails.
         shadow: How dark a shadow on the floor is, from 0 to 1.
         bounce: How much light comes up from the floor.
-        not_yet: A map's pixels whose event has not yet happened.
     """
 
     sky: Colour
@@ -91,7 +90,6 @@ class Theme(NamedTuple):
     frame: Colour
     shadow: float
     bounce: float
-    not_yet: Colour
 
     @property
     def is_light(self) -> bool:
@@ -122,7 +120,6 @@ THEMES = {
         frame=rgb(0x66738C),
         shadow=0.55,
         bounce=0.07,
-        not_yet=rgb(0x3D4A60),
     ),
     "light": Theme(
         sky=rgb(0xFFFFFF),
@@ -132,7 +129,6 @@ THEMES = {
         frame=rgb(0x8D99AE),
         shadow=0.26,
         bounce=0.2,
-        not_yet=rgb(0xAEB9CB),
     ),
 }
 
