@@ -1,9 +1,10 @@
 """The player of one trajectory in its scene, with whatever runs beside it."""
 
+import copy
 import math
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,20 @@ MAX_FAN_REPLAY = 600_000  # everyday seconds, of all copies together
 IMPULSE_ARROW_RADIUS = 0.007  # of the size of what is in view
 
 
+class Grip(NamedTuple):
+    """What the pointer is doing to a body, as it is drawn.
+
+    Attributes:
+        body: The index of the body that is lit up, if any.
+        pose: The state in which the system is held, if it is being posed.
+        arrow: The impulse that is being aimed at that body, if any, in m.
+    """
+
+    body: int | None = None
+    pose: Row | None = None
+    arrow: Array | None = None
+
+
 class MotionPlayer(Player):
     """Plays a run, with its ghosts, its fan and its recording, and lets the pointer move it.
 
@@ -59,6 +74,7 @@ class MotionPlayer(Player):
         fan: The fan, if there is one.
         overlay: The recording, if there is one and it can be shown.
         horizon: The time after which the run cannot be trusted, once it has been passed, in s.
+        replayed_grip: Is drawn in place of the pointer's own, as in a film of what a user did.
         least_potential: Gives the lowest potential energy in the first swings, in J. That is found
             only when it is first asked for.
     """
@@ -90,6 +106,7 @@ class MotionPlayer(Player):
         self._pose_drag: PoseDrag | None = None
         self._impulse_drag: ImpulseDrag | None = None
         self._hovered_body: int | None = None
+        self.replayed_grip: Grip | None = None
         self._doubts: list[str] = []
         self._doubts_key: object = None
         self._pace_remark = ""
@@ -102,6 +119,20 @@ class MotionPlayer(Player):
         self.view = view_of(experiment)
         self.least_potential = cache(partial(least_potential, experiment))
         self._explainer = Explainer(experiment, self.view)
+
+    def copy(self) -> "MotionPlayer":
+        """Make a player that can replay all that this one has played, whatever this does next."""
+        other = copy.copy(self)
+        other._build_view(self.experiment)  # a view's framing follows what it has drawn
+        other.playback = self.playback.copy()
+        other.ghosts = [ghost.copy() for ghost in self.ghosts]
+        other._shadow = self._shadow.copy()
+        if self.fan and self._fan_trails:
+            other.fan = self.fan.copy()
+            other._fan_trails = self._fan_trails.copy_for(other.fan)
+        other.end_drag()
+        other.hover(None)
+        return other
 
     def _other_runs(self) -> list[Ghost]:
         return [*self.ghosts, self._shadow]
@@ -348,8 +379,9 @@ class MotionPlayer(Player):
 
     def drawables(self) -> list[Drawable]:
         """List the mechanism, all that goes with it, the pointer's marks and the lettering."""
-        if self._pose_drag:  # a body that is being posed has no past, and nothing beside it
-            now = dict(self._pose_drag.row)
+        grip = self.replayed_grip or self.grip
+        if grip.pose:  # a body that is being posed has no past, and nothing beside it
+            now = dict(grip.pose)
             only_row = {name: np.array([value]) for name, value in now.items()}
             scene = self._annotated_scene(now, only_row)
             colour_keys = [self.view.colour_key]
@@ -370,7 +402,7 @@ class MotionPlayer(Player):
         remarks = [*self.experiment.notices, *self._advice_on(scene)]
         return [
             *scene.drawables,
-            *self._pointer_marks(now),
+            *self._pointer_marks(grip, now),
             *extras.draw_legend(scene.legend, self.theme),
             *extras.draw_notices(remarks, self.theme, len(scene.legend)),
             *extras.draw_colour_keys([colour_key for colour_key in colour_keys if colour_key]),
@@ -404,16 +436,16 @@ class MotionPlayer(Player):
         scene.drawables += drawables
         scene.legend.append((label, self.overlay.colour))
 
-    def _pointer_marks(self, now: Row) -> list[Drawable]:
+    def _pointer_marks(self, grip: Grip, now: Row) -> list[Drawable]:
         """Draw the arrow of an impulse that is being aimed, and the halo of a hovered body."""
+        if grip.body is None:
+            return []
         marks: list[Drawable] = []
-        if self._impulse_drag:
-            foot = self.view.bodies(now)[self._impulse_drag.body]
+        if grip.arrow is not None:
+            foot = self.view.bodies(now)[grip.body]
             radius = IMPULSE_ARROW_RADIUS * self.framing.size
-            marks += arrow_solids(foot, self._impulse_drag.arrow, radius, CORAL)
-        if self._hovered_body is not None:
-            marks += extras.draw_halo(self.view, now, self._hovered_body)
-        return marks
+            marks += arrow_solids(foot, grip.arrow, radius, CORAL)
+        return marks + extras.draw_halo(self.view, now, grip.body)
 
     def picture_key(self) -> object:
         """Give a value that changes with the time, the hovered body and each change of values."""
@@ -467,6 +499,15 @@ class MotionPlayer(Player):
         return [float(fraction) for fraction in np.clip(np.nan_to_num(fractions), 0, 1)]
 
     # The pointer
+
+    @property
+    def grip(self) -> Grip:
+        """What the pointer is doing to a body at present."""
+        if self._pose_drag:
+            return Grip(self._hovered_body, pose=self._pose_drag.row)
+        if self._impulse_drag:
+            return Grip(self._impulse_drag.body, arrow=self._impulse_drag.arrow)
+        return Grip(self._hovered_body)
 
     def hover(self, pointer: Pointer | None) -> str:
         """Highlight any body that is under `pointer`, and say what can be done with it."""
