@@ -84,9 +84,9 @@ def test_a_picture_is_like_its_reference(name):
     ],
 )
 def test_broken_shading_would_differ_from_the_reference(name, correct, broken, monkeypatch):
-    source = programs._shader_source
+    source = programs.shader_source
     monkeypatch.setattr(
-        programs, "_shader_source", lambda file: source(file).replace(correct, broken)
+        programs, "shader_source", lambda file: source(file).replace(correct, broken)
     )
     with_new_shaders = OffscreenRenderer(offscreen_renderer().canvas)
     assert difference_from_reference(taken(name, with_new_shaders), name) > 1.5 * ALLOWED
