@@ -6,16 +6,20 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pendula.errors import Cancelled
+
+Result = TypeVar("Result")
+Report = Callable[[float], None]  # is told the fraction of some work that is done
 
 NICENESS = 6  # of background work, so that it takes only what the window's drawing leaves
 IDLE_NICENESS = 19
 NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # a flag for a child, on Windows
+POLL_SECONDS = 0.03
 
 # A thread that gives way works and rests by turns, for so many seconds.
 WORK_TIME = 0.001
@@ -84,6 +88,32 @@ class Task:
     def join(self, timeout: float | None = None) -> None:
         """Wait for the work to end, for at most `timeout` seconds."""
         self._thread.join(timeout)
+
+
+def polled(work: Callable[[Report], Result], progress: Report) -> Result:
+    """Do some work in another thread, and tell its progress in this one, as a window needs.
+
+    Args:
+        work: Is given a function to report to, from any thread. That raises if it should end.
+        progress: Is told the fraction that is done, and may raise to cancel.
+    """
+    fraction_done = 0.0
+    is_abandoned = threading.Event()
+
+    def report(fraction: float) -> None:
+        nonlocal fraction_done
+        if is_abandoned.is_set():
+            raise Cancelled
+        fraction_done = fraction
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(work, report)
+            while wait([future], POLL_SECONDS).not_done:
+                progress(fraction_done)
+            return future.result()
+        finally:
+            is_abandoned.set()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from pendula.api.arguments import install_advice
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.export.model import save_model
-from pendula.export.shots import COUNT, SPACING, SlideContents, burst, still
+from pendula.export.shots import COUNT, SPACING, SlideContents, burst, scene_size, still
 from pendula.files.output import MODEL, PICTURE, check_output
 from pendula.files.pictures import save_picture
 from pendula.players.base import Player
@@ -27,11 +27,17 @@ PREVIEW_WIDTH = 640  # on a notebook's page
 
 
 @contextmanager
-def _playing(experiment: Experiment, time: object) -> Iterator[tuple[Player, Progress]]:
-    """Play the experiment up to `time`, under a progress bar that goes on while it is drawn."""
+def _playing(
+    experiment: Experiment, time: object, size: tuple[int, int] | None = None
+) -> Iterator[tuple[Player, Progress]]:
+    """Play the experiment up to `time`, under a progress bar that goes on while it is drawn.
+
+    A map is computed for a picture of this `size`, if there is one.
+    """
+    scene = scene_size(experiment, size) if size else None
     with (
         progress_bar("Drawing") as progress,
-        closing(player_at(experiment, time, progress)) as player,
+        closing(player_at(experiment, time, progress, scene)) as player,
     ):
         yield player, progress
 
@@ -52,7 +58,7 @@ def take_shot(
     if path:
         check_output(path, [PICTURE], experiment)
     notice(*SlideContents.of(experiment, pixels).notices)
-    with _playing(experiment, time) as (player, progress):
+    with _playing(experiment, time, pixels) as (player, progress):
         image = still(player, pixels, transparent, offscreen_renderer(), progress)
         if path:
             save_picture(path, image, player.saved())
@@ -84,7 +90,7 @@ def take_burst(
     spacing = SPACING.read(every)
     check_output(path, [PICTURE], experiment)
     notice(*SlideContents.of(experiment, pixels).notices)
-    with _playing(experiment, time) as (player, progress):
+    with _playing(experiment, time, pixels) as (player, progress):
         renderer = offscreen_renderer()
         return burst(player, path, pictures, spacing, pixels, transparent, renderer, progress)
 

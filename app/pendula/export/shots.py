@@ -30,6 +30,7 @@ from pendula.plots.slide import Slide
 from pendula.progress import Progress
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
+from pendula.views.drawing.drawables import Sheet
 from pendula.views.text import MAX_LINE_LENGTH, missing_letters, one_line
 from pendula.views.theme import THEMES
 
@@ -90,6 +91,11 @@ class SlideContents(NamedTuple):
         return SlideContents(has_plots, view.caption, notices)
 
 
+def scene_size(experiment: Experiment, size: tuple[int, int]) -> tuple[int, int]:
+    """Give the pixels that a map gets in a picture of this `size`, above `experiment`'s caption."""
+    return Photographer(experiment, [], size).scene_size
+
+
 def _check_caption(caption: str) -> None:
     if len(caption) > MAX_LINE_LENGTH:
         raise InputError(
@@ -123,6 +129,9 @@ class Photographer:
         plots: Set the axes, so their ranges must hold all that the pictures are to show.
         size: The width and height, in pixels.
         transparent: Whether to leave out the background.
+
+    Attributes:
+        scene_size: The width and height that the plots and the caption leave to the scene.
     """
 
     def __init__(
@@ -134,6 +143,7 @@ class Photographer:
     ) -> None:
         self._size = size
         self._transparent = transparent
+        self._is_map = experiment.view.show == "map"
         # The clock shows hundredths of the shorter of an everyday second and a second of film.
         second = min(experiment.tempo, experiment.run.speed)
         self._clock_decimals = 2 - math.floor(math.log10(second) + 1e-9)
@@ -146,6 +156,7 @@ class Photographer:
             theme = THEMES[experiment.view.theme]
             ranges = [_slide_ranges(plot, experiment.tempo) for plot in plots]
             self._slide = Slide(size, theme, one_line(contents.caption), plots, ranges, transparent)
+        self.scene_size = self._slide.scene_size if self._slide else size
 
     def take(
         self,
@@ -162,14 +173,32 @@ class Photographer:
             progress: Is told the fraction of the scene that is drawn.
             oversampling: The scene is drawn up to so many times as large, and reduced.
         """
-        scene_size = self._slide.scene_size if self._slide else self._size
-        # Labels and trails keep the size that they would have in the whole picture.
-        lettering = subject.picture.lettering * min(self._size) / min(scene_size)
+        size = self.scene_size
+        lettering = subject.picture.lettering
+        # Labels and trails keep the size that they would have in the whole picture. A map's must
+        # stay in its margins.
+        if not self._is_map:
+            lettering *= min(self._size) / min(size)
         picture = replace(subject.picture, lettering=lettering, is_inset=self._slide is not None)
-        scene = renderer.photograph(picture, scene_size, self._transparent, progress, oversampling)
+        scene = self._bare_map(picture) or renderer.photograph(
+            picture, size, self._transparent, progress, oversampling
+        )
         if not self._slide:
             return scene
         return self._slide.image(scene, subject.plots, self._clock_text(subject.time))
+
+    def _bare_map(self, picture: Picture) -> Image.Image | None:
+        """Give a map's own pixels if they are the whole scene, and so need no drawing."""
+        match picture.drawables:
+            case [Sheet(colours=np.ndarray() as colours, is_aligned=True)]:
+                height, width, _ = colours.shape
+                if (width, height) == self.scene_size:
+                    bottom_up = -1
+                    image = Image.frombytes(
+                        "RGB", (width, height), colours, "raw", "RGB", 0, bottom_up
+                    )
+                    return image.convert("RGBA") if self._transparent else image
+        return None
 
     def _clock_text(self, time: float) -> str:
         """Write the clock's reading, with an exponent if fixed decimals do not suit its pace."""

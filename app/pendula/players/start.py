@@ -18,6 +18,7 @@ from pendula.simulation.times import END_TIME
 
 if TYPE_CHECKING:
     from pendula.maps.live import LivePicture
+    from pendula.views.maps.layout import CameraPath
 
 
 def start_player(
@@ -76,16 +77,33 @@ def prepare_player(experiment: Experiment, map_backend: str) -> Player | None:
     return None
 
 
-def offscreen_player(experiment: Experiment) -> Player:
-    """Make a player of an `experiment` that is looked at only after `seek`, as for a film."""
-    if experiment.view.show == "map":
-        from pendula.players.maps.player import MapPlayer
+def offscreen_player(
+    experiment: Experiment, size: tuple[int, int] | None = None, camera_path: "CameraPath" = "fixed"
+) -> Player:
+    """Make a player that is looked at only after `seek`, as for a picture or a film.
 
+    Args:
+        experiment: What to play.
+        size: The pixels that its scene will get, which a map is computed for. Without them, a map
+            has its own size and region.
+        camera_path: How the camera will move, which decides how a map is framed.
+    """
+    if experiment.view.show != "map":
+        return start_player(experiment, "auto")
+    from pendula.players.maps.picture_player import MapPicturePlayer
+    from pendula.players.maps.player import MapPlayer
+
+    if size is None:
         return MapPlayer(paced(experiment), has_drafts=False)
-    return start_player(experiment, "auto")
+    return MapPicturePlayer(paced(experiment), size, camera_path)
 
 
-def player_at(experiment: Experiment, time: object, progress: Progress = ignore_progress) -> Player:
+def player_at(
+    experiment: Experiment,
+    time: object,
+    progress: Progress = ignore_progress,
+    size: tuple[int, int] | None = None,
+) -> Player:
     """Make a player and bring it to a time. Its advice is given as notices.
 
     Args:
@@ -93,12 +111,13 @@ def player_at(experiment: Experiment, time: object, progress: Progress = ignore_
         time: In s, as the user gave it. None means the time that was saved with the experiment,
             or if there is none, a motion's start or a map's end.
         progress: Is told how far it is.
+        size: The pixels that its scene will get in a picture, if it is for one.
     """
     saved_time = experiment.snapshot.time if experiment.snapshot else 0.0
     target = saved_time if time is None else END_TIME.read(time)
     if target < saved_time:
         experiment = replace(experiment, snapshot=None)
-    player = offscreen_player(experiment)
+    player = offscreen_player(experiment, size)
     if time is None and experiment.view.show == "map":
         target = player.time
     try:

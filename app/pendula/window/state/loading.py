@@ -139,8 +139,9 @@ class PlayerLoader(QObject):
             experiment: An edit of the present one.
             field: The field that asked, as "table.name", to which any error is reported.
         """
-        # `flat` is the view of a map from straight above. The old camera does not carry over.
-        if experiment.view.flat != self.experiment.view.flat:
+        # A camera does not carry over between a map's view from above and that at a slant.
+        is_same_show = experiment.view.show == self.experiment.view.show
+        if is_same_show and experiment.view.is_from_above != self.experiment.view.is_from_above:
             self.camera = None
             experiment = experiment.changed(view={"camera": None, "pan": (0, 0, 0)})
         if self.player and not self.is_loading and self.player.adopt(experiment):

@@ -1,0 +1,59 @@
+"""The mean of several samples' colours, taken in linear light, and the veil over finished pixels.
+
+A screen's bytes are not in proportion to its light, so their plain mean would darken every bright
+thread on a dark ground. The curve between the two is that of sRGB.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pendula.views.maps.colours import UNTRUSTED_FADE, UNTRUSTED_GREY
+
+Colours = NDArray[np.uint8]
+
+_WHITE = 65_535  # in whole steps of light, which are fine enough to tell the darkest bytes apart
+
+
+@cache
+def _light_of_byte() -> NDArray[np.uint32]:
+    encoded = np.arange(256) / 255
+    light = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.round(_WHITE * light), np.uint32)
+
+
+@cache
+def _byte_of_light() -> Colours:
+    """Give the nearest byte for each step of light."""
+    light = _light_of_byte()
+    halfway = (light[:-1] + light[1:]) / 2
+    return np.asarray(np.searchsorted(halfway, np.arange(_WHITE + 1)), np.uint8)
+
+
+def smoothed(samples: Colours, factor: int) -> Colours:
+    """Give the mean of each square of `factor` by `factor` `samples`, of (rows, columns, 3)."""
+    if factor == 1:
+        return samples
+    light = _light_of_byte().take(samples)
+    # Adding slices is several times quicker than a sum along short axes.
+    row_sums = light[::factor]
+    for row in range(1, factor):
+        row_sums += light[row::factor]
+    sums = row_sums[:, ::factor].copy()
+    for column in range(1, factor):
+        sums += row_sums[:, column::factor]
+    count = factor**2
+    return _byte_of_light().take((sums + count // 2) // count)
+
+
+def veiled(pixels: Colours, trusted: NDArray[np.bool_]) -> Colours:
+    """Fade the `pixels` that are not `trusted`. That is of the same region, at any size."""
+    height, width, _ = pixels.shape
+    columns = np.arange(width) * trusted.shape[1] // width
+    grey = UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
+    result = pixels.copy()
+    for number, row in enumerate(result):
+        doubted = ~trusted[number * len(trusted) // height, columns]
+        row[doubted] = (1 - UNTRUSTED_FADE) * row[doubted] + grey
+    return result
