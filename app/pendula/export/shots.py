@@ -332,15 +332,11 @@ def _fixed_limits(plot: Plot) -> PlotLimits | None:
 def _keep_rows_until(player: MotionPlayer, end: float) -> None:
     """Make the player's runs keep enough rows for curves that reach from t = 0 to the end.
 
-    A row is the state at one time. One is kept every `trail_every` seconds, up to a limit. The
-    ghosts are the runs that play beside the main one, for comparison.
+    A row is the state at one time. One is kept every `trail_every` seconds, up to a limit.
     """
     view = player.experiment.view
     rows_needed = math.ceil(min(end / view.trail_every + 2, MAX_CURVE_ROWS))
-    count = max(view.trail, rows_needed)
-    player.playback.keep_rows(count, view.trail_every)
-    for ghost in player.ghosts:
-        ghost.playback.keep_rows(count, view.trail_every)
+    player.keep_rows(max(view.trail, rows_needed), view.trail_every)
 
 
 def held_at(progress: Progress, fraction: float) -> Progress:

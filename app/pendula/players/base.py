@@ -151,10 +151,20 @@ class Player:
         """List all that there is to draw at this moment."""
         raise NotImplementedError
 
-    # A run that blows up has huge values before its fault is reported.
-    @np.errstate(over="ignore", invalid="ignore")
     def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
         """Give this moment as a renderer takes it.
+
+        Args:
+            camera: By default its own.
+            with_advice: Whether to include the notices that the window writes over the scene.
+        """
+        picture = self.labelled_picture(camera, with_advice)
+        return cleaned(picture) if self.experiment.view.clean else picture
+
+    # A run that blows up has huge values before its fault is reported.
+    @np.errstate(over="ignore", invalid="ignore")
+    def labelled_picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
+        """Give this moment with its keys, axes and labels, even if the frame is to be clean.
 
         Args:
             camera: By default its own.
@@ -167,15 +177,13 @@ class Player:
         return Picture(drawables, self.framing, camera, self.theme, world=self.world)
 
     def _is_shown(self, drawable: Drawable, with_advice: bool) -> bool:
-        """Say whether a drawable stays in the picture, as the floor, stand and labels may not."""
+        """Say whether a drawable stays in the picture, as the floor, stand and advice may not."""
         if isinstance(drawable, Floor):
             return self.experiment.view.floor
         if isinstance(drawable, Solid) and drawable.is_stand:
             return self.experiment.view.stand
         if isinstance(drawable, Sprite) and drawable.is_advice:
             return with_advice
-        if isinstance(drawable, Sprite) or (isinstance(drawable, Stroke) and drawable.is_axis):
-            return not self.experiment.view.clean
         return True
 
     def picture_key(self) -> object:
@@ -221,6 +229,17 @@ class Player:
     def scroll(self, pointer: Pointer, factor: float) -> Experiment | None:
         """Ask for an experiment magnified by `factor` at `pointer`, or None to zoom the camera."""
         return None
+
+
+def cleaned(picture: Picture) -> Picture:
+    """Give a `picture` without its keys, axes and labels. The window's advice stays."""
+
+    def stays(drawable: Drawable) -> bool:
+        if isinstance(drawable, Sprite):
+            return drawable.is_advice
+        return not (isinstance(drawable, Stroke) and drawable.is_axis)
+
+    return replace(picture, drawables=list(filter(stays, picture.drawables)))
 
 
 def view_of(experiment: Experiment) -> View:

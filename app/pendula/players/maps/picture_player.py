@@ -7,12 +7,14 @@ range, the key, the relief and the veil. Each `seek` then colours the picture's 
 from __future__ import annotations
 
 import math
+from contextlib import closing
 from dataclasses import replace
 
 from pendula.experiment.experiment import Experiment
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.players.maps.painting import PaintedFrame
+from pendula.players.maps.pixel_preview import PixelPreview
 from pendula.players.maps.player import MAX_SIDE, MapPlayer
 from pendula.players.maps.samples import FillingMap, plan_until, sample_plan, smooth_pixels
 from pendula.progress import Progress
@@ -155,6 +157,26 @@ class MapPicturePlayer(MapPlayer):
 
     def saved(self, camera: Camera | None = None) -> Experiment:
         """Give the experiment that brings back this very moment, from `camera` or its own."""
+        saved = super().saved(camera)
         if self.layout.is_aligned:
-            camera = self.framing.home
-        return super().saved(camera)
+            return saved.changed(view={"camera": None, "pan": (0, 0, 0)})
+        return saved
+
+
+def map_picture(
+    experiment: Experiment, size: tuple[int, int], preview: PixelPreview | None, progress: Progress
+) -> Picture:
+    """Compute a map that the window shows, for a picture.
+
+    Args:
+        experiment: The map, with its time and its camera.
+        size: The picture's width and height, in pixels.
+        preview: The motion of a pixel that stands on the map, if any.
+        progress: Is told the fraction that is done, and may raise to cancel.
+    """
+    with closing(MapPicturePlayer(experiment, size)) as player:
+        player.seek(player.time, progress)
+        player.preview = preview
+        picture = player.picture()
+        player.preview = None  # it is the window's, so closing must not stop it
+    return picture

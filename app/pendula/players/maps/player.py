@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -28,9 +29,10 @@ from pendula.players.base import Drag, Player, Pointer
 from pendula.players.maps.painting import PaintedFrame, paint
 from pendula.players.maps.pixel_preview import PixelPreview
 from pendula.progress import Progress
+from pendula.render.painter import Picture
 from pendula.threads import low_priority_pool
-from pendula.views.camera import Framing
-from pendula.views.drawing.drawables import Drawable, Sprite
+from pendula.views.camera import Camera, Framing
+from pendula.views.drawing.drawables import Drawable, Sheet, Sprite
 from pendula.views.drawing.geometry import Array
 from pendula.views.drawing.meshes import Mesh
 from pendula.views.maps.plane import MapPlane
@@ -79,6 +81,8 @@ class MapPlayer(Player):
         plane: Where the map lies in the scene.
         painted: The frame that is on show, once there is one, before any threshold is applied.
         preview: The motion of the pixel that was clicked, if any.
+        zoom_box: The places of two corners of a box that is being drawn, if any.
+        pan: How far a drag has slid the map, as fractions of its sides.
     """
 
     def __init__(
@@ -89,7 +93,7 @@ class MapPlayer(Player):
         has_drafts: bool = True,
     ) -> None:
         self.experiment = experiment
-        self.plane = MapPlane(experiment.map.size, experiment.view.flat)
+        self.plane = self._plane_for(experiment)
         self.painted: PaintedFrame | None = None
         self.preview: PixelPreview | None = None
         self._backend = backend
@@ -100,10 +104,11 @@ class MapPlayer(Player):
         self._shown_key: object = None
         self._mesh: Mesh | None = None
         self._mesh_key: object = None
-        self._zoom_box: tuple[Array, Array] | None = None  # the corners of one being drawn
-        self._pan = np.zeros(2)  # how far a drag has slid the map, as fractions of its sides
+        self._azimuth = 0.0  # of the camera that it was last drawn for, which the labels must suit
+        self.zoom_box: tuple[Array, Array] | None = None
+        self.pan = np.zeros(2)
 
-        plan = _shown_plan(experiment, backend)
+        plan = self._plan_for(experiment)
         # The clock is the time that is wanted. A map of values follows it as fast as it can.
         self._clock = plan.end_time
         if experiment.snapshot:
@@ -112,6 +117,16 @@ class MapPlayer(Player):
         if known and not known.plan.is_same_map(plan):
             known = None
         self.live = self._start_computing(plan, known)
+
+    def _computed(self, experiment: Experiment) -> Experiment:
+        """Give the experiment whose map is computed, to show an `experiment`."""
+        return experiment
+
+    def _plan_for(self, experiment: Experiment) -> MapPlan:
+        return _shown_plan(self._computed(experiment), self._backend)
+
+    def _plane_for(self, experiment: Experiment) -> MapPlane:
+        return MapPlane.of(experiment)
 
     def _start_computing(self, plan: MapPlan, known: LivePicture | None) -> LiveMap:
         """Begin a plan's map, from a picture of it that is `known` if that is sharp."""
@@ -129,7 +144,7 @@ class MapPlayer(Player):
             return plan
         plan.check_steps(time)
         end = math.floor(time / plan.dt + STEP_SLACK) * plan.dt
-        return _shown_plan(self.experiment.changed(map={"time": end}), self._backend)
+        return self._plan_for(self.experiment.changed(map={"time": end}))
 
     def _clock_steps(self, plan: MapPlan) -> int:
         """Count the steps of a plan up to the clock's time."""
@@ -244,14 +259,16 @@ class MapPlayer(Player):
             return False
         if experiment.name != old.name or experiment.system is not old.system:
             return False
-        if experiment.values != old.values or experiment.map.computed != old.map.computed:
-            self._switch_to(_shown_plan(experiment, self._backend))
+        is_new_grid = self._computed(experiment).map.computed != self._computed(old).map.computed
+        if experiment.values != old.values or is_new_grid:
+            self._switch_to(self._plan_for(experiment))
         if experiment.map.verify and not old.map.verify:
             self._resume()
-        if experiment.view.flat != old.view.flat or experiment.map.size != old.map.size:
-            self.plane = MapPlane(experiment.map.size, experiment.view.flat)
+        plane = self._plane_for(experiment)
+        if not plane.is_like(self.plane):
+            self.plane = plane
         self.experiment = experiment
-        self._pan = np.zeros(2)
+        self.pan = np.zeros(2)
         self._ask_for_picture()
         return True
 
@@ -325,13 +342,23 @@ class MapPlayer(Player):
             self._shown_key = shown_key
         return self._shown
 
+    def picture(self, camera: Camera | None = None, with_advice: bool = False) -> Picture:
+        """Give this moment as a renderer takes it.
+
+        Args:
+            camera: By default its own.
+            with_advice: Whether to include the notices that the window writes over the scene.
+        """
+        self._azimuth = (camera or self.camera).azimuth
+        return super().picture(camera, with_advice)
+
     def drawables(self) -> list[Drawable]:
         """List the map with its colour bar and axes, any zoom box or preview, and the notices."""
         self._repaint()
         spans = self.live.plan.spans
-        low, high = _corners(self.live.plan)
+        low, high = _corners(spans)
         size = high - low
-        low = low - self._pan * size
+        low = low - self.pan * size
         high = low + size
 
         drawables: list[Drawable] = []
@@ -341,17 +368,26 @@ class MapPlayer(Player):
         declared = self.experiment.declared
         x_ruler = value_ruler(declared[spans[0].name], low[0], high[0])
         y_ruler = value_ruler(declared[spans[1].name], low[1], high[1])
-        drawables += self.plane.axes(x_ruler, y_ruler, self.theme)
-        if self._zoom_box:
-            drawables.append(self.plane.outline(*self._zoom_box, OUTLINE_COLOUR, OUTLINE_WIDTH))
+        if not self.experiment.view.clean:
+            drawables += self.plane.axes(x_ruler, y_ruler, self.theme, self._azimuth)
+        if self.zoom_box:
+            first, last = map(self._on_plane, self.zoom_box)
+            drawables.append(self.plane.outline(first, last, OUTLINE_COLOUR, OUTLINE_WIDTH))
         if self.preview:
-            place = self.preview.place + self._pan
-            marker = (place - MARKER_RADIUS, place + MARKER_RADIUS)
+            place = self._on_plane(self.preview.place) + self.pan
+            radius = MARKER_RADIUS * self.plane.half_size.min() / self.plane.half_size
+            marker = (place - radius, place + radius)
             drawables.append(self.plane.outline(*marker, OUTLINE_COLOUR, OUTLINE_WIDTH))
             drawables += self.preview.drawables(self.plane.point(place))
         return drawables + extras.draw_notices(
             [*self.experiment.notices, *self.advice()], self.theme
         )
+
+    def _on_plane(self, place: Array) -> Array:
+        """Give where a `place` of the experiment's own region is, in the region that is on show."""
+        own_low, own_high = _corners(self.experiment.map.axes.values())
+        low, high = _corners(self.live.plan.spans)
+        return (own_low - low + place * (own_high - own_low)) / (high - low)
 
     def _sheet_and_colour_bar(
         self, painted: PaintedFrame, low: Array, high: Array
@@ -362,7 +398,7 @@ class MapPlayer(Player):
 
         `low` and `high` are the lower left and upper right corners, in the axes' own units.
         """
-        frame_low, frame_high = _corners(painted.frame.plan)
+        frame_low, frame_high = _corners(painted.frame.plan.spans)
         places_in_frame = (np.array([low, high]) - frame_low) / (frame_high - frame_low)
         places_in_frame = np.clip(places_in_frame, -MAX_STRETCH, MAX_STRETCH)
         self.plane.heights = painted.heights
@@ -370,9 +406,11 @@ class MapPlayer(Player):
         if self._mesh is None or mesh_key != self._mesh_key:
             self._mesh = self.plane.mesh(*places_in_frame)
             self._mesh_key = mesh_key
-        sheet = painted.levels.sheet(self._mesh, painted.colouring)
         colour_bar = Sprite(painted.colouring, (0.995, 0.5), (1, 0.5), grows=False)
-        return [sheet, colour_bar]
+        return [self._sheet(painted, self._mesh), colour_bar]
+
+    def _sheet(self, painted: PaintedFrame, mesh: Mesh) -> Sheet:
+        return painted.levels.sheet(mesh, painted.colouring)
 
     def picture_key(self) -> object:
         """Give a value that changes with the painted frame, the threshold and the preview."""
@@ -474,7 +512,7 @@ class MapPlayer(Player):
         place = self._place_under(pointer)
         if place is None:
             return None
-        if how == "left" and not self.experiment.view.flat:  # that drag orbits the camera
+        if how == "left" and not self.experiment.view.is_from_above:  # that drag orbits the camera
             return None
         return _RegionDrag(self, place, is_panning=how == "right")
 
@@ -494,9 +532,9 @@ class _RegionDrag:
         if place is not None:
             self._end = place
         if self._is_panning:
-            self._player._pan = self._end - self._start
+            self._player.pan = self._end - self._start
         else:
-            self._player._zoom_box = self._box()
+            self._player.zoom_box = self._box()
 
     def _box(self) -> tuple[Array, Array]:
         """Give the lower left and the upper right corner of the box, kept within the map."""
@@ -506,9 +544,9 @@ class _RegionDrag:
     def release(self) -> Experiment | None:
         """Ask for the map of the new region."""
         player = self._player
-        pan = player._pan
-        player._pan = np.zeros(2)
-        player._zoom_box = None
+        pan = player.pan
+        player.pan = np.zeros(2)
+        player.zoom_box = None
         if self._is_panning:
             return player.reframed(-pan, 1 - pan)
         low, high = self._box()
@@ -529,10 +567,10 @@ def _shown_plan(experiment: Experiment, backend: str) -> MapPlan:
     return plan
 
 
-def _corners(plan: MapPlan) -> tuple[Array, Array]:
-    """Give the lower left and the upper right corner of a plan's region, in the axes' units."""
-    low = np.array([span.low for span in plan.spans])
-    high = np.array([span.high for span in plan.spans])
+def _corners(spans: Collection[NamedRange]) -> tuple[Array, Array]:
+    """Give the lower left and the upper right corner of a region, in the axes' units."""
+    low = np.array([span.low for span in spans])
+    high = np.array([span.high for span in spans])
     return low, high
 
 

@@ -94,7 +94,7 @@ def _in_pixels(points: Array, plane: MapPlane, size: tuple[int, int]) -> Array:
 
 def _widened(plane: MapPlane, widening: float) -> Array:
     """Give a plane's half size, made so many times as wide for its depth by growing one side."""
-    return np.multiply(plane.half_size, (max(widening, 1), max(1 / widening, 1)))
+    return np.asarray(plane.half_size * (max(widening, 1), max(1 / widening, 1)))
 
 
 def _widening_that_fills(plane: MapPlane, size: tuple[int, int]) -> float:

@@ -77,7 +77,8 @@ class MapPlane:
         margins = _FLAT_MARGINS if flat else _SLANTED_MARGINS
         if clean:
             margins = _NO_MARGINS if flat else _CLEAN_MARGINS
-        self.framing = Framing(self._bounds(self._corners()), home, margins, backs_off=True)
+        bounds = self._bounds(self._corners())
+        self.framing = Framing(bounds, home, margins, backs_off=True, keeps_margins=True)
 
     @staticmethod
     def of(experiment: Experiment) -> MapPlane:

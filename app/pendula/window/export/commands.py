@@ -31,13 +31,19 @@ def copy_image(image: Image.Image) -> None:
 
 def copy_view(viewport: Viewport) -> None:
     """Put what `viewport` shows on the clipboard, at its own size."""
+    from pendula.players.maps.picture_player import map_picture
+    from pendula.players.maps.player import MapPlayer
+
     session = viewport.session
     if not session.player:
         return
-    picture = session.player.picture(session.loader.camera)
+    player = session.player
+    picture = player.picture(session.loader.camera)
     size = viewport.size_in_pixels()
     is_transparent = False
     with suppress(Cancelled), drawing(viewport) as progress:
+        if isinstance(player, MapPlayer):
+            picture = map_picture(session.as_shown(), size, player.preview, progress)
         copy_image(viewport.renderer.photograph(picture, size, is_transparent, progress))
         session.tell("Copied the view")
 

@@ -99,6 +99,7 @@ class ExportDialog(QDialog):
     Attributes:
         pixels: The field for the size.
         caption: The field for the words below the scene.
+        clean: Whether to leave out keys, axes, labels and the clock.
         plots: Whether to draw plots and a clock beside the scene.
         message: Says why the export was refused.
         save: The button that exports, which `_lay_out` makes.
@@ -120,6 +121,9 @@ class ExportDialog(QDialog):
         self.caption.display(view.caption)
         self.plots = QCheckBox("Plots and a clock beside the scene")
         self.plots.setChecked(view.slide_plots)
+        self.clean = QCheckBox("Clean frame: no keys, axes or labels")
+        self.clean.toggled.connect(self.plots.setDisabled)
+        self.clean.setChecked(view.clean)
         self.message = ErrorLabel()
 
     def _lay_out(
@@ -141,9 +145,7 @@ class ExportDialog(QDialog):
         self.plots.setVisible(not self._is_map)
 
     def _complain(self, error: Exception) -> None:
-        """Show an error, and grow to make room for it."""
         self.message.complain(error)
-        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def _ask_for_path(self, kind: OutputKind) -> Path | None:
         """Ask where to save. Return None if the user cancels, or the file is refused."""
@@ -157,6 +159,14 @@ class ExportDialog(QDialog):
         """Put the dialog's caption and its choice of plots into an experiment."""
         view = {"slide_plots": self.plots.isChecked(), "caption": self.caption.entry.text()}
         return experiment.changed(view=view)
+
+    def _with_frame_settings(self, experiment: Experiment) -> Experiment:
+        """Put in those, and the choice of a clean frame, which the window itself does not keep."""
+        changed = self._with_slide_settings(experiment)
+        changed = changed.changed(view={"clean": self.clean.isChecked()})
+        if changed.view.is_from_above == experiment.view.is_from_above:
+            return changed
+        return changed.changed(view={"camera": None, "pan": (0, 0, 0)})
 
     def accept(self) -> None:
         """Close. The window keeps the caption and the choice of plots, for the next picture."""

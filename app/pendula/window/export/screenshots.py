@@ -1,6 +1,7 @@
 """The Screenshot dialog: one picture, a burst of them, or a map's figure."""
 
 from contextlib import closing, suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +20,14 @@ from pendula.export.shots import (
     ShotSubject,
     SlideContents,
     burst,
+    held_at,
     present_plots,
+    scene_size,
 )
 from pendula.files.output import FIGURE, PICTURE
 from pendula.files.pictures import save_picture
+from pendula.players.base import cleaned
+from pendula.players.maps.picture_player import map_picture
 from pendula.players.maps.player import MapPlayer
 from pendula.players.start import offscreen_player
 from pendula.progress import Progress
@@ -31,6 +36,8 @@ from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.widgets.basic import button
 from pendula.window.widgets.fields import DialogField
+
+LAST_STAGE = 0.99  # of the progress bar, while a map that has been computed is drawn
 
 
 class _PictureRequest(NamedTuple):
@@ -55,9 +62,10 @@ class ScreenshotDialog(ExportDialog):
         session = viewport.session
         player = session.player
         assert player
-        picture = player.picture(session.loader.camera)
+        picture = player.labelled_picture(session.loader.camera)
         self._moment = ShotSubject(picture, present_plots(player), player.time)
         self._map_frame = player.live.picture if isinstance(player, MapPlayer) else None
+        self._preview = copy(player.preview) if isinstance(player, MapPlayer) else None
 
         self.count = DialogField(COUNT)
         self.every = DialogField(replace(SPACING, default=SPACING.default * session.loader.tempo))
@@ -66,14 +74,15 @@ class ScreenshotDialog(ExportDialog):
         if self._is_map:
             tip = "The flat map with its axes, as PNG, SVG or PDF"
             other_buttons.append(button("Figure…", self._save_figure, tip))
-        fields = [self.pixels, self.count, self.every, self.caption, self.plots, self.transparent]
-        self._lay_out(fields, "Save…", self._save, other_buttons)
+        entries = [self.pixels, self.count, self.every, self.caption]
+        boxes = [self.plots, self.clean, self.transparent]
+        self._lay_out([*entries, *boxes], "Save…", self._save, other_buttons)
         self.pixels.entry.selectAll()
 
     def _read_request(self) -> _PictureRequest | None:
         """Read the caption, the plots and the size. If they are refused, say why and give None."""
         try:
-            experiment = self._with_slide_settings(self._experiment)
+            experiment = self._with_frame_settings(self._experiment)
             size = self.pixels.answer()
             if size is None:
                 return None
@@ -89,7 +98,15 @@ class ScreenshotDialog(ExportDialog):
             photographer = Photographer(
                 request.experiment, self._moment.plots, request.size, is_transparent
             )
-            return photographer.take(self._moment, self._viewport.renderer, progress)
+            moment = self._moment
+            if self._is_map:
+                size = photographer.scene_size
+                picture = map_picture(request.experiment, size, self._preview, progress)
+                moment = moment._replace(picture=picture)
+                progress = held_at(progress, LAST_STAGE)
+            elif request.experiment.view.clean:
+                moment = moment._replace(picture=cleaned(moment.picture))
+            return photographer.take(moment, self._viewport.renderer, progress)
 
     def _copy(self) -> None:
         request = self._read_request()
@@ -130,9 +147,10 @@ class ScreenshotDialog(ExportDialog):
         """Play a copy of the run, and save `count` numbered pictures, `interval` seconds apart."""
         is_transparent = self.transparent.isChecked()
         renderer = self._viewport.renderer
+        size = scene_size(request.experiment, request.size)
         with (
             drawing(self._viewport, output=path) as progress,
-            closing(offscreen_player(request.experiment)) as player,
+            closing(offscreen_player(request.experiment, size)) as player,
         ):
             paths = burst(
                 player, path, count, interval, request.size, is_transparent, renderer, progress

@@ -7,6 +7,7 @@ from PyQt6.QtCore import QEvent, QObject, QSize, Qt
 from PyQt6.QtGui import QKeySequence, QResizeEvent
 from PyQt6.QtWidgets import (
     QApplication,
+    QDialog,
     QHBoxLayout,
     QLabel,
     QLineEdit,
@@ -112,6 +113,20 @@ class ErrorLabel(QLabel):
         text = in_window_words(message)
         self.setText(text)
         self.setVisible(bool(text))
+        window = self.window()
+        if text and isinstance(window, QDialog):
+            self._make_room(window)
+
+    def _make_room(self, dialog: QDialog) -> None:
+        """Enlarge a `dialog` to hold the message. Qt does not, for text that wraps."""
+        parent = self.parentWidget()
+        while parent:
+            layout = parent.layout()
+            if layout:
+                layout.activate()
+            parent = None if parent is dialog else parent.parentWidget()
+        width = max(dialog.width(), dialog.minimumSizeHint().width())
+        dialog.resize(width, max(dialog.height(), dialog.heightForWidth(width)))
 
 
 def row_of(*widgets: QWidget, stretched: QWidget | None = None) -> QWidget:
