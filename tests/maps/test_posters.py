@@ -15,6 +15,7 @@ from pendula.cache.entries import cache_folder
 from pendula.maps.compute import compute
 from pendula.maps.sweep import Workers
 from pendula.maps.tiles import TileStore
+from support.light import mean_in_linear_light
 from support.processes import start_python
 from support.scalar_maps import every_engine, needs_adapter, plan_of
 
@@ -49,7 +50,7 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
         array,
     )
     cli("map", source, "--size", f"{3 * size[0]}x{3 * size[1]}", "--bare", "-o", fine)
-    assert np.abs(np.asarray(Image.open(coarse), int) - Image.open(fine).reduce(3)).max() <= 1
+    assert np.abs(Image.open(coarse) - mean_in_linear_light(Image.open(fine), 3)).max() <= 1
     cli("map", coarse, "--bare", "-o", fine)
     assert fine.read_bytes() == coarse.read_bytes()
     np.testing.assert_array_equal(np.load(array), pendula.load(source).map(size=size).values)

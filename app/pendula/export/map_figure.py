@@ -4,7 +4,6 @@
 """
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -14,29 +13,25 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pendula.errors import within
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.experiment.paper import figure_theme, paper_of
 from pendula.files.output import ARRAY, writing
 from pendula.files.pictures import save_picture, save_vector
-from pendula.maps.backend import TileResult
 from pendula.maps.compute import Array, compute
 from pendula.maps.live import LivePicture
 from pendula.maps.measures import times_until
 from pendula.maps.plan import MapPlan
-from pendula.maps.sweep import Workers, sweep
-from pendula.maps.tiles import picture_blocks
+from pendula.maps.sweep import Workers
+from pendula.players.maps.samples import SPARE_ROWS, plan_until, sample_plan, smooth_pixels
 from pendula.plots.map_frame import MapFrame, MapLabels
 from pendula.plots.styling import styled
 from pendula.progress import Progress
 from pendula.views.maps.colours import NOT_YET, MapColouring
+from pendula.views.maps.smoothing import image_of, veiled
 from pendula.views.text import value_ruler
 from pendula.views.theme import THEMES, Theme
 
 ROWS_AT_ONCE = 128  # that are coloured together, so that a poster needs little more memory
-
-# Gives the colours of some rows of a map, of shape (rows, columns, 3), with the bottom row first.
-Bands = Callable[[slice], NDArray[np.uint8]]
 
 
 def finished_map(experiment: Experiment) -> Experiment:
@@ -66,7 +61,9 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
     return colouring._replace(label=label, keys=tuple(legend))
 
 
-def _plain(colouring: MapColouring, values: Array, trusted: NDArray[np.bool_] | None) -> Bands:
+def _plain_pixels(
+    colouring: MapColouring, values: Array, trusted: NDArray[np.bool_] | None
+) -> Image.Image:
     """Colour a map with one sample for each pixel.
 
     Args:
@@ -74,79 +71,14 @@ def _plain(colouring: MapColouring, values: Array, trusted: NDArray[np.bool_] | 
         values: Of shape (rows, columns).
         trusted: Which pixels passed verification, if the map was verified.
     """
-
-    def paint_rows(rows: slice) -> NDArray[np.uint8]:
-        trusted_rows = None if trusted is None else trusted[rows]
-        return colouring.paint(values[rows], trusted_rows)
-
-    return paint_rows
-
-
-def _finer_plan(plan: MapPlan, factor: int) -> MapPlan:
-    """Make `plan` again with `factor` times as many pixels along each side."""
-    with within("supersample"):
-        size = [factor * side for side in plan.experiment.map.size]
-        return plan.changed(size=size)
-
-
-def _supersampled(
-    fine: MapPlan,
-    factor: int,
-    colouring: MapColouring,
-    trusted: NDArray[np.bool_] | None,
-    workers: Workers,
-    progress: Progress,
-) -> Bands:
-    """Compute many samples for each pixel, and colour it with the mean of their colours.
-
-    The values themselves cannot be averaged, since "never" has no mean with a time.
-
-    Args:
-        fine: The plan of the samples, from `_finer_plan`.
-        factor: The samples along each side of a pixel, 16 at most.
-        colouring: Turns values into colours.
-        trusted: Which pixels, not samples, passed verification, if the map was verified.
-        workers: What computes the samples.
-        progress: Is told the fraction that is done.
-    """
-    height = len(fine.y) // factor
-    width = len(fine.x) // factor
-    sums = np.zeros((3, height * width), np.uint16)  # of red, green and blue. 16 × 16 × 255 fits.
-    lock = threading.Lock()
-
-    def add_tile(tile: TileResult) -> None:
-        """Colour a finished tile's samples, and add each to the sums of its pixel."""
-        for block, values in picture_blocks(fine, tile):
-            rows, columns = np.ogrid[block]
-            pixels = (rows // factor * width + columns // factor).ravel()  # one for each sample
-            is_trusted = None if trusted is None else trusted.ravel()[pixels]
-            colours = colouring.paint(values.ravel(), is_trusted)
-            with lock:
-                for total, channel in zip(sums, colours.T.astype(np.uint16), strict=True):
-                    np.add.at(total, pixels, channel)
-
-    sweep(fine, workers, add_tile, progress)
-    sums_by_row = np.moveaxis(sums.reshape(3, height, width), 0, -1)
-    sample_count = factor**2
-
-    def mean_colours(rows: slice) -> NDArray[np.uint8]:
-        rounded = (sums_by_row[rows] + sample_count // 2) // sample_count
-        return np.asarray(rounded, np.uint8, order="C")
-
-    return mean_colours
-
-
-def _map_pixels(plan: MapPlan, bands: Bands) -> Image.Image:
-    """Put the `bands` of colours together as an image, with one pixel for each of `plan`'s.
-
-    Given a slice of the map's rows, `bands` gives their colours (rows, columns, 3), with the bottom
-    row first.
-    """
-    width, height = plan.experiment.map.size
+    height, width = values.shape
     image = Image.new("RGB", (width, height))
     for first_row in range(0, height, ROWS_AT_ONCE):
-        colours = bands(slice(first_row, first_row + ROWS_AT_ONCE))
-        band = Image.fromarray(colours[::-1])  # an image's rows run downwards
+        below = min(first_row, SPARE_ROWS)
+        rows = slice(first_row - below, first_row + ROWS_AT_ONCE + SPARE_ROWS)
+        trusted_rows = None if trusted is None else trusted[rows]
+        colours = colouring.paint(values[rows], trusted_rows, side=min(height, width))
+        band = image_of(colours[below : below + ROWS_AT_ONCE])
         image.paste(band, (0, height - first_row - band.height))
     return image
 
@@ -160,7 +92,7 @@ def _save_figure(
         path: Ends in .png, .svg or .pdf.
         plan: The map's plan, whose experiment is stored in the file.
         colouring: Gives the colour bar, the legend and the theme.
-        pixels: The image from `_map_pixels`.
+        pixels: An image with one pixel for each of the map's.
         bare: Whether to leave out the axes, colour bar and legend.
     """
     experiment = plan.experiment
@@ -214,18 +146,21 @@ def save_figures(
         bare: Whether to leave out the axes, colour bar and legend.
     """
     factor = plan.experiment.map.supersample
-    fine = _finer_plan(plan, factor) if factor > 1 else None
+    fine = sample_plan(plan, plan.experiment.map.size, factor) if factor > 1 else None
     values, trusted = get_values()
     colouring = colouring_of(plan, values).with_veil(trusted)
     if fine:
         del values
         with supersampling as progress:
-            bands = _supersampled(fine, factor, colouring, trusted, workers, progress)
+            colours = smooth_pixels(fine, factor, colouring, workers, progress)
+        if trusted is not None:
+            colours = veiled(colours, trusted)
+        pixels = image_of(colours)
+        del colours
     else:
-        bands = _plain(colouring, values, trusted)
+        pixels = _plain_pixels(colouring, values, trusted)
         del values
-    pixels = _map_pixels(plan, bands)
-    del bands, trusted
+    del trusted
     for path in paths:
         _save_figure(path, plan, colouring, pixels, bare)
 
@@ -243,10 +178,7 @@ def save_live_map(
     """
     plan = MapPlan(experiment)
     moment = experiment.snapshot.time if experiment.snapshot else plan.end_time
-    # The window is not at the map's full time, so take its time, and keep a fixed step as it is.
-    if moment != plan.end_time:
-        step = None if plan.is_adaptive else plan.dt
-        plan = plan.changed(time=moment, dt=step)
+    plan = plan_until(plan, moment)
 
     def get_values() -> tuple[Array, NDArray[np.bool_] | None]:
         if not (frame and _can_give(frame, plan.experiment, moment)):

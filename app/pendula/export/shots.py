@@ -31,6 +31,7 @@ from pendula.progress import Progress
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
 from pendula.views.drawing.drawables import Sheet
+from pendula.views.maps.smoothing import image_of
 from pendula.views.text import MAX_LINE_LENGTH, missing_letters, one_line
 from pendula.views.theme import THEMES
 
@@ -193,10 +194,7 @@ class Photographer:
             case [Sheet(colours=np.ndarray() as colours, is_aligned=True)]:
                 height, width, _ = colours.shape
                 if (width, height) == self.scene_size:
-                    bottom_up = -1
-                    image = Image.frombytes(
-                        "RGB", (width, height), colours, "raw", "RGB", 0, bottom_up
-                    )
+                    image = image_of(colours)
                     return image.convert("RGBA") if self._transparent else image
         return None
 

@@ -109,7 +109,7 @@ class MapPicturePlayer(MapPlayer):
         """Colour the picture's samples as the `guide` is coloured, in a thread."""
         size = self.layout.size
         colouring = guide.colouring
-        key = (guide.frame, colouring._replace(threshold=math.inf), size, factor)
+        key = (guide.frame, colouring._replace(threshold=math.inf, keys=()), size, factor)
         if key != self._filling_key:
             self._filling = None
             self._filling_key = None

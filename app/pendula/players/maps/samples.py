@@ -197,5 +197,5 @@ class _Bands:
     def _hand_on(self, first: int, band: _Band) -> None:
         stop = min(first + self._band_rows, len(self._plan.y))
         own_rows = slice(first - band.rows.start, stop - band.rows.start)
-        colours = self._colouring.paint(band.values)
+        colours = self._colouring.paint(band.values, side=min(len(self._plan.x), len(self._plan.y)))
         self._use(slice(first, stop), band.values[own_rows], colours[own_rows])

@@ -1,13 +1,14 @@
-"""The mean of several samples' colours, taken in linear light, and the veil over finished pixels.
+"""A map's finished pixels, each the mean of several samples' colours. The bottom row is first.
 
-A screen's bytes are not in proportion to its light, so their plain mean would darken every bright
-thread on a dark ground. The curve between the two is that of sRGB.
+The mean is taken in linear light. A screen's bytes are not in proportion to its light, so their
+plain mean would darken every bright thread on a dark ground. The curve between the two is sRGB's.
 """
 
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from pendula.views.maps.colours import UNTRUSTED_FADE, UNTRUSTED_GREY
 
@@ -45,6 +46,14 @@ def smoothed(samples: Colours, factor: int) -> Colours:
         sums += row_sums[:, column::factor]
     count = factor**2
     return _byte_of_light().take((sums + count // 2) // count)
+
+
+def image_of(pixels: Colours) -> Image.Image:
+    """Make an image of some `pixels`. Its own rows run downwards."""
+    height, width, _ = pixels.shape
+    bottom_up = -1
+    data = np.ascontiguousarray(pixels).data
+    return Image.frombytes("RGB", (width, height), data, "raw", "RGB", 0, bottom_up)
 
 
 def veiled(pixels: Colours, trusted: NDArray[np.bool_]) -> Colours:
