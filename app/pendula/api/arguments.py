@@ -90,19 +90,23 @@ def without_arrays(given: Any) -> Any:
     return given
 
 
-def values_and_settings(keywords: Values) -> tuple[Values, dict[str, Values]]:
-    """Sort the `keywords` of `load` or `set` into values and tables of settings.
+def values_and_settings(keywords: Values) -> tuple[Values, dict[str, Values], object]:
+    """Sort the `keywords` of `load` or `set` into values, tables of settings, and any keyframes.
 
     No value is a dictionary, so `view={...}` is a table even where a parameter is called "view".
+    Likewise, `keyframes=[...]` is not a parameter of that name.
     """
     values = {}
+    keyframes = None
     tables: dict[str, Values] = {}
     for name, given in keywords.items():
         if name in SETTINGS and isinstance(given, Mapping):
             tables[name] = {str(key): without_arrays(item) for key, item in given.items()}
+        elif name == "keyframes" and isinstance(given, list | tuple | Mapping):
+            keyframes = given
         else:
             values[name] = without_arrays(given)
-    return values, tables
+    return values, tables, keyframes
 
 
 def read_times(given: Any, start: float) -> Array:

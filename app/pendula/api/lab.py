@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -94,18 +95,25 @@ class Lab(ExperimentHolder):
         tables = {name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS}
         return MappingProxyType(tables)
 
+    @property
+    def keyframes(self) -> list[dict[str, Any]]:
+        """A copy of the film's keyframes, each as a dictionary of what it sets."""
+        return [deepcopy(keyframe.table) for keyframe in self._experiment.keyframes]
+
     def set(self, /, **values: object) -> Lab:
         """Make a copy with some values or settings changed.
 
         Args:
             **values: Parameters and start values by name. Settings go in a dictionary, under the
-                name of their table.
+                name of their table. `keyframes` is a list of dictionaries, as for `record`.
 
         Examples:
             >>> heavy = lab.set(m2=2, theta1="120deg", view={"twin": True})
         """
-        changes, tables = values_and_settings(values)
+        changes, tables, keyframes = values_and_settings(values)
         experiment = revised(self._experiment, changes, **tables)
+        if keyframes is not None:
+            experiment = experiment.with_keyframes(keyframes)
         # Give only the notices that this change brings.
         known = self._experiment.notices
         notice(*(message for message in experiment.notices if message not in known))
@@ -595,13 +603,16 @@ class Lab(ExperimentHolder):
     def record(
         self,
         path: PathLike,
-        time: Amount,
+        time: Amount | None = None,
         *,
+        keyframes: Sequence[Mapping[str, Any]] | None = None,
         fps: Amount | None = None,
         size: Pixels | None = None,
         orbit: Amount | None = None,
-        zoom: bool = False,
+        zoom: bool | None = None,
         over: NamedRange | None = None,
+        loop: bool | None = None,
+        blur: int | None = None,
         x: NamedRange | None = None,
         y: NamedRange | None = None,
         clean: bool | None = None,
@@ -612,12 +623,16 @@ class Lab(ExperimentHolder):
 
         Args:
             path: The .mp4 or .gif to write.
-            time: The film's length, in s.
+            time: The film's length, in s. By default, up to its last keyframe.
+            keyframes: In place of the experiment's. Each is a dictionary with a "time" in the film,
+                and any of "camera", "pan", "x", "y", "speed", "clock", "values" and "ease".
             fps: Frames a second: by default 30, or 25 for a GIF.
             size: In pixels: by default 1920x1080, or 640x360 for a GIF.
             orbit: How far the camera goes round, in degrees.
             zoom: Film the finished map, zooming from the whole of it to its present region.
             over: Film the finished map while a value goes from one end to the other: "m2=0.2:5".
+            loop: End where it began.
+            blur: Blur what moves, by averaging so many moments in each frame.
             x: The map's region across, as for `map`.
             y: Its region upwards.
             clean: Leave out keys, axes, labels and the clock. A map then fills the frame.
@@ -626,15 +641,23 @@ class Lab(ExperimentHolder):
         """
         from pendula.export.film import Film
 
-        check_flags(zoom=zoom)
+        check_flags(zoom=zoom, loop=loop)
         view = {"clean": clean, "slide_plots": plots, "caption": caption}
-        experiment = revised(self._experiment, map={"x": x, "y": y}, view=view)
-        if isinstance(over, list | tuple) and len(over) == 3:
-            name, first, last = over
-            over = f"{name}={first}:{last}"
-        check_texts(over=over)
-        film = Film(experiment, path_of(path), time, fps, size, orbit, bool(zoom), over)
-        film.save_offscreen()
+        film = {
+            "time": time,
+            "fps": fps,
+            "size": size,
+            "orbit": orbit,
+            "zoom": None if zoom is None else bool(zoom),
+            "over": over,
+            "loop": None if loop is None else bool(loop),
+            "blur": blur,
+        }
+        region = {"x": x, "y": y}
+        experiment = revised(self._experiment, map=region, view=view, film=without_arrays(film))
+        if keyframes is not None:
+            experiment = experiment.with_keyframes(keyframes)
+        Film(experiment, path_of(path)).save_offscreen()
 
     def view(self, time: Amount | None = None) -> Any:
         """Make a canvas of the scene, which can be orbited and given visuals of your own.

@@ -33,8 +33,11 @@ def load(source: PathLike, /, **values: object) -> Lab:
         >>> lab = pendula.load("double-pendulum", theta1="120deg")
     """
     path_of(source, "source")
-    changes, tables = values_and_settings(values)
-    return Lab(open_experiment(source, changes, tables))
+    changes, tables, keyframes = values_and_settings(values)
+    experiment = open_experiment(source, changes, tables)
+    if keyframes is not None:
+        experiment = experiment.with_keyframes(keyframes)
+    return Lab(experiment)
 
 
 def build(

@@ -66,16 +66,22 @@ def shot(
 def record(
     source: Source,
     output: Output,
-    time: Annotated[str, option("--time", "T", "The film's length, in seconds.")],
+    time: Annotated[
+        Text, option("--time", "T", "The film's length, in seconds: up to its last keyframe.")
+    ] = None,
     fps: Annotated[Text, option("--fps", "F", "Frames a second: 30, or 25 for a GIF.")] = None,
     size: Annotated[
         Text, option("--size", "WxH", "In pixels: 1920x1080, or 640x360 for a GIF.")
     ] = None,
     orbit: Annotated[Text, option("--orbit", "DEGREES", "How far the camera goes round.")] = None,
-    zoom: Annotated[bool, switch("--zoom", "Zoom from the whole map to its region.")] = False,
+    zoom: Annotated[
+        bool | None, switch("--zoom/--no-zoom", "Zoom from the whole map to its region.")
+    ] = None,
     over: Annotated[
         Text, option("--over", "NAME=A:B", "Film the map while a value goes from A to B.")
     ] = None,
+    loop: Annotated[bool | None, switch("--loop/--no-loop", "End where it began.")] = None,
+    blur: Annotated[Text, option("--blur", "N", "Average N moments in each frame.")] = None,
     clean: Clean = None,
     plots: Plots = None,
     caption: Caption = None,
@@ -88,5 +94,16 @@ def record(
     from pendula.api import Lab
 
     view = {"clean": clean, "slide_plots": plots, "caption": caption}
-    experiment = experiment_from(source, assignments, controller, map={"x": x, "y": y}, view=view)
-    Lab(experiment).record(output, time, fps=fps, size=size, orbit=orbit, zoom=zoom, over=over)
+    film = {
+        "time": time,
+        "fps": fps,
+        "size": size,
+        "orbit": orbit,
+        "zoom": zoom,
+        "over": over,
+        "loop": loop,
+        "blur": blur,
+    }
+    region = {"x": x, "y": y}
+    experiment = experiment_from(source, assignments, controller, map=region, view=view, film=film)
+    Lab(experiment).record(output)

@@ -10,7 +10,8 @@ Start with `experiment.py`, which holds the value. Its longer jobs are functions
 `settings.py` declares the tables [run], [map], [view] and the rest, from the kinds of setting in
 `setting_kinds.py` and `palettes.py`. `revision.py` applies a user's changes with notices, and
 `pacing.py` suits the settings to a very fast or slow system. `catalogue.py` finds the scenes and
-their presets. `paper.py` turns [figure] into a size on paper.
+their presets. `paper.py` turns [figure] into a size on paper. `keyframes.py` declares a film's
+[[keyframes]].
 
 `document.py` reads and writes the TOML file, `editing.py` changes it without losing comments, and
 `file_contents.py` decodes its bytes. Only `migrations.py` knows what older files meant.

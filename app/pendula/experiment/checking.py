@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pendula.experiment import catalogue
+from pendula.experiment.keyframes import without_lost_values
 from pendula.experiment.paper import paper_of
 from pendula.experiment.settings import (
     NO_FIT_RESULTS,
@@ -49,6 +50,8 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
     new = replace(old, values=MappingProxyType(values), **settings)
     if _has_outdated_title(old, values):
         new = replace(new, title="")
+    if old.keyframes and values.keys() != old.values.keys():
+        new = replace(new, keyframes=without_lost_values(old.keyframes, values))
     if old.snapshot and not new.has_path_of(old):
         new = replace(new, snapshot=None)
     _check_can_be_built(new)

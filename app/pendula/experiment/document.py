@@ -10,13 +10,14 @@ from typing import Any
 
 from pendula.errors import InputError, quoted, unknown
 from pendula.experiment.experiment import OWN, Experiment, Snapshot
+from pendula.experiment.keyframes import Keyframe
 from pendula.experiment.migrations import FORMAT, migrate
 from pendula.experiment.setting_kinds import Extent, NamedRange
 from pendula.experiment.settings import DIAGRAMS, TABLES
 from pendula.model.values import BACKSLASHES, Number, Numbers, Text, Values
 
 _TABLE_KEYS = ("system", "values", *TABLES, "sliders", "snapshot")
-_KEYS = ("format", "scene", "title", *_TABLE_KEYS)
+_KEYS = ("format", "scene", "title", *_TABLE_KEYS, "keyframes")
 _USE_QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
 _BARE_KEY = re.compile(r"(?m)(?P<before>(?:^|[{,])[ \t]*)(?P<key>\w+)(?=[ \t]*=)")
 _BACKSLASH_IN_QUOTES = re.compile(r'^[^#]*"[^"]*\\')
@@ -44,6 +45,7 @@ def parse(text: str) -> Experiment:
     _check_keys(document)
     title = Text("title", "", "").read(document.get("title", ""))
     experiment = _build_experiment(document, title)
+    experiment = experiment.with_keyframes(document.get("keyframes", []))
     snapshot = None
     if "snapshot" in document:
         snapshot = _read_snapshot(document["snapshot"])
@@ -162,7 +164,22 @@ def dump(experiment: Experiment) -> str:
     """
     import tomlkit  # only writing needs it
 
-    return tomlkit.dumps(as_tables(experiment))
+    tables = as_tables(experiment)
+    if "keyframes" in tables:
+        tables["keyframes"] = [keyframe_table(keys) for keys in tables["keyframes"]]
+    return tomlkit.dumps(tables)
+
+
+def keyframe_table(keys: Values) -> Any:
+    """Make the TOML table of a keyframe with these `keys`. Its values go on one line."""
+    import tomlkit
+
+    values = tomlkit.inline_table()
+    values.update(keys.get("values", {}))
+    table = tomlkit.table()
+    for key, value in keys.items():
+        table[key] = values if key == "values" else value
+    return table
 
 
 def as_tables(experiment: Experiment) -> dict[str, Any]:
@@ -176,14 +193,14 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     else:
         document["scene"] = experiment.name
 
-    document["values"] = {
-        name: "none" if value is None else value for name, value in experiment.values.items()
-    }
+    document["values"] = _stored_values(experiment.values)
     for table in TABLES:
         # A diagram's table, such as [fit], is left out while it has only its defaults.
         is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()
         if not is_unused:
             document[table] = _stored_settings(experiment, table)
+    if experiment.keyframes:
+        document["keyframes"] = [_stored_keyframe(keyframe) for keyframe in experiment.keyframes]
 
     sliders = {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}
     if sliders:
@@ -192,6 +209,17 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     if snapshot:
         document["snapshot"] = {"time": snapshot.time, "state": dict(snapshot.state)}
     return document
+
+
+def _stored_values(values: Values) -> dict[str, Any]:
+    return {name: "none" if value is None else value for name, value in values.items()}
+
+
+def _stored_keyframe(keyframe: Keyframe) -> dict[str, Any]:
+    stored = {key: _stored_setting(key, value) for key, value in keyframe.table.items()}
+    if keyframe.values:
+        stored["values"] = _stored_values(keyframe.values)
+    return stored
 
 
 def _stored_settings(experiment: Experiment, table: str) -> dict[str, Any]:

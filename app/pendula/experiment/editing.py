@@ -5,13 +5,14 @@ import re
 import tomllib
 from collections import Counter
 from contextlib import suppress
+from difflib import SequenceMatcher
 from typing import Any
 
 import tomlkit
 
 from pendula.errors import FormulaError, InputError
 from pendula.experiment import catalogue
-from pendula.experiment.document import TomlError, as_tables, as_toml, dump, parse
+from pendula.experiment.document import TomlError, as_tables, as_toml, dump, keyframe_table, parse
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.migrations import migrate
 from pendula.experiment.settings import TABLES
@@ -22,8 +23,13 @@ MAX_PASSES = 3
 
 _EDITED_TABLES = ("values", *TABLES)
 _UPDATED_TABLES = (*_EDITED_TABLES, "snapshot")
+_UPDATED_KEYS = (*_UPDATED_TABLES, "keyframes")
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(?P<comment>#.*)""")
-_PART_HEADERS = {"body": r"system\.bodies", "scenery": r"system\.scenery"}
+_PART_HEADERS = {
+    "body": r"system\.bodies",
+    "scenery": r"system\.scenery",
+    "keyframe": r"\[\[\s*keyframes\s*\]\]",
+}
 _NOWHERE = range(0)
 
 
@@ -60,7 +66,10 @@ def with_edits(text: str, before: Experiment, after: Experiment) -> str:
         edits["values"] = {
             name: value for name, value in edits["values"].items() if name in typed.values
         }
-        return rewritten(typed.changed(**edits), text)
+        edited = typed.changed(**edits)
+        if after.keyframes != before.keyframes:
+            edited = edited.with_keyframes(after.keyframes)
+        return rewritten(edited, text)
     except InputError:
         return text
 
@@ -78,6 +87,8 @@ def written_out(text: str, entry: str) -> str:
     for table in (*_EDITED_TABLES, "sliders"):
         for key, value in own.get(table, {}).items():
             document.setdefault(table, tomlkit.table())[key] = value
+    if own.get("keyframes"):
+        document["keyframes"] = [keyframe_table(keys) for keys in own["keyframes"]]
     return _with_lost_comments(text, tomlkit.dumps(document))
 
 
@@ -108,7 +119,7 @@ def _edited_to_mean(experiment: Experiment, text: str) -> str:
         for _ in range(MAX_PASSES):
             text = _edited_once(text, wanted)
             read_back = as_tables(parse(text))
-            if all(read_back.get(table) == wanted.get(table) for table in _UPDATED_TABLES):
+            if all(read_back.get(key) == wanted.get(key) for key in _UPDATED_KEYS):
                 return text
     return dump(experiment)
 
@@ -125,6 +136,7 @@ def _edited_once(text: str, wanted: dict[str, Any]) -> str:
         migrate(document)  # as the new lines are in the present format
     for table in _UPDATED_TABLES:
         _update_table(document, table, present.get(table, {}), wanted.get(table, {}))
+    _update_keyframes(document, present.get("keyframes", []), wanted.get("keyframes", []))
     if "snapshot" not in wanted:
         document.pop("snapshot", None)
 
@@ -136,7 +148,40 @@ def _edited_once(text: str, wanted: dict[str, Any]) -> str:
     return tomlkit.dumps(document)
 
 
-def _update_table(document: tomlkit.TOMLDocument, name: str, old: Values, new: Values) -> None:
+def _update_keyframes(document: tomlkit.TOMLDocument, old: list[Values], new: list[Values]) -> None:
+    """Add, change and remove the `document`'s keyframes, which mean `old` and are to mean `new`."""
+    if old == new:
+        return
+    written = document.get("keyframes")
+    if not new or not isinstance(written, tomlkit.items.AoT):
+        document.pop("keyframes", None)
+        if new:
+            document["keyframes"] = [keyframe_table(keys) for keys in new]
+        return
+    matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
+    # From the last to the first, so that the indices of those still to come stay true.
+    for _, old_first, old_end, new_first, new_end in reversed(matcher.get_opcodes()):
+        shared = min(old_end - old_first, new_end - new_first)
+        for index in reversed(range(old_first + shared, old_end)):
+            del written[index]
+        for keys in reversed(new[new_first + shared : new_end]):
+            written.insert(old_first + shared, keyframe_table(keys))
+        for index, keys in enumerate(new[new_first : new_first + shared], old_first):
+            _update_keyframe(written[index], old[index], keys)
+
+
+def _update_keyframe(written: Any, old: Values, new: Values) -> None:
+    """Change the table that is `written` for one keyframe, from meaning `old` to meaning `new`."""
+    if "values" in old and "values" in new:
+        _update_table(written, "values", old["values"], new["values"])
+    for key in old.keys() - new.keys():
+        del written[key]
+    for key, value in keyframe_table(new).items():
+        if key not in old or (key != "values" and new[key] != old[key]):
+            written[key] = value
+
+
+def _update_table(document: Any, name: str, old: Values, new: Values) -> None:
     """In one table of the document, remove the keys that went, and write those that changed.
 
     `name` is the table's. `old` is what it means now, with its defaults, and `new` is what it is to
@@ -239,7 +284,7 @@ def _find_place(code: str, place: str, start: int) -> range:
     `code` is the file's text with its comments blanked. A key is sought from the index `start`. The
     result is the indices of its characters, and is empty if it is not found.
     """
-    part = re.match(r"(?P<kind>body|scenery) (?P<number>\d+)", place)
+    part = re.match(r"(?P<kind>body|scenery|keyframe) (?P<number>\d+)", place)
     if part:
         return _find_header(code, _PART_HEADERS[part["kind"]], int(part["number"]))
     table, _, key = place.rpartition(" ")

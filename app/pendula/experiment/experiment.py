@@ -19,11 +19,13 @@ from pendula.dynamics.scales import Scales, scales_of
 from pendula.dynamics.statics.rest import rest_parameters, small_angle
 from pendula.experiment import catalogue
 from pendula.experiment.checking import changed_copy, default_settings, notices_about
+from pendula.experiment.keyframes import Keyframe, read_keyframes
 from pendula.experiment.labels import about_scene, labels_and_units
 from pendula.experiment.loading import with_python_controller
 from pendula.experiment.settings import (
     BifurcationSettings,
     FigureSettings,
+    FilmSettings,
     FitSettings,
     MapSettings,
     RunSettings,
@@ -82,6 +84,7 @@ class Experiment:
         scene: Declares the values, and builds the system from them.
         values: The parameters, the start and the scene's choices, by name.
         run: The table [run]. Each other table of `SETTINGS` has its attribute too, as `map` has.
+        keyframes: What its film shows at chosen moments, in the order of their times.
         title: The user's or the preset's title, if any.
         snapshot: A saved moment to go on from, in place of the start.
         sliders: Other (low, high) ends for some values' sliders.
@@ -101,6 +104,8 @@ class Experiment:
     bifurcation: BifurcationSettings = field(default_factory=BifurcationSettings)
     fit: FitSettings = field(default_factory=FitSettings)
     figure: FigureSettings = field(default_factory=FigureSettings)
+    film: FilmSettings = field(default_factory=FilmSettings)
+    keyframes: tuple[Keyframe, ...] = ()
     title: str = ""
     snapshot: Snapshot | None = None
     sliders: Values = field(default_factory=dict)
@@ -143,6 +148,10 @@ class Experiment:
             **tables: New settings by table, as in `run={"dt": 0.01}`.
         """
         return changed_copy(self, values or {}, tables)
+
+    def with_keyframes(self, keyframes: object) -> Experiment:
+        """Make a copy with other `keyframes`, a list of tables or of `Keyframe`s, once checked."""
+        return replace(self, keyframes=read_keyframes(keyframes, self))
 
     def controlled_by(
         self, source: Path | Callable[..., Any], apart: Callable[[float], None] | None = None

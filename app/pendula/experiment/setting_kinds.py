@@ -117,6 +117,26 @@ class Axis(Value):
 
 
 @dataclass(frozen=True)
+class Sweep(Text):
+    """Reads "g=20:1" or (name, first, last) as text. A film checks it against the scene."""
+
+    def _read(self, given: object) -> str:
+        if isinstance(given, list | tuple) and len(given) == 3:
+            given = "{}={}:{}".format(*given)
+        return super()._read(given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Degrees(Number):
+    """Reads a number of degrees, which may be written with its unit."""
+
+    def _read(self, given: object) -> float:
+        if isinstance(given, str):
+            given = given.removesuffix("°").removesuffix("deg")
+        return super()._read(given)
+
+
+@dataclass(frozen=True)
 class RangeOrAuto(Value):
     """Reads "A:B" or "auto". The result is text too, with plain numbers in rising order."""
 

@@ -11,6 +11,7 @@ from pendula.experiment.palettes import Palette, PaletteChoice
 from pendula.experiment.setting_kinds import (
     MAX_ORBITS,
     Axis,
+    Degrees,
     Extent,
     NamedRange,
     NumberTable,
@@ -18,6 +19,7 @@ from pendula.experiment.setting_kinds import (
     PixelSize,
     RangeOrAuto,
     StartList,
+    Sweep,
     TextList,
 )
 from pendula.integrators.methods import AUTO, METHODS, Method, method_named
@@ -35,6 +37,7 @@ from pendula.model.values import (
 
 MAX_MAP_SIDE = 65_536  # pixels
 MAX_FIGURE_SIDE = 8192  # pixels
+MAX_FILM_LENGTH = 86_400  # s
 FIGURE_SIZE = Extent(1400, 1000)
 
 
@@ -489,6 +492,54 @@ class FitSettings:
         }
 
 
+@dataclass(frozen=True)
+class FilmSettings:
+    """The table [film]: a film's length and frames, and the moves that need no keyframes."""
+
+    time: float | None = setting(
+        OptionalNumber,
+        None,
+        "The film's length. By default, up to its last keyframe",
+        label="Length",
+        unit="s",
+        above=0,
+        most=MAX_FILM_LENGTH,
+    )
+    fps: float | None = setting(
+        OptionalNumber,
+        None,
+        "Frames a second. By default 30, or 25 for a GIF",
+        label="Frames",
+        unit="/s",
+        least=0.01,
+        most=1000,
+    )
+    size: Extent | None = setting(
+        PixelSize,
+        None,
+        "In pixels. By default 1920x1080, or 640x360 for a GIF",
+        label="Pixels",
+        most=MAX_FIGURE_SIDE,
+    )
+    orbit: float = setting(
+        Degrees, 0.0, "How far the camera goes round", label="Orbit", unit="°", least=-1e6, most=1e6
+    )
+    zoom: bool = _switch("Zoom from the whole map to its region", "Zoom in from the whole map")
+    over: str = setting(
+        Sweep, "", "A value that changes while the finished map is filmed, as NAME=A:B"
+    )
+    loop: bool = _switch("End where it began", "Loop")
+    blur: int = setting(
+        Number,
+        1,
+        "Motion blur: how many moments are averaged in each frame",
+        label="Motion blur",
+        least=1,
+        most=64,
+        whole=True,
+    )
+
+
 # The results in [fit], when there are none. Any change to the model or the question empties them.
 NO_FIT_RESULTS: Values = {
     "combinations": {},
@@ -503,6 +554,7 @@ DIAGRAMS: dict[str, type[Any]] = {
     "section": SectionSettings,
     "bifurcation": BifurcationSettings,
     "fit": FitSettings,
+    "film": FilmSettings,
     "figure": FigureSettings,
 }
 

@@ -6,12 +6,11 @@ Each module makes one kind of output, and `files/` then writes its format. Start
 |---|---|
 | `shots` | Pictures of a player, with its plots and caption: one, a burst, or a film's frames |
 | `film` | A film: its settings, and the loop over its frames |
-| `animation` | What a film moves besides time: the camera, a map's region and a value |
 | `figures`, `run_figure`, `map_figure` | Figures for a paper: of plots, of a run, and of a map |
 | `sampling/` | A scene in play as pieces that move, for models and pages |
 | `model` | A `.glb` model of one moment |
 
-Anything that is to change in the course of a film belongs in `animation.Animation`. For a new kind
+Anything that is to change in the course of a film belongs in `players/films/`. For a new kind
 of output, such as a web page, declare an `OutputKind` in `files/output.py` and add a module here
 that writes inside `writing`. `model.scene_meshes` gives it any moment as named meshes.
 """

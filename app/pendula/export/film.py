@@ -1,9 +1,10 @@
-"""A film: frames at even simulated times, however long each takes to draw."""
+"""A film as a video or a GIF: frames at even times, however long each takes to draw."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -11,24 +12,18 @@ from PIL import Image
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Extent
-from pendula.export.animation import Animation
-from pendula.export.shots import ShotSeries, SlideContents, held_at
+from pendula.export.shots import ShotSeries, SlideContents, held_at, scene_size
 from pendula.files.output import FILM, check_output
 from pendula.files.video import save_film
-from pendula.model.values import Number
 from pendula.players.base import Player
+from pendula.players.films.player import FilmPlayer, FilmSource, PlayerOpener
+from pendula.players.films.storyboard import FRAME_RATE, Storyboard
 from pendula.players.start import offscreen_player
 from pendula.progress import Progress, progress_bar
-from pendula.render.offscreen import PICTURE_SIZE, OffscreenRenderer, offscreen_renderer
+from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
 
-LENGTH = Number("time", 10.0, "The film's length", label="Length", unit="s", above=0, most=86_400)
-RATE = Number("fps", 30.0, "Frames a second", label="Frames", unit="/s", least=0.01, most=1000)
-ORBIT = Number(
-    "orbit", 0.0, "How far the camera goes round", label="Orbit", unit="°", least=-1e6, most=1e6
-)
-
-VIDEO_SIZE = "1920x1080"
-GIF_SIZE = "640x360"
+VIDEO_SIZE = Extent(1920, 1080)
+GIF_SIZE = Extent(640, 360)
 GIF_RATE = 25  # frames a second
 MAX_GIF_RATE = 50  # browsers slow a faster one down to ten
 MAX_GIF_PIXELS = 250_000_000  # in all frames, which wait on disk until the palette is known
@@ -37,22 +32,16 @@ FILM_OVERSAMPLING = 2  # a frame is drawn so many times as large, and reduced
 
 
 class Film:
-    """A film that is ready to be made. Making this only checks the settings, as a user gave them.
-
-    A second of film is `run.speed` simulated seconds, as in the window. For `fps`, `size` and
-    `orbit`, None and "" mean the default.
+    """A film that is ready to be made. Making this only checks it, and raises InputError.
 
     Args:
-        experiment: What to film, from its snapshot if it has one.
+        experiment: What to film, as its table [film] and its keyframes say, from any snapshot.
         path: Ends in .mp4 or .gif.
-        time: The film's length, in s.
-        fps: Frames a second.
-        size: The width and height, in pixels.
-        orbit: How far the camera goes round, in degrees.
-        zoom: Whether to zoom from the map's whole region to the experiment's.
-        over: A value that changes in the course of a film of the map, as NAME=A:B.
+        open_source: Makes what the frames are taken from, in place of the experiment's own player.
+            It is given the function that makes players for this film, and may be called again.
 
     Attributes:
+        size: The width and height, in pixels.
         notices: Where the film will differ from what was asked for.
     """
 
@@ -60,30 +49,27 @@ class Film:
         self,
         experiment: Experiment,
         path: Path,
-        time: object,
-        fps: object,
-        size: object,
-        orbit: object,
-        zoom: bool,
-        over: str | None = None,
+        open_source: Callable[[PlayerOpener], FilmSource] | None = None,
     ) -> None:
+        check_output(path, [FILM], experiment)
         self.notices: list[str] = []
+        self._experiment = experiment
         self._path = path
         self._is_gif = path.suffix.lower() == ".gif"
-        self._rate = self._read_rate(fps)
-        self._frame_count = round(LENGTH.read(time) * self._rate)
+        self._rate = self._choose_rate(experiment.film.fps)
+        self._storyboard = Storyboard(experiment, float(self._rate))
+        self._frame_count = round(self._storyboard.length * self._rate)
         if not self._frame_count:
-            raise InputError("time: that is too short for a single frame.")
-        self._size = self._read_size(size)
-        self._animation = Animation(experiment, self._frame_count, _read_orbit(orbit), zoom, over)
-        self.notices += SlideContents.of(self._animation.experiment, self._size).notices
-        check_output(path, [FILM], experiment)
+            raise InputError("that is too short for a single frame.", key="time")
+        self.size = self._choose_size(experiment.film.size)
+        self.notices += self._storyboard.notices
+        self.notices += SlideContents.of(self._storyboard.experiment, self.size).notices
+        self._open_source = open_source or partial(FilmPlayer, self._storyboard)
 
-    def _read_rate(self, fps: object) -> Fraction:
-        """Read the frames a second, and lower them with a notice if a GIF cannot show so many."""
-        default = GIF_RATE if self._is_gif else RATE.default
-        rate = Fraction(RATE.read(_or_default(fps, default)))
-        rate = rate.limit_denominator(MAX_RATE_DENOMINATOR)
+    def _choose_rate(self, fps: float | None) -> Fraction:
+        """Give the frames a second, and lower them with a notice if a GIF cannot show so many."""
+        default = GIF_RATE if self._is_gif else FRAME_RATE
+        rate = Fraction(fps or default).limit_denominator(MAX_RATE_DENOMINATOR)
         if self._is_gif and rate > MAX_GIF_RATE:
             self.notices.append(
                 f"A GIF shows {MAX_GIF_RATE} frames a second at most, "
@@ -92,10 +78,9 @@ class Film:
             return Fraction(MAX_GIF_RATE)
         return rate
 
-    def _read_size(self, size: object) -> Extent:
-        """Read the size. A GIF's is limited, and a video's is made even, with a notice."""
-        default = GIF_SIZE if self._is_gif else VIDEO_SIZE
-        asked: Extent = PICTURE_SIZE.read(_or_default(size, default))
+    def _choose_size(self, size: Extent | None) -> Extent:
+        """Give the size. A GIF's is limited, and a video's is made even, with a notice."""
+        asked = size or (GIF_SIZE if self._is_gif else VIDEO_SIZE)
         if self._is_gif:
             if self._frame_count * asked.width * asked.height > MAX_GIF_PIXELS:
                 raise InputError(
@@ -103,22 +88,24 @@ class Film:
                     "Make it smaller, or an MP4."
                 )
             return asked
-        even: Extent = PICTURE_SIZE.read([side + side % 2 for side in asked])
+        even = Extent(*(side + side % 2 for side in asked))
         if even != asked:
             self.notices.append(f"H.264 needs even sides, so the video is {even}, not {asked}.")
         return even
 
     def save(self, renderer: OffscreenRenderer, progress: Progress) -> None:
         """Draw the frames with `renderer` and write the file, telling `progress` how far it is."""
-        experiment = self._animation.experiment
-        with ExitStack() as open_players:
-            player = _open_player(self._animation.experiment_at(0), open_players)
+        with closing(self._open_source(self._open_player)) as source, renderer.series():
             # The file stores the view that the player settled on, such as its camera.
-            stored = experiment.changed(view=player.saved().table("view"))
-            stored = replace(stored, snapshot=experiment.snapshot)
-            frames = self._draw_frames(player, open_players, renderer, progress)
-            with renderer.series():
-                save_film(self._path, frames, self._rate, stored)
+            stored = self._storyboard.experiment.changed(view=source.player.saved().table("view"))
+            stored = replace(stored, keyframes=self._experiment.keyframes)
+            frames = self._draw_frames(source, renderer, progress)
+            save_film(self._path, frames, self._rate, stored)
+
+    def _open_player(self, experiment: Experiment) -> Player:
+        """Make a player of an `experiment`. A map's computes it for the frames' pixels."""
+        size = scene_size(experiment, self.size) if experiment.view.show == "map" else None
+        return offscreen_player(experiment, size, self._storyboard.camera_path)
 
     def save_offscreen(self) -> None:
         """Make the film in a program that has no window, with its notices and a progress bar."""
@@ -127,57 +114,14 @@ class Film:
             self.save(offscreen_renderer(), progress)
 
     def _draw_frames(
-        self,
-        player: Player,
-        open_players: ExitStack,
-        renderer: OffscreenRenderer,
-        progress: Progress,
+        self, source: FilmSource, renderer: OffscreenRenderer, progress: Progress
     ) -> Iterator[Image.Image]:
-        """Draw each frame when the encoder asks for it.
-
-        If the animation `holds_time`, as for a zoom or a changing value, time stands still and each
-        frame is a finished map of its own.
-
-        Args:
-            player: Has the settings of the first frame.
-            open_players: Will close that player, or any that takes its place.
-            renderer: Draws the scene.
-            progress: Is told the fraction of the frames that is done.
-        """
-        animation = self._animation
-        first_camera = player.camera
-        snapshot = animation.experiment.snapshot
-        start = snapshot.time if snapshot else 0.0
-        speed = 0 if animation.holds_time else player.experiment.run.speed
-        end = start + speed * float((self._frame_count - 1) / self._rate)
+        """Draw each frame of a `source` with `renderer`, when the encoder asks for it."""
+        end = self._storyboard.clock_at(float((self._frame_count - 1) / self._rate))
         # The series keeps the plots' axes still up to `end`. False is for an opaque background.
-        series = ShotSeries(player, end, self._size, False, held_at(progress, 0))
-
+        series = ShotSeries(source.player, end, self.size, False, held_at(progress, 0))
         for frame in range(self._frame_count):
             frame_progress = held_at(progress, frame / self._frame_count)
-            if animation.holds_time:
-                experiment = animation.experiment_at(frame)
-                if not player.adopt(experiment):  # a value such as a delay changes the system
-                    open_players.close()
-                    player = _open_player(experiment, open_players)
-            player.seek(start + speed * float(frame / self._rate), frame_progress)
-            picture = animation.picture_at(frame, player, first_camera)
-            yield series.take(player, picture, renderer, frame_progress, FILM_OVERSAMPLING)
-
-
-def _open_player(experiment: Experiment, open_players: ExitStack) -> Player:
-    """Start a player, which the stack will close."""
-    return open_players.enter_context(closing(offscreen_player(experiment)))
-
-
-def _or_default(setting: object, default: object) -> object:
-    """Give the default in place of a setting that is None or empty text."""
-    if setting is None or (isinstance(setting, str) and not setting):
-        return default
-    return setting
-
-
-def _read_orbit(orbit: object) -> float:
-    """Read a number of degrees, which may be written with its unit."""
-    text = str(_or_default(orbit, 0))
-    return float(ORBIT.read(text.removesuffix("°").removesuffix("deg")))
+            source.seek(float(frame / self._rate), frame_progress)
+            picture = source.picture()
+            yield series.take(source.player, picture, renderer, frame_progress, FILM_OVERSAMPLING)

@@ -6,6 +6,7 @@ Start with `base.py`, which says what every `Player` does, and `start.py`, which
 |---|---|
 | `trajectory/` | The player of a motion, with its ghosts, its fan, its trails and its recording |
 | `maps/` | The player of a phase map, with the preview of one pixel's motion |
+| `films/` | A film's keyframes, and the player that follows them |
 | `live_plots/` | The plots of a motion in play |
 | `dragging` | Posing, throwing and pushing a body with the pointer |
 | `preload` | Getting a lecture's next player ready in the background |

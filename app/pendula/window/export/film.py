@@ -7,16 +7,25 @@ from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import Cancelled, InputError
 from pendula.experiment.experiment import Experiment
-from pendula.experiment.setting_kinds import NamedRange
-from pendula.export.animation import OVER, ValueSweep, sweepable_names
-from pendula.export.film import LENGTH, ORBIT, RATE, Film
+from pendula.experiment.setting_kinds import Axis, NamedRange
+from pendula.export.film import Film
 from pendula.files.output import FILM
+from pendula.model.values import Number
+from pendula.players.films.script import ValueSweep, sweepable_names
 from pendula.window.export.form import ExportDialog, drawing
 from pendula.window.panes.viewport import Viewport
 from pendula.window.widgets.fields import AxisField, DialogField
 from pendula.window.widgets.wording import in_window_words
 
 DEFAULT_SIZE = "1280x720"
+LENGTH = Number("time", 10.0, "The film's length", label="Length", unit="s", above=0, most=86_400)
+RATE = Number("fps", 30.0, "Frames a second", label="Frames", unit="/s", least=0.01, most=1000)
+ORBIT = Number(
+    "orbit", 0.0, "How far the camera goes round", label="Orbit", unit="°", least=-1e6, most=1e6
+)
+OVER = Axis(
+    "over", None, "The value that changes, from the film's first frame to its last", label="Value"
+)
 
 
 class ChangeField(AxisField):
@@ -108,7 +117,9 @@ class FilmDialog(ExportDialog):
         if not path:
             return
         try:
-            film = Film(experiment, path, length, rate, size, orbit, self.zoom.isChecked(), change)
+            settings = {"time": length, "fps": rate, "size": size, "orbit": orbit}
+            settings |= {"zoom": self.zoom.isChecked(), "over": change or ""}
+            film = Film(experiment.changed(film=settings), path)
         except InputError as error:
             self._complain(error)
             return
