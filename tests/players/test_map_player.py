@@ -154,8 +154,13 @@ def test_a_film_of_times_computes_one_map_and_no_draft(tmp_path, jobs, length):
     lab.record(tmp_path / "a.gif", time=length, fps=2, size=64)
     # A plan that is too short for the film is given up at once.
     end = max(4, length - 0.5)
-    assert len({plan for plan in jobs if plan.end_time == end}) == 1
-    assert {(len(plan.x), plan.end_time) for plan in jobs} <= {(200, 4), (200, end)}
+    guide, samples = sorted({plan for plan in jobs if plan.end_time == end}, key=lambda p: len(p.x))
+    assert len(samples.x) == 2 * len(guide.x)
+    assert {(len(plan.x), plan.end_time) for plan in jobs} <= {
+        (len(guide.x), 4),
+        (len(guide.x), end),
+        (len(samples.x), end),
+    }
 
 
 def test_a_prepared_map_has_nothing_left_to_compile(monkeypatch, jobs):

@@ -287,7 +287,8 @@ class Lab(ExperimentHolder):
                 coordinate, rate or parameter.
             y: What varies up it.
             measure: What a pixel holds: "flip", "flip:NAME", "flip:any", "when:CONDITION",
-                "value:FORMULA", "recovery", "lyapunov" or "energy-error".
+                "value:FORMULA", "angles", "angles:NAME,NAME", "recovery", "lyapunov" or
+                "energy-error".
             backend: "gpu" for wgpu, "cpu" for numba, or "auto" for the quicker.
             precision: "f32" or "f64". By default f32, if a trial shows that it holds the answer.
             threads: How many to use. By default, one a core.

@@ -57,7 +57,9 @@ class FilmPlayer:
         time: The present moment in the film, in s.
     """
 
-    def __init__(self, storyboard: Storyboard, open_player: PlayerOpener = offscreen_player) -> None:
+    def __init__(
+        self, storyboard: Storyboard, open_player: PlayerOpener = offscreen_player
+    ) -> None:
         self._open_player = open_player
         self._storyboard = storyboard
         self._value_times = [key.time for key in storyboard.keyframes if key.values]
