@@ -39,17 +39,20 @@ print(json.dumps([(time.perf_counter() - begun) / count, (time.process_time() - 
 """
 
 
-def measure(command, target=""):
+def cost_of(command):
+    """A command's seconds by the clock and of all the cores, and its most memory in GB."""
     with tempfile.TemporaryDirectory() as folder:
         begun = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "pendula", *command.split()], cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
-        report(
-            command,
-            f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB, {time.perf_counter() - begun:.0f} s",
-            target,
-        )
+        cpu = usage.ru_utime + usage.ru_stime
+        return time.perf_counter() - begun, cpu, usage.ru_maxrss * 1024 / 1e9
+
+
+def measure(command, target=""):
+    clock, _, memory = cost_of(command)
+    report(command, f"{memory:.2f} GB, {clock:.0f} s", target)
 
 
 def compare(what, source, name, count, target="", **options):
@@ -88,6 +91,25 @@ def kinds():
     compare("a PNG", "double-pendulum", "a.png", 3, size="1920x1080")
 
 
+def still():
+    """A clean 3840x2160 map, by the clock (and of CPU), against `map` for as many samples"""
+    cost_of("shot phase-map --clean --size 64x36 -o a.png")  # compiles the system
+    # The same samples: 2 by 2 a pixel, over the region that the wide picture shows.
+    same = "map phase-map --size 7680x4320 --x theta1=-16*pi/9:16*pi/9"
+    clock, cpu, memory = cost_of("shot phase-map --clean --size 3840x2160 -o a.png")
+    report("shot --clean", f"{clock:.1f} s ({cpu:.1f}), {memory:.2f} GB")
+    for what, flags in (("map --bare", "--bare -o a.png"), ("map, only the numbers", "-o a.npy")):
+        map_clock, map_cpu, _ = cost_of(f"{same} {flags}")
+        ratios = f"{clock / map_clock:.2f} ({cpu / map_cpu:.2f})"
+        report(f"{what}; shot over that", f"{map_clock:.1f} s ({map_cpu:.1f}), {ratios}", "1.5")
+
+
+def largest():
+    """The largest picture of a map, of 268 million samples when it is clean"""
+    for flags in ("--clean", "--no-clean"):
+        measure(f"shot phase-map --set map.time=0.5 {flags} --size 8192 -o a.png", "under 1.5 GB")
+
+
 def poster():
     """A1 at 300 dpi"""
     for flags in (
@@ -107,4 +129,4 @@ def film():
 
 
 if __name__ == "__main__":
-    run_sections(frame, kinds, film, poster)
+    run_sections(frame, kinds, film, still, largest, poster)
