@@ -217,7 +217,8 @@ def _guessed_slider(spec: SystemSpec, name: str, value: float) -> _SliderGuess:
     if name in spec.rates:
         label = f"{label_of(coordinate)}′"
         span = _either_side(max(2 * size, 10 if is_angle else 2))
-        return _SliderGuess(label, f"Rate of {coordinate}", f"{unit or 1}/s", START, span)
+        rate_unit = spec.units.get(name, f"{unit}/s" if unit else "")
+        return _SliderGuess(label, f"Rate of {coordinate}", rate_unit, START, span)
     if name in spec.coordinates:
         if is_angle:
             span = _either_side(math.pi)

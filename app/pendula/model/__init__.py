@@ -13,6 +13,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     formulas.py: Formulas in those names, and the table `define`.
     pieces.py: Bodies and scenery, with frames.py for where they are and shapes.py for their shapes.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
+    lengths.py: Which values are surely lengths, and so are labelled in metres.
     cost.py: The estimate by which a system is refused as too large.
     validation.py: Checks of the system with its values, and notices of likely mistakes.
     tables.py: Helpers that read one key of a table.

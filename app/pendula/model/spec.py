@@ -16,6 +16,7 @@ from pendula.errors import InputError, quoted, unknown, within
 from pendula.model.constraints import ConstraintReader
 from pendula.model.cost import MAX_COST, estimate_cost
 from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
+from pendula.model.lengths import length_names, squared_parts
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.pieces import Piece, PieceReader
 from pendula.model.tables import (
@@ -245,12 +246,38 @@ class SystemSpec(SystemNames):
             }
 
     def _read_units(self, scope: FormulaScope, values: Values) -> dict[str, str]:
-        """Read the table `units`, on top of "rad" for each value that seems to be an angle."""
+        """Read the table `units`, on top of "rad" for likely angles and "m" for sure lengths."""
         units = dict.fromkeys(self._guessed_angles(values), "rad")
         known = [*scope.names, *self.columns, *self.force_columns]
         for name, unit in table_at(self.table, "units", known).items():
             units[name] = as_text("units", unit)
+
+        angles = [*self.angles, *(name for name, unit in units.items() if unit == "rad")]
+        lengths = self._sure_lengths(angles)
+        # One length in feet, or g in them, shows that the system is not in metres.
+        is_in_metres = all(units.get(name, "m") == "m" for name in lengths)
+        if is_in_metres and units.get("g", "m/s²").startswith("m/"):
+            return dict.fromkeys(lengths, "m") | units
         return units
+
+    def _sure_lengths(self, angles: list[str]) -> list[str]:
+        """Find the coordinates and parameters that are lengths, from how they place the masses.
+
+        What is only drawn proves nothing, since any quantity may be shown as a distance. In every
+        form but "bodies", that goes for the bodies too.
+        """
+        if self.form != "bodies":
+            return []
+        lengths: list[Node] = []
+        for body in self.bodies:
+            lengths += body.centre
+            if body.shape and body.frame.is_rotating:  # its size then gives its inertia
+                lengths += body.shape.size
+        gaps = [contact.gap for contact in self.contacts.values()]
+        balanced = [*self.constraints.values(), *gaps, *squared_parts(self.potential)]
+        found = length_names(lengths, balanced, self.formulas, angles)
+        found -= {"g", *(body.mass.name for body in self.bodies)}
+        return [name for name in (*self.coordinates, *self.parameters) if name in found]
 
     def _guessed_angles(self, values: Values) -> list[str]:
         """Find the parameters that a sine or cosine is taken of, and what is given in degrees.
