@@ -11,4 +11,5 @@ A scene that a [system] table can describe is one file in gallery/. Any other is
 To add a folder, start from a copy of chain/, which is the shortest.
 """
 
+FEATURED = ("pendulum",)  # of the gallery, at the head of the Scene menu
 FOR_RECORDINGS = "pendulum"  # the scene that a recording opens with, if none is chosen

@@ -40,7 +40,7 @@ def declare(given: Values) -> Sequence[Value]:
 @cache
 def _declared(links: int) -> Sequence[Value]:
     values: list[Value] = [LINKS, gravity()]
-    group = "Masses and lengths"
+    group = "Masses and lengths" if links > 1 else "Parameters"  # many would hide the start
     for i in range(1, links + 1):
         n = subscript(i)
         values += [

@@ -1,12 +1,15 @@
 """The sphere, resting on its plane of projection, which is the floor at z = 0.
 
 A line from the sphere's top through the bob meets the floor at 2r·(q₁, q₂), where a marker stands.
+Either the bob or that marker can be dragged.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawing.drawables import Drawable, Floor, Solid, Stroke
+from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import (
     Array,
     aiming_matrix,
@@ -15,11 +18,14 @@ from pendula.views.drawing.geometry import (
     placement_matrix,
 )
 from pendula.views.drawing.meshes import ball_mesh, cylinder_mesh, join_meshes
-from pendula.views.theme import CORAL, GREEN, PURPLE, STEEL
-from pendula.views.view import Arc, NameTag, Row, Rows, Support, Trail, View, length_tag
+from pendula.views.text import Label
+from pendula.views.theme import CORAL, GREEN, PURPLE, STEEL, Colour, rgb
+from pendula.views.view import FINGERTIP, Arc, NameTag, Row, Rows, Support, Trail, View, length_tag
 
 # In radii. A marker that goes further is let out of the picture, or the sphere would be tiny.
 _MAX_FRAMED_REACH = 4.2
+_MARKER_HEIGHT = 0.13  # in radii
+_LILAC = rgb(0xC9ABFF)  # the marker's purple is too dark to read
 
 
 class SceneView(View):
@@ -40,7 +46,7 @@ class SceneView(View):
         self._pivot_and_top = join_meshes(pivot, top)
         rod = cylinder_mesh((0, 0, 0), (0, 0, r), 0.02 * r, STEEL)
         self._arm = join_meshes(rod, ball_mesh((0, 0, r), bob_radius, GREEN))
-        self._marker = cylinder_mesh((0, 0, 0), (0, 0, 0.13 * r), 0.085 * r, PURPLE)
+        self._marker = cylinder_mesh((0, 0, 0), (0, 0, _MARKER_HEIGHT * r), 0.085 * r, PURPLE)
         self._guides = self._guide_circles()
 
         # These are in radii. The marker is the bob's projection on the floor. If it can go very
@@ -99,22 +105,60 @@ class SceneView(View):
         return np.stack(np.broadcast_arrays(self._pivot, self._bob(rows)))
 
     def drawables(self, now: Row) -> list[Drawable]:
-        """Give the sphere, the arm, the marker and the line to it, in the row `now`."""
+        """Give the sphere, the arm, the marker, the line to it and the labels, in the row `now`."""
         drawables: list[Drawable] = [
             Floor((0, 0, 0), self._floor_radius),
             Solid(self._pivot_and_top, shadow="none"),
             Solid(self._arm, aiming_matrix(self._pivot, self._bob(now) - self._pivot)),
             Stroke(self._guides, (*self.theme.ink(PURPLE), 0.5), 1.4),
             Solid(self._glass, opacity=0.15),
+            self._label("north pole", CORAL, self._top, anchor=(-0.12, -0.1)),
         ]
         line_end = self._projected_bob(now)
         distance = np.hypot(line_end[0], line_end[1])
-        if distance <= self._floor_radius:
+        if self._has_marker(now):
             drawables.append(Solid(self._marker, placement_matrix(line_end)))
+            drawables.append(self._label("bob's projection", _LILAC, line_end, anchor=(0.5, 1.5)))
         elif np.isfinite(distance):  # the bob is near the top, so end above the floor's edge
             line_end = self._top + (line_end - self._top) * self._floor_radius / distance
         drawables.append(Stroke(np.array([self._top, line_end]), (*CORAL, 0.8), 2.6))
         return drawables
+
+    def _label(self, text: str, colour: Colour, at: Array, anchor: tuple[float, float]) -> Sprite:
+        return Sprite(Label(text, self.theme.ink(colour), 15, outline=self.theme.sky), at, anchor)
+
+    def body_solids(self, now: Row, body: int | None = None) -> list[Solid]:
+        """Give the bob in the row `now`. The halo of that one `body` is round its marker too."""
+        solids = super().body_solids(now, body)
+        if body is not None and self._has_marker(now):
+            solids.append(Solid(self._marker, placement_matrix(self._projected_bob(now))))
+        return solids
+
+    def _has_marker(self, now: Row) -> bool:
+        """Say whether the marker is on the floor, and so is drawn."""
+        return bool(np.linalg.norm(self._projected_bob(now)) <= self._floor_radius)
+
+    def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
+        """Give 0 if the `ray` from the `eye` points at the bob or its marker, in the row `now`."""
+        if self._points_at_marker(now, eye, ray):
+            return 0
+        return super().pick(now, eye, ray)
+
+    def grip(self, now: Row, body: int, eye: Array, ray: Array) -> Callable[[Row | Rows], Array]:
+        """Hold the marker if the `ray` from the `eye` points at it `now`, and else the `body`."""
+        if self._points_at_marker(now, eye, ray):
+            return self._projected_bob
+        return super().grip(now, body, eye, ray)
+
+    def _points_at_marker(self, now: Row, eye: Array, ray: Array) -> bool:
+        """Say whether a ray points at the marker. Near the bottom the bob covers it, and wins."""
+        if not self._has_marker(now) or super().pick(now, eye, ray) is not None:
+            return False
+        height = _MARKER_HEIGHT * self._radius
+        offset = self._projected_bob(now) + (0, 0, height / 2) - eye
+        depth = offset @ ray
+        miss = np.linalg.norm(np.cross(offset, ray))
+        return bool(depth > 0 and miss < max(height, FINGERTIP * depth))
 
     def trails(self, past: Rows) -> list[Trail]:
         """Give the marker's path through the `past` while it is on the floor, and the bob's."""

@@ -48,7 +48,7 @@ def test_the_browser_is_searched_and_opens_a_scene_by_keys_or_by_a_click(user):
     user.press("ctrl+a")
     user.type("simple pendulum")
     assert len(titles()) > 2
-    assert browser.cards.currentItem().data(ENTRY_ROLE).source == "chain:simple"
+    assert browser.cards.currentItem().data(ENTRY_ROLE).source == "pendulum"
     user.press("ctrl+a")
     user.type("double rods")
     user.press("Return")

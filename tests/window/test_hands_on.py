@@ -7,6 +7,7 @@ from PyQt6.QtCore import QPointF
 
 import pendula
 from pendula.files.sources import open_source
+from pendula.views.drawing.drawables import Sprite
 from support.motion import read_csv
 
 
@@ -45,6 +46,23 @@ def test_a_body_lights_up_and_follows_the_pointer(new_user, scene):
     assert not any(
         value for name, value in user.session.experiment.start.items() if name.endswith("_dot")
     )
+
+
+@pytest.mark.parametrize("chart", ["stereographic", "angles"])
+def test_the_spheres_marker_is_named_and_drags_the_bob(new_user, chart):
+    user = new_user("spherical-pendulum")
+    user.session.edit("values", "chart", chart)
+    user.press("space", "r")
+    user.settle()
+    user.seen()
+    # With r = 0.5 the marker is at (q1, q2), and the pole at a height of 1.
+    sprites = [each for each in user.session.player.drawables() if isinstance(each, Sprite)]
+    named = {each.art.text: list(each.at) for each in sprites}
+    assert named == {"north pole": [0, 0, 1], "bob's projection": pytest.approx([1, 0, 0])}
+    user.drag(user.view, user.place_of((1, 0, 0.02)), user.place_of((-0.3, -0.9, 0.02)))
+    user.settle()
+    values = user.session.experiment.values
+    assert (values["q1"], values["q2"]) == pytest.approx((-0.3, -0.9), abs=0.02)
 
 
 def test_a_flick_throws(new_user, monkeypatch):

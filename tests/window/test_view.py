@@ -41,12 +41,14 @@ def test_it_opens_in_motion_with_the_bob_where_the_physics_has_it(user):
 def test_the_simple_pendulum_is_in_plain_sight_and_the_camera_rides_on_its_bob(user):
     user.choose("Scene", "Simple pendulum")
     user.settle()
-    assert user.session.player.experiment.values["links"] == 1
+    assert user.window.windowTitle() == "Simple pendulum – Pendula"
+    assert user.session.experiment.name in catalogue.by_subject()["Pendulums"]
+    assert not user.window.panel.fields["values.l"].visibleRegion().isEmpty()
     user.choose("View", "Ride On", "Body 1")
     user.settle()
     seen = user.body()
-    angle = user.session.motion.playback.now["theta1"]
-    user.until(lambda: abs(user.session.motion.playback.now["theta1"] - angle) > 0.1)
+    angle = user.session.motion.playback.now["theta"]
+    user.until(lambda: abs(user.session.motion.playback.now["theta"] - angle) > 0.1)
     assert user.body() == pytest.approx(seen)
 
 
@@ -54,8 +56,9 @@ def test_shortcuts_and_presets(user):
     user.press("ctrl+5")
     user.settle()
     assert user.session.player.experiment.name == "cart-pole"
-    user.choose("Scene", "Pendulums", "Chain presets", "")
+    user.choose("Scene", "Pendulums", "Chain presets", "One link")
     user.settle()
+    assert not user.window.panel.fields["values.l1"].visibleRegion().isEmpty()
     assert user.session.player.experiment.values["links"] == 1
 
 

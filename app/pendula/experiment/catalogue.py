@@ -75,6 +75,11 @@ def for_recordings() -> str:
     return str(importlib.import_module(_PACKAGE).FOR_RECORDINGS)
 
 
+def featured() -> list[str]:
+    """Name the gallery's scenes that head the Scene menu, above the built-in ones."""
+    return list(importlib.import_module(_PACKAGE).FEATURED)
+
+
 def by_subject() -> dict[str, list[str]]:
     """List the scenes' names under each subject that has any."""
     subjects = {name: _description(name).get("subject", SUBJECTS[0]) for name in scene_names()}
@@ -137,15 +142,6 @@ def preset(name: str, preset_name: str) -> Traversable:
 def preset_titles(name: str) -> set[str]:
     """Give the titles of the presets of the scene of that `name`."""
     return {_read_toml(file)["title"] for file in presets(name).values()}
-
-
-def featured_presets() -> dict[str, str]:
-    """Give "scene:preset" for each preset that is in the Scene menu, by its title there."""
-    sources = {}
-    for name in _built_in_packages():
-        for preset_name, menu_title in about(name).get("featured", {}).items():
-            sources[menu_title] = f"{name}:{preset_name}"
-    return sources
 
 
 # Browsing

@@ -170,12 +170,12 @@ class Menus:
         self.add(menu, "&Redo", self.controls.documents.redo, "Ctrl+Shift+Z")
 
     def _fill_scene(self, menu: QMenu) -> None:
-        """List the featured presets, the built-in scenes, the gallery, and the editor's items."""
+        """List the featured and the built-in scenes, the gallery, and the editor's items."""
         editor = self.controls.editor
         self.add(menu, "&Browse Scenes…", self.controls.browse, "Ctrl+B")
         menu.addSeparator()
-        for title, source in catalogue.featured_presets().items():
-            self.add(menu, title, partial(self.controls.documents.open_source, source))
+        for name in catalogue.featured():
+            self._add_scene(menu, name)
         built_in = [name for name in catalogue.scene_names() if name not in catalogue.gallery()]
         for number, name in enumerate(built_in, 1):
             keys = f"Ctrl+{number}" if number < 10 else ""
