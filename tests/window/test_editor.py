@@ -1,5 +1,6 @@
 """The editor for a typed system: its errors, its equations, and what is saved."""
 
+import math
 import os
 import random
 
@@ -8,6 +9,8 @@ import pytest
 from PyQt6.QtWidgets import QApplication
 
 import pendula
+from pendula.experiment.document import parse
+from pendula.window.panes.degrees_question import bare_angles
 from pendula.window.widgets.typeset import TypesetLines
 
 
@@ -31,6 +34,60 @@ def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor
     assert formulas.height() > 30
     user.push("Copy LaTeX")
     assert r"2 m r \dot{r} \dot{\theta}" in QApplication.clipboard().text()
+
+
+def test_the_last_systems_equations_go_as_soon_as_another_is_applied(user, editor):
+    page = editor._equations
+    user.until(lambda: page.widget().findChild(TypesetLines))
+    retype(editor, "k = 40", "k = 41")
+    editor.apply()
+    assert page.widget().findChild(TypesetLines)  # they are the same for any k
+    user.settle()
+
+    retype(editor, "^2/2", "^4/4")
+    editor.apply()
+    assert not page.widget().findChild(TypesetLines)
+    assert not page.copy_button.isEnabled()
+    user.until(lambda: page.widget().findChild(TypesetLines))
+    user.push("Copy LaTeX")
+    assert "^{3}" in QApplication.clipboard().text()
+
+
+def test_the_editor_asks_whether_a_bare_angle_is_in_degrees(user, editor):
+    question = editor.question
+    retype(editor, '"70deg"', "30  # my start")
+    editor.apply()
+    user.settle()
+    assert (
+        question.text.text() == 'theta = 30 is in radians, which is 1718.9°. Did you mean "30deg"?'
+    )
+    user.push("Yes, degrees")
+    user.settle()
+    assert 'theta = "30deg"  # my start' in editor.text.toPlainText()
+    assert user.session.experiment.values["theta"] == pytest.approx(math.pi / 6)
+    assert question.isHidden()
+
+    retype(editor, '"30deg"', "10")
+    user.until(question.isVisible)
+    user.push("No, radians")
+    assert editor.check()
+    assert question.isHidden()
+    assert "theta = 10" in editor.text.toPlainText()
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [
+        ("θ = 5\nalpha = -22.5", ["θ", "alpha"]),
+        ('θ = "400deg"\nalpha = "3*pi"', []),
+        ("θ = 3\nalpha = 6.28", []),
+        ("θ = 7.853981633974483\nalpha = 0\nθ_dot = 30", []),
+    ],
+)
+def test_only_a_round_angle_of_more_than_half_a_turn_is_asked_about(written, asked):
+    system = 'coordinates = ["θ"]\nangles = ["θ"]\nlagrangian = "θ_dot^2 + k*cos(θ)*sin(alpha)"'
+    text = f"[system]\n{system}\n[values]\nk = 30\n{written}"
+    assert [angle.key for angle in bare_angles(text, parse(text))] == asked
 
 
 def test_an_error_is_marked_where_it_is_typed(user, editor):

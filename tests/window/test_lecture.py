@@ -2,6 +2,7 @@
 
 import pytest
 from PIL import Image
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFileDialog
 
 import pendula
@@ -113,6 +114,24 @@ def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_a
     assert shown(window) == before
     assert not window.isFullScreen()
     assert window.dock.isHidden()
+
+
+@pytest.mark.parametrize("name", ["dock", "editor"])
+def test_esc_gives_a_dock_back_its_width_however_late_the_window_shrinks(new_user, name):
+    user = new_user("kapitza")
+    window = user.window
+    dock = getattr(window, name)
+    dock.show()
+    user.frames()
+    window.resizeDocks([dock], [390], Qt.Orientation.Horizontal)
+    user.frames()
+    window.present(True)
+    window.resize(2000, 1100)  # as a window manager would, which this display lacks
+    user.frames()
+    user.press("Escape")
+    window.resize(1280, 720)
+    user.frames(4)
+    assert dock.width() == 390
 
 
 def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(

@@ -5,6 +5,7 @@ import threading
 from unittest.mock import Mock
 
 import pytest
+from PyQt6.QtWidgets import QLabel
 
 from pendula.experiment.document import dump
 from pendula.files.sources import open_source
@@ -53,13 +54,31 @@ def test_the_old_scene_keeps_its_title_and_panel_until_the_new_one_plays(user, g
     assert window.windowTitle() == "Double pendulum – Pendula"
     assert window.side._heading.text() == "Double pendulum"
     assert "values.m2" in window.panel.fields
-    assert user.session.loader.task.title == "Opening Pendulum"
+    assert user.session.loader.task.title == "Opening Simple pendulum"
     gate.set()
     user.settle()
-    assert window.windowTitle() == "Pendulum – Pendula"
+    assert window.windowTitle() == "Simple pendulum – Pendula"
     assert "values.m2" not in window.panel.fields
     assert window.panel.isEnabled()
     assert user.session.experiment.values["g"] == 9.81
+
+
+def test_the_about_page_changes_with_the_title_and_does_not_wait_for_its_typesetting(user):
+    from pendula.window.widgets.typeset import TypesetLines
+
+    side = user.window.side
+    side.show_about()
+    user.until(lambda: side.findChild(TypesetLines))
+    pages = []
+
+    def note_page():
+        page = side._about.widget()
+        pages.append((side._heading.text(), page.findChild(QLabel).text()))
+
+    user.session.changed.connect(note_page)
+    user.open("pendulum")
+    summaries = {summary[:16] for title, summary in pages if title == "Simple pendulum"}
+    assert summaries == {"The laboratory's"}
 
 
 def test_a_slow_first_scene_is_named_in_the_view(user, gate):

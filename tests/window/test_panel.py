@@ -121,6 +121,6 @@ def test_look_is_open_above_compare_which_opens_for_a_document_that_compares(use
         return [button.text() for button in buttons if button.text()[2:] in ("Look", "Compare")]
 
     assert headings() == ["▾ Look", "▸ Compare"]
-    assert not user.window.panel.fields["view.follow"].visibleRegion().isEmpty()
+    assert not user.window.panel.fields["view.clean"].visibleRegion().isEmpty()
     user.open("double-pendulum:twins")
     assert headings() == ["▾ Look", "▾ Compare"]

@@ -97,9 +97,11 @@ def zoom_towards(viewport: Viewport, position: QPointF, factor: float) -> None:
     motion = viewport.session.motion
     if motion:
         now = motion.playback.now
-        body = motion.view.pick(now, pointer.lens.eye, pointer.lens.ray(pointer.place))
+        eye = pointer.lens.eye
+        ray = pointer.lens.ray(pointer.place)
+        body = motion.view.pick(now, eye, ray)
         if body is not None:
-            subject = motion.view.bodies(now)[body]
+            subject = motion.view.grip(now, body, eye, ray)(now)
     viewport.look(_room_of(viewport).zoomed(viewport.camera, factor, pointer.place, subject))
 
 

@@ -24,7 +24,14 @@ from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import NO_FIT_RESULTS
+from pendula.model.spec import SystemSpec
 from pendula.progress import Progress
+from pendula.window.panes.degrees_question import (
+    BareAngle,
+    DegreesQuestion,
+    bare_angles,
+    with_degrees,
+)
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
@@ -61,6 +68,7 @@ class SystemEditor(QDockWidget):
     Attributes:
         text: The text box.
         message: Says what is wrong with the text.
+        question: Asks whether an angle was meant to be in degrees.
         templates: The button with a menu of templates.
     """
 
@@ -79,6 +87,8 @@ class SystemEditor(QDockWidget):
         self.text.setStyleSheet(f'font-family: "{fixed_font.family()}"')
         self._highlighter = Highlighter(self.text)
         self.message = ErrorLabel()
+        self.question = DegreesQuestion()
+        self.question.agreed.connect(self._write_in_degrees)
         self.templates = self._templates_button()
         self._equations = EquationsPage(session)
         self._lay_out()
@@ -109,6 +119,7 @@ class SystemEditor(QDockWidget):
         column = QVBoxLayout(upper)
         column.addWidget(self.text)
         column.addWidget(self.message)
+        column.addWidget(self.question)
         column.addWidget(row_of(self.templates, self._equations.copy_button, apply_button))
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.addWidget(upper)
@@ -229,12 +240,32 @@ class SystemEditor(QDockWidget):
         self._check_timer.stop()
         text = self.text.toPlainText()
         try:
-            parse(text)
+            experiment = parse(text)
         except InputError as error:
             self.complain(error, error_span(text, error))
+            self.question.ask_about([])
             return False
         self.complain("")
+        was_asking = self.question.isVisible()
+        self.question.ask_about(bare_angles(text, experiment))
+        if self.question.isVisible() and not was_asking and self.text.hasFocus():
+            QTimer.singleShot(0, self.text.ensureCursorVisible)  # the question may have covered it
         return True
+
+    def _write_in_degrees(self, angle: BareAngle) -> None:
+        """Mend an angle as typing would, and apply that if the text before it was applied."""
+        self._update_text()
+        # The question may be about text that has changed in the last moment.
+        if not self.check() or angle not in self.question.angles:
+            return
+        was_applied = self.session.document.draft is None or self.session.is_loading
+        cursor = self.text.textCursor()
+        cursor.select(QTextCursor.SelectionType.Document)
+        cursor.insertText(with_degrees(self.text.toPlainText(), angle))
+        if was_applied:
+            self.apply()
+        else:
+            self.check()
 
     def complain(self, message: Exception | str, span: range = range(0)) -> None:
         """Say what is wrong with the text.
@@ -307,7 +338,15 @@ class EquationsPage(Scroller):
         self.session = session
         self.copy_button = button("Copy LaTeX", self._copy)
         self._equations: LatexEquations = []
-        self._typeset_for = object()
+        self._spec: SystemSpec | None = None  # of the system whose equations may be on show
+        self._typeset_for: object = None
+        self._clear()
+
+    def _clear(self) -> None:
+        self._equations = []
+        self._typeset_for = None
+        self.copy_button.setEnabled(False)
+        self.replace_page(QWidget())
 
     def _copy(self) -> None:
         from pendula.algebra.latex import aligned
@@ -317,10 +356,17 @@ class EquationsPage(Scroller):
     def refresh(self) -> None:
         """Derive and typeset in the background, if the system, the theme or the font is new.
 
-        Only a system that was typed as a [system] table is shown, and not a built-in scene.
+        Only a system that was typed as a [system] table is shown, and not a built-in scene. Those
+        of another system go at once, and do not wait for the new ones.
         """
         experiment = self.session.experiment
-        if self.session.is_loading or not experiment.is_typed:
+        # After a failed start the last document plays on, but the editor has the new one's text.
+        is_editors_own = experiment.is_typed and self.session.loader.is_document_requested
+        spec = experiment.scene.spec if is_editors_own else None
+        if spec != self._spec:
+            self._spec = spec
+            self._clear()
+        if self.session.is_loading or spec is None:
             return
         system = experiment.plant  # with no controller, and no small-angle approximation
         wanted = (system, experiment.view.theme, em())

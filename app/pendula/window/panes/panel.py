@@ -18,6 +18,7 @@ from pendula.window.widgets.basic import Scroller, button, paragraph, row_of
 from pendula.window.widgets.fields import (
     AxisField,
     ChoiceField,
+    FlagField,
     LongTextField,
     TextField,
     ValueField,
@@ -37,6 +38,7 @@ SETTING_SECTIONS = {
             "view.floor",
             "view.stand",
             "view.follow",
+            "view.clean",
         ],
         "Compare": [
             "view.twin",
@@ -65,6 +67,7 @@ SETTING_SECTIONS = {
             "view.constraint_arrows",
         ],
         "Slide": ["view.caption", "view.slide_plots"],
+        "Figure": ["figure.width", "figure.font_size"],
     },
     "map": {
         "Map": [
@@ -84,8 +87,10 @@ SETTING_SECTIONS = {
             "map.shading",
             "view.relief",
             "view.flat",
+            "view.clean",
         ],
         "Slide": ["view.caption"],
+        "Figure": ["figure.width", "figure.font_size"],
     },
 }
 UNFOLDED_AT_FIRST = {
@@ -241,6 +246,8 @@ class ValuePanel(Scroller):
         """Make a section's fields, and whatever follows them."""
         experiment = self.session.loader.on_show
         widgets: list[QWidget] = [self._add_field(experiment, key) for key in keys]
+        if title == "Look":  # so that the headings below it stay in sight
+            widgets = _with_flags_paired(widgets)
         if title == "Map" and experiment.view.show == "map":
             widgets += self._map_widgets()
         # Only a system with inputs has a control `loop`.
@@ -313,6 +320,13 @@ class ValuePanel(Scroller):
         back = button("Back", go_back, "To the region before (Backspace)")
         whole = button("Whole", show_whole_map, "To the scene's own axes")
         return [engine, row_of(back, whole), paragraph(MAP_HINT, "muted")]
+
+
+def _with_flags_paired(fields: list[QWidget]) -> list[QWidget]:
+    """Give some `fields` with their tick boxes last, two to a row."""
+    flags = [field for field in fields if isinstance(field, FlagField)]
+    others = [field for field in fields if not isinstance(field, FlagField)]
+    return others + [row_of(*flags[first : first + 2]) for first in range(0, len(flags), 2)]
 
 
 def _shown_values(experiment: Experiment) -> list[Value]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from PyQt6.QtCore import QByteArray, QRect, Qt
+from PyQt6.QtCore import QByteArray, QEvent, QObject, QRect, QSize, Qt, QTimer
 from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
@@ -16,6 +16,7 @@ from pendula.window.widgets.style import COLOURS, em
 NEWS_SHOWN_FOR = 4.0  # s
 BRIEF_WORK = 0.4  # s of work that need not be mentioned
 MIN_CAPTION_PIXELS = 12
+LEAVING_SECONDS = 2.0  # that a desktop may take to bring a window back from the full screen
 
 
 class CaptionFooter(QWidget):
@@ -116,7 +117,7 @@ class CaptionFooter(QWidget):
         painter.drawText(room, flags, self.caption)
 
 
-class Presenter:
+class Presenter(QObject):
     """Puts a window's controls away, and back as they were.
 
     Args:
@@ -128,16 +129,27 @@ class Presenter:
     def __init__(
         self, window: QMainWindow, controls: Sequence[QWidget], plots: QDockWidget
     ) -> None:
+        super().__init__(window)
         self._window = window
         self._controls = controls
         self._plots = plots
         self._were_hidden: list[bool] = []
         self._dock_layout = QByteArray()
+        self._dock_sizes: dict[QDockWidget, QSize] = {}
         self._empty_title_bar = QWidget()
+        self._has_left_by = 0.0
+        self._restoring = QTimer(self)
+        self._restoring.setSingleShot(True)
+        self._restoring.timeout.connect(self._restore_sizes)
 
     def enter(self) -> None:
         """Hide the controls, and fill the screen."""
+        self._window.removeEventFilter(self)
+        self._restoring.stop()
         self._dock_layout = self._window.saveState()
+        docks = self._window.findChildren(QDockWidget)
+        in_sight = [dock for dock in docks if not dock.visibleRegion().isEmpty()]
+        self._dock_sizes = {dock: dock.size() for dock in in_sight}
         self._were_hidden = [control.isHidden() for control in self._controls]
         for control in self._controls:
             control.hide()
@@ -153,3 +165,23 @@ class Presenter:
         for control, was_hidden in zip(self._controls, self._were_hidden, strict=True):
             control.setHidden(was_hidden)
         self._window.restoreState(self._dock_layout)
+        # The font and the window are still large, and have widened the docks. So their sizes are
+        # set once the font is back, and again whenever the desktop has shrunk the window.
+        self._has_left_by = time.perf_counter() + LEAVING_SECONDS
+        self._window.installEventFilter(self)
+        self._restoring.start()
+
+    def eventFilter(self, _watched: QObject | None, event: QEvent | None) -> bool:
+        """Restore the docks' sizes after each resize `event` of the window, while it is leaving."""
+        if time.perf_counter() > self._has_left_by:
+            self._window.removeEventFilter(self)
+        elif event and event.type() == QEvent.Type.Resize:
+            self._restoring.start()
+        return False
+
+    def _restore_sizes(self) -> None:
+        for dock, size in self._dock_sizes.items():
+            if dock.isFloating():
+                dock.resize(size)
+            else:
+                self._window.resizeDocks([dock], [size.width()], Qt.Orientation.Horizontal)

@@ -89,6 +89,8 @@ class AboutPage(Scroller):
             return
         self._built_for = wanted
         about = experiment.about
+        # Typesetting takes a moment, in which the last scene's page must not stay under this title.
+        self.setWidget(_about_page(about["summary"], None, about["try"]))
         typeset = typesetter(experiment.view.theme)
 
         def typeset_lagrangian(_: Progress) -> list[bytes]:
@@ -104,15 +106,15 @@ class AboutPage(Scroller):
         self.session.tasks.start("Typesetting", typeset_lagrangian, show_page)
 
 
-def _about_page(summary: str, lagrangian: list[bytes], ideas: Sequence[str]) -> QWidget:
-    """Lay out a scene's summary, the SVG lines of its Lagrangian, and the things to try."""
+def _about_page(summary: str, lagrangian: list[bytes] | None, ideas: Sequence[str]) -> QWidget:
+    """Lay out a scene's summary, its Lagrangian's SVG lines if they are ready, and its ideas."""
     page = QWidget()
     column = QVBoxLayout(page)
     column.setSpacing(10)
     column.addWidget(paragraph(summary))
     if lagrangian:
         column.addWidget(TypesetLines(lagrangian))
-    else:
+    elif lagrangian is not None:
         column.addWidget(paragraph("L is too long to show.", "muted"))
     if ideas:
         column.addWidget(paragraph("Things to try", "heading"))
