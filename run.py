@@ -57,7 +57,13 @@ LIBRARIES = {
 }
 DRIVERS = ["libgl1-mesa-dri", "libglx-mesa0", "libegl-mesa0", "mesa-vulkan-drivers"]
 DEVELOPER_EXTRAS = {"test", "cluster", "docs"}
-TEST_PROGRAMS = {"xvfb": "Xvfb", "xauth": "xauth", "xdotool": "xdotool", "git": "git"}
+TEST_PROGRAMS = {
+    "xvfb": "Xvfb",
+    "xauth": "xauth",
+    "xdotool": "xdotool",
+    "git": "git",
+    "chromium": "chromium",
+}
 
 
 def say(message: str) -> None:

@@ -1,7 +1,6 @@
 """`pendula open`, which is also what `pendula` does without a command."""
 
 import gc
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,13 +41,13 @@ def _open(source: str | None, controller: Path | None, assignments: list[str]) -
     """
     from pendula.experiment.catalogue import is_scene, scene_names
     from pendula.experiment.revision import controlled
-    from pendula.files.sources import is_recording, read_folder
+    from pendula.files.sources import is_lecture, is_recording, read_folder
 
     slides = None
     source = source or scene_names()[0]
     if is_scene(source):
         experiment = experiment_from(source, assignments)
-    elif os.path.isdir(source):  # noqa: PTH112, as Path's raises for a long name
+    elif is_lecture(Path(source)):
         if controller or assignments:
             raise InputError(
                 "A lecture's slides open as they were saved. Leave out --set and --controller."

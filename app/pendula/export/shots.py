@@ -69,7 +69,7 @@ class SlideContents(NamedTuple):
             InputError: If the caption cannot be drawn, or there are too many plots.
         """
         view = experiment.view
-        _check_caption(view.caption)
+        check_caption(view.caption)
         if min(size) < MIN_SLIDE_SIDE and (view.slide_plots or view.caption):
             reason = f"Plots and captions are left out below {MIN_SLIDE_SIDE} pixels a side."
             return SlideContents(has_plots=False, caption="", notices=[reason])
@@ -97,7 +97,8 @@ def scene_size(experiment: Experiment, size: tuple[int, int]) -> tuple[int, int]
     return Photographer(experiment, [], size).scene_size
 
 
-def _check_caption(caption: str) -> None:
+def check_caption(caption: str) -> None:
+    """Refuse a `caption` that is too long, or is not text."""
     if len(caption) > MAX_LINE_LENGTH:
         raise InputError(
             f"it has {len(caption):,} characters, and the limit is {MAX_LINE_LENGTH}.",
@@ -145,9 +146,7 @@ class Photographer:
         self._size = size
         self._transparent = transparent
         self._is_map = experiment.view.show == "map"
-        # The clock shows hundredths of the shorter of an everyday second and a second of film.
-        second = min(experiment.tempo, experiment.run.speed)
-        self._clock_decimals = 2 - math.floor(math.log10(second) + 1e-9)
+        self._clock_decimals = clock_decimals(experiment)
 
         contents = SlideContents.of(experiment, size)
         if not contents.has_plots:
@@ -200,11 +199,21 @@ class Photographer:
 
     def _clock_text(self, time: float) -> str:
         """Write the clock's reading, with an exponent if fixed decimals do not suit its pace."""
-        if 0 <= self._clock_decimals <= MAX_CLOCK_DECIMALS:
+        if self._clock_decimals is not None:
             number = f"{time:.{self._clock_decimals}f}"
         else:
             number = f"{time:.2e}"
         return f"t = {number.replace('-', '−')} s"
+
+
+def clock_decimals(experiment: Experiment) -> int | None:
+    """Give the decimals of an `experiment`'s clock, or None if it needs an exponent.
+
+    The clock shows hundredths of the shorter of an everyday second and a second of film.
+    """
+    second = min(experiment.tempo, experiment.run.speed)
+    decimals = 2 - math.floor(math.log10(second) + 1e-9)
+    return decimals if 0 <= decimals <= MAX_CLOCK_DECIMALS else None
 
 
 def _slide_ranges(plot: Plot, tempo: float) -> PlotRanges:

@@ -8,6 +8,7 @@ writing, call `check_output` first, so that a bad name is refused at once.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -93,6 +94,14 @@ def writing(
     return replacing(path, overwrite)
 
 
+def file_and_slide(source: Path) -> tuple[Path, int | None]:
+    """Take apart a `source` that may name one slide of a lecture's page, as lecture.html#3 does."""
+    match = re.fullmatch(r"(.+\.html)#([0-9]{1,9})", source.name, re.IGNORECASE | re.DOTALL)
+    if match and not os.path.lexists(source):
+        return source.with_name(match[1]), int(match[2])
+    return source, None
+
+
 def _kind_for(path: Path, kinds: Sequence[OutputKind]) -> OutputKind:
     """Choose the kind that the suffix asks for, or else the first that is text if text suits."""
     for kind in kinds:
@@ -133,7 +142,7 @@ def _protected_files(work: OutputSource, path: Path, kind: OutputKind) -> dict[s
         # The source may be saved again in its own format, since it then still has the experiment.
         is_saved_again = kind.holds_experiment and source.suffix.lower() == path.suffix.lower()
         if not is_saved_again:
-            files["source"] = source
+            files["source"] = file_and_slide(source)[0]
     return files
 
 

@@ -1,7 +1,7 @@
 """Opening and saving experiments: one from any source, or a folder of them as a lecture.
 
-A *source* is a scene's name, scene:preset, an experiment file, or a picture, figure or film that
-Pendula saved.
+A *source* is a scene's name, scene:preset, an experiment file, or a picture, figure, film or page
+that Pendula saved. One slide of a lecture's page is named as in lecture.html#3.
 """
 
 import os
@@ -20,10 +20,11 @@ from pendula.experiment.experiment import Experiment, Origin
 from pendula.experiment.file_contents import MAX_TEXT_BYTES, decode, kind_of, read_text
 from pendula.experiment.revision import revised
 from pendula.files.linked_files import with_absolute_path, with_portable_path
-from pendula.files.output import EXPERIMENT, writing
+from pendula.files.output import EXPERIMENT, PAGE, file_and_slide, writing
+from pendula.files.pages import is_page, page_text, page_texts, slide_path
 from pendula.recordings.latest import is_plain_file
 
-LECTURE_SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif")
+LECTURE_SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif", ".html")
 MAX_LECTURE_FILES = 500  # with those suffixes
 EXPERIMENT_KEYS = {"format", "scene", "system", "values"}  # other programs' TOML has none of these
 
@@ -65,7 +66,7 @@ def open_source(source: str | os.PathLike[str]) -> Experiment:
 
 
 def open_file(path: Path) -> Experiment:
-    """Open the experiment file, picture, figure or film at `path`."""
+    """Open the experiment file, picture, figure, film or page at `path`."""
     text = stored_text(path)
     with within(path):
         return experiment_in(text, path.resolve())
@@ -78,11 +79,14 @@ def experiment_in(text: str, path: Path | None) -> Experiment:
 
 
 def stored_text(path: Path) -> str:
-    """Read the text of the experiment file at `path`, or that inside a picture, figure or film."""
+    """Read the text of the experiment file at `path`, or that inside a picture or the like."""
+    path, slide = file_and_slide(path)
     try:
         with path.open("rb") as file:
             start = file.read(MAX_TEXT_BYTES + 1)  # one more, so that too large a file is noticed
         with within(path):
+            if is_page(start):
+                return decode(page_text(path, slide).encode(errors="replace"))
             return decode(_experiment_bytes(path, start))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -136,14 +140,14 @@ def save_experiment(path: Path, experiment: Experiment) -> None:
         file.write(text.encode())
 
 
-# A folder as a lecture
+# A folder, or a page with slides, as a lecture
 
 
 class LectureFolder(NamedTuple):
     """The experiments in a folder, which are the slides of a lecture.
 
     Attributes:
-        folder: Its absolute path.
+        folder: Its absolute path, or that of the lecture's page.
         paths: The files that open, in order of their names.
         faults: For each of our files that is broken, its name and what is wrong.
     """
@@ -153,10 +157,28 @@ class LectureFolder(NamedTuple):
     faults: list[str]
 
 
+def is_lecture(path: Path) -> bool:
+    """Say whether `path` is a folder, or a page with several slides."""
+    with suppress(OSError):  # as for a name that is too long
+        return path.is_dir() or bool(_slides_of_page(path))
+    return False
+
+
+def _slides_of_page(path: Path) -> list[Path]:
+    """Name the slides of a lecture's page, or none if the file is anything else."""
+    with suppress(OSError, InputError):
+        if PAGE.is_promised_by(path) and is_plain_file(path):
+            count = len(page_texts(path))
+            return [slide_path(path, number + 1) for number in range(count) if count > 1]
+    return []
+
+
 def read_folder(
     folder: Path, progress: Callable[[float], None] = lambda fraction: None
 ) -> LectureFolder:
     """Try each file in `folder` that may hold an experiment, telling `progress` how far it is.
+
+    A lecture's page will do for the folder.
 
     Raises:
         InputError: If none opens.
@@ -171,7 +193,7 @@ def read_folder(
             if not _is_foreign(path, error):
                 lecture.faults.append(_short_fault(path, error))
         else:
-            lecture.paths.append(lecture.folder / path.name)
+            lecture.paths.append(path.parent.resolve() / path.name)
     if lecture.paths:
         return lecture
     if lecture.faults:
@@ -182,12 +204,16 @@ def read_folder(
 
 
 def _lecture_files(folder: Path) -> list[Path]:
-    """List, in order, the files in a folder that are not hidden and have a suffix of ours."""
-    files = []
+    """List, in order, the files in a folder that are not hidden and have a suffix of ours.
+
+    A lecture's page is no slide, so it can be kept in the folder that it was made from.
+    """
+    files = _slides_of_page(folder)
     try:
-        for path in folder.iterdir():
+        for path in () if files else folder.iterdir():
             is_hidden = path.name.startswith(".")
-            if path.suffix.lower() in LECTURE_SUFFIXES and not is_hidden and path.is_file():
+            is_ours = path.suffix.lower() in LECTURE_SUFFIXES and not is_hidden
+            if is_ours and path.is_file() and not is_lecture(path):
                 files.append(path)
     except OSError as error:
         raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
@@ -196,7 +222,7 @@ def _lecture_files(folder: Path) -> list[Path]:
             f"The folder {folder} has {len(files):,} files to open, "
             f"and the limit is {MAX_LECTURE_FILES}."
         )
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=_natural_order) if folder.is_dir() else files
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:

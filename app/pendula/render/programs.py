@@ -97,20 +97,30 @@ def shader_source(file_name: str) -> str:
     return re.sub(r"(?m)^#include (\S+)$", lambda match: shader_source(match[1]), text)
 
 
-def _link(variant: str) -> Any:
-    """Make the `gloo.Program` of a variant, such as "solid SHADED TAPS=4".
+def program_sources(variant: str, fragment_shader: str | None = None) -> tuple[str, str]:
+    """Give the sources of a program's vertex and fragment shaders, with no #version line.
 
-    Its first word names the shaders' files, and the rest are defined for their preprocessor. A
-    shader that declares an attribute in `_FIXED_STRIPS` is given those vertices here.
+    Args:
+        variant: Such as "solid SHADED TAPS=4". Its first word names the shaders' files, and the
+            rest are defined for their preprocessor.
+        fragment_shader: The name of another, to take the place of the variant's own.
     """
     shader, *definitions = variant.split()
-    head = "#version 120\n"
+    head = ""
     for definition in definitions:
         head += f"#define {definition.replace('=', ' ')}\n"
     head += shader_source("common.glsl")
     vertex_source = head + shader_source(f"{shader}.vert")
-    fragment_source = head + shader_source(f"{shader}.frag")
-    program = gloo.Program(vertex_source, fragment_source)
+    fragment_source = head + shader_source(f"{fragment_shader or shader}.frag")
+    return vertex_source, fragment_source
+
+
+def _link(variant: str) -> Any:
+    """Make the `gloo.Program` of a variant, such as "solid SHADED TAPS=4".
+
+    A shader that declares an attribute in `_FIXED_STRIPS` is given those vertices here.
+    """
+    program = gloo.Program(*(f"#version 120\n{source}" for source in program_sources(variant)))
     for attribute, corners in _FIXED_STRIPS.items():
         if attribute in program:
             program[attribute] = np.array(corners, np.float32)
