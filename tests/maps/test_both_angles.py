@@ -7,7 +7,6 @@ import pytest
 
 import pendula
 from pendula.errors import InputError
-from pendula.maps.angle_pairs import unpacked_angles
 from support.scalar_maps import arms, both_backends, by_pixel, plan_of, state_after
 
 LAB = pendula.load("phase-map")
@@ -21,9 +20,23 @@ def test_a_pixel_and_its_mirror_image_hold_both_angles(engine):
     result = LAB.map(**settings, **engine)
     expected = by_pixel(result, lambda x, y: state_after((x, y, 0, 0), arms(), 500)[:2])
     assert np.abs(expected).max() > math.pi
-    gaps = np.angle(np.exp(1j * (unpacked_angles(result.values) - expected)))
+    gaps = np.angle(np.exp(1j * (result.angles() - expected)))
     assert np.abs(gaps).max() < TENTH_OF_A_DEGREE
-    assert np.abs(unpacked_angles(result.values)).max() <= math.pi
+    assert np.abs(result.angles()).max() <= math.pi
+
+
+def test_its_plot_has_a_square_key_with_the_pixels_own_colours():
+    result = LAB.map(size=4, time=0, measure="angles:theta2,theta1", backend="cpu")
+    axes = result.plot()
+    (key,) = axes.child_axes
+    assert (key.get_xlabel(), key.get_ylabel()) == ("θ₂ at 0 s (rad)", "θ₁ (rad)")
+    # At time 0 the angles are the axes, which here are in the other order.
+    square = key.images[0].get_array()
+    centres = ((np.arange(4) + 0.5) / 4 * len(square)).astype(int)
+    expected = square[centres][:, centres].transpose(1, 0, 2).astype(int)
+    np.testing.assert_allclose(axes.images[0].get_array(), expected, atol=3)
+    with pytest.raises(InputError, match="two angles"):
+        LAB.map(size=2, time=0).angles()
 
 
 def test_verify_minds_the_second_angle_too():

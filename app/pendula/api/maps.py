@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from pendula.api.arguments import Amount, PathLike, check_flags, path_of
 from pendula.api.holder import ExperimentHolder
 from pendula.api.plotting import Plottable, axes_for, labels_of
-from pendula.errors import notice
+from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import revised
 from pendula.files.output import ARRAY, FIGURE, check_output
+from pendula.maps.angle_pairs import unpacked_angles
 from pendula.maps.compute import MapResult as ComputedMap
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan, notice_if_slow
@@ -124,6 +125,16 @@ class PhaseMap(ComputedMap, Plottable):
 
     def __repr__(self) -> str:
         return f"<PhaseMap of {len(self.x)}x{len(self.y)} over {self.x_name} and {self.y_name}>"
+
+    def angles(self) -> NDArray[np.float64]:
+        """Unpack a map whose measure is "angles".
+
+        Returns:
+            An array of (rows, columns, 2), with each pixel's two angles from −π to π.
+        """
+        if not self._plan().measure.pair:
+            raise InputError("Only a map whose measure is angles holds two angles.")
+        return unpacked_angles(self.values)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the pixels, with a colour bar and a key.

@@ -21,7 +21,8 @@ from pendula.cli.options import (
 )
 
 MEASURES_HELP = (
-    "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, recovery, lyapunov or energy-error."
+    "flip, flip:NAME, flip:any, when:CONDITION, value:FORMULA, angles, angles:NAME,NAME, "
+    "recovery, lyapunov or energy-error."
 )
 
 

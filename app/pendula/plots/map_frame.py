@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.legend import Legend
 
-PALETTE_SIZE = 256  # the rows of a colouring's table that stand for numbers
 ZERO_TO_ONE = AxisRange(0, 1)  # the map and its colour bar are placed by fractions, as rulers are
 
 # Sizes in the figure's pixels.
@@ -43,6 +42,7 @@ SQUARE_SIDE = 5.6  # of a square map
 PADDING = 0.12  # round the whole figure
 BAR_WIDTH = 0.2  # of the colour bar, and of the gap before it
 MIN_BAR_LENGTH = 2.2
+KEY_SIDE = 1.1  # of the square key to two angles, which is at most half as wide as the map
 LEGEND_GAP = 0.1
 LEGEND_COLUMN_WIDTH = 1.25
 USUAL_MARGINS = 1.8  # left and right together
@@ -276,11 +276,26 @@ def _draw_labels(axes: Axes, labels: MapLabels, caption: str, width: float, heig
     label_axis(axes.yaxis, ZERO_TO_ONE, labels.y, ems_in(height))
     axes.spines[:].set(linewidth=1.6, zorder=-1)  # the map covers the inner half
     axes.tick_params(length=4.5)
-    _draw_colour_bar(axes, labels.colouring, width, height)
+    if labels.colouring.is_pair:
+        _draw_square_key(axes, labels.colouring, width, height)
+    else:
+        _draw_colour_bar(axes, labels.colouring, width, height)
     if labels.colouring.keys:
         columns = max(int(width / LEGEND_COLUMN_WIDTH), 1)
         draw_map_legend(axes, labels.colouring, columns, bottom=1 + LEGEND_GAP / height, gap=0)
     write_caption(axes, caption, ems_in(width))
+
+
+def _draw_square_key(axes: Axes, colouring: MapColouring, width: float, height: float) -> None:
+    """Put the key to two angles to the right of a map, whose width and height are in inches."""
+    side = min(KEY_SIDE, width / 2)
+    bounds = (1 + 2 * BAR_WIDTH / width, (1 - side / height) / 2, side / width, side / height)
+    key = axes.inset_axes(bounds)
+    key.imshow(colouring.square(), origin="lower", extent=(0, 1, 0, 1), aspect="auto")
+    key.yaxis.tick_right()
+    key.yaxis.set_label_position("right")
+    for axis, ruler in zip((key.xaxis, key.yaxis), colouring.square_rulers(), strict=True):
+        label_axis(axis, ZERO_TO_ONE, ruler, ems_in(side))
 
 
 def _draw_colour_bar(axes: Axes, colouring: MapColouring, width: float, height: float) -> None:
@@ -291,7 +306,7 @@ def _draw_colour_bar(axes: Axes, colouring: MapColouring, width: float, height: 
     bounds = (1 + relative_width, (1 - relative_length) / 2, relative_width, relative_length)
     bar = axes.inset_axes(bounds, xticks=[])
     bar.imshow(
-        colouring.table()[:PALETTE_SIZE, None],
+        colouring.table()[:, None],
         origin="lower",
         extent=(0, 1, 0, 1),
         aspect="auto",

@@ -13,7 +13,7 @@ from matplotlib.legend import Legend
 from matplotlib.ticker import AutoLocator, LogFormatter, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from pendula.plots.map_frame import PALETTE_SIZE, draw_map_legend
+from pendula.plots.map_frame import draw_map_legend
 from pendula.plots.plot import Curve, Plot, Quantity
 from pendula.plots.renderer import LineOptions, PlotStyle, count_dots, draw_plot
 from pendula.plots.styling import clean_label
@@ -147,16 +147,31 @@ def draw_map(
     axes.set_box_aspect(float(np.clip(rows / columns, 0.25, 4)))
     axes.grid(False)
     _write_titles(axes, across, up)
-    _draw_colour_bar(axes, colouring)
+    if colouring.is_pair:
+        _draw_square_key(axes, colouring)
+    else:
+        _draw_colour_bar(axes, colouring)
     if colouring.keys:
         legend = draw_map_legend(axes, colouring, columns=2, bottom=1, gap=0.4)
         _keep_text_plain(legend)
 
 
+def _draw_square_key(axes: Axes, colouring: MapColouring) -> None:
+    """Put the key to two angles to the right of the axes."""
+    key = axes.inset_axes((1.08, 0, 0.28, 1))
+    key.imshow(colouring.square(), origin="lower", extent=(-math.pi, math.pi, -math.pi, math.pi))
+    key.grid(False)
+    key.yaxis.tick_right()
+    key.yaxis.set_label_position("right")
+    across = Quantity(colouring.label, colouring.unit)
+    up = Quantity(colouring.second_label, colouring.unit)
+    _write_titles(key, across, up)
+
+
 def _draw_colour_bar(axes: Axes, colouring: MapColouring) -> None:
     """Put the colour bar to the right of the axes."""
     norm_type = LogNorm if colouring.logarithmic else Normalize
-    palette = ListedColormap(colouring.table()[:PALETTE_SIZE] / 255)
+    palette = ListedColormap(colouring.table() / 255)
     colours = ScalarMappable(norm_type(colouring.low, colouring.high), palette)
     bar = axes.figure.colorbar(colours, cax=axes.inset_axes((1.04, 0, 0.045, 1)))
     title = Quantity(colouring.label, colouring.unit).title
