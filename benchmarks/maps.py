@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -25,7 +26,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pendula
-from measuring import last_line, report, run_sections, unpack_release
+from measuring import last_line, least_times, report, run_sections, unpack_release
 from pendula.algebra.graph import variable
 from pendula.codegen.cpu import addresses, has_avx512
 from pendula.codegen.gpu import find_gpu
@@ -37,6 +38,10 @@ from pendula.maps.cpu import STEPS_BETWEEN_SCANS, VECTOR_BYTES, lane_driver
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.threads import cores
+from pendula.views.maps.colours import MapColouring
+from pendula.views.maps.plane import MapPlane
+from pendula.views.maps.relief import relief_heights
+from pendula.views.theme import THEMES
 from support.hard_cases import HARD_CASES, first_flip
 from support.traffic import counted_traffic
 
@@ -405,6 +410,28 @@ def memory():
         tracemalloc.stop()
 
 
+def colours():
+    """Colouring the flip map with NumPy, and making its relief, on one thread."""
+    experiment = Experiment.of("phase-map", map={"size": 400})
+    plan = MapPlan(experiment, "cpu")
+    small = compute(plan).values
+    theme = THEMES["dark"]
+    plain = MapColouring.of(small, plan.measure, experiment.map, experiment.declared, theme)
+    shaded = plain._replace(shading=1)
+    plane = MapPlane(small.shape, flat=False)
+
+    def relief(values):
+        plane.heights = relief_heights(values, plain, values.shape)
+        plane.mesh(np.zeros(2), np.ones(2))
+
+    for side in (800, 3200):
+        values = np.tile(small, (side // len(small),) * 2)
+        works = {"plain": plain.paint, "shaded": shaded.paint, "relief": relief}
+        times = least_times({name: partial(work, values) for name, work in works.items()}, 3)
+        for name, seconds in times.items():
+            report(f"{side}x{side}, {name}", f"{1e3 * seconds:.0f} ms")
+
+
 if __name__ == "__main__":
     gpu = find_gpu()
     print(
@@ -426,4 +453,5 @@ if __name__ == "__main__":
         compiling,
         command,
         memory,
+        colours,
     )

@@ -43,7 +43,7 @@ vec4 marks_of(vec4 levels) {
     return max(special, vec4(greaterThan(levels, vec4(u_threshold))));
 }
 
-// Applies the light that the map's slope gets, as `lit` in views/maps/shading.py does.
+// Applies a light, from -1 in shade to 1 in a highlight, as views/maps/shading.py does.
 vec3 lit(vec3 colour, float light) {
     vec3 brightening = (1.0 - colour) * (0.4 + 0.8 * colour);
     return colour + u_shading.rgb * min(light, 0.0) * colour + max(light, 0.0) * brightening;
@@ -89,5 +89,5 @@ vec3 map_colour() {
 #endif
 
 void main() {
-    gl_FragColor = vec4(map_colour() * v_texel.z, 1.0);
+    gl_FragColor = vec4(lit(map_colour(), v_texel.z - 1.0), 1.0);
 }

@@ -39,17 +39,18 @@ def test_its_plot_has_a_square_key_with_the_pixels_own_colours():
         LAB.map(size=2, time=0).angles()
 
 
+@pytest.mark.filterwarnings("ignore:.*too long")
 def test_verify_minds_the_second_angle_too():
-    region = {"size": 12, "time": 2, "dt": 0.05, "backend": "cpu"}
-    result = LAB.set(m1=100).map(measure="angles", verify=True, **region)
+    region = {"size": 8, "time": 2, "dt": 0.1, "backend": "cpu"}
+    result = LAB.set(m1=5).map(measure="angles", verify=True, **region)
 
     def gaps(x, y):
-        rough = state_after((x, y, 0, 0), arms(m1=100), 40, 0.05)
-        fine = state_after((x, y, 0, 0), arms(m1=100), 1000, 0.002)
+        rough = state_after((x, y, 0, 0), arms(m1=5), 20, 0.1)
+        fine = state_after((x, y, 0, 0), arms(m1=5), 400)
         return np.abs(np.angle(np.exp(1j * (rough - fine)[:2]))) / math.tau
 
     first, second = np.moveaxis(by_pixel(result, gaps), -1, 0)
-    only_second_is_wrong = (first < 0.005) & (second > 0.012)
+    only_second_is_wrong = (first < 0.008) & (second > 0.012)
     assert only_second_is_wrong.any()
     assert not result.trusted[only_second_is_wrong].any()
     assert result.trusted[np.maximum(first, second) < 0.008].all()

@@ -17,7 +17,7 @@ from pendula.players.start import player_at
 from pendula.views.camera import Lens
 from pendula.views.drawing.drawables import Sheet, Sprite
 from pendula.views.maps.colours import MapColouring
-from pendula.views.maps.plane import RELIEF_HEIGHT
+from pendula.views.maps.relief import RELIEF_HEIGHT
 
 SIDE = 24
 
@@ -91,16 +91,16 @@ def test_the_pointer_the_relief_and_the_colour_bar_keep_to_the_threshold():
         assert reading(player, row, column).endswith("not yet")
 
         colouring = colouring_of(player)
-        bar = np.asarray(colouring.render(1))[12:342, 38, :3]
-        is_to_come = (bar == colouring.table()[256]).all(axis=1)
+        bar = np.asarray(colouring.render(1))[20:350, 38, :3]
+        is_to_come = (bar == colouring.paint(np.array([[np.nan]]))[0, 0]).all(axis=1)
         fraction = np.log(colouring.high / 2) / np.log(colouring.high / colouring.low)
         assert is_to_come.mean() == pytest.approx(fraction, abs=0.01)
 
-        # What has not happened is at the top, and at the start nothing has.
+        # What has not happened is the sea, and at the start nothing has.
         player.adopt(player.experiment.changed(view={"relief": True}))
-        assert sheet_of(player).mesh.vertices[:, 2].min() < RELIEF_HEIGHT / 2
+        assert sheet_of(player).mesh.vertices[:, 2].max() > RELIEF_HEIGHT / 2
         player.jump_to(0)
-        np.testing.assert_allclose(sheet_of(player).mesh.vertices[:, 2], RELIEF_HEIGHT, 1e-6)
+        assert not sheet_of(player).mesh.vertices[:, 2].any()
 
 
 def test_a_pixel_is_veiled_only_once_its_two_times_have_parted():

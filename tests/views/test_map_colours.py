@@ -12,6 +12,7 @@ from pendula.views.camera import Lens
 from pendula.views.maps.colours import MapColouring
 from pendula.views.maps.levels import MapLevels
 from pendula.views.maps.plane import MapPlane
+from pendula.views.maps.relief import RELIEF_HEIGHT, relief_heights
 from pendula.views.theme import THEMES
 
 RAMP = np.linspace(-0.1, 1.1, 30).reshape(5, 6)
@@ -173,3 +174,31 @@ def test_every_pair_of_angles_has_its_own_colour_and_there_is_no_seam():
     distinct = colours[1:, 1:].reshape(-1, 3)
     gaps = np.abs(distinct[:, None] - distinct).max(axis=-1)
     assert gaps[~np.eye(len(distinct), dtype=bool)].min() > 3
+
+
+def test_in_relief_what_flips_early_is_high_and_chaos_is_no_bed_of_nails():
+    values = np.full((400, 400), np.nan)
+    values[:, :100] = 1
+    values[:, 150:300] = np.random.default_rng(0).choice([1, np.nan], (400, 150))
+    heights = relief_heights(values, colouring_for(values, range="1:10"), (400, 400))
+    assert heights[:, :10] == pytest.approx(RELIEF_HEIGHT, rel=1e-2)
+    assert heights[:, -10:] == pytest.approx(0, abs=1e-3)
+    chaos = heights[:, 39:51] / RELIEF_HEIGHT
+    assert chaos.mean() == pytest.approx(0.5, abs=0.02)
+    assert chaos.std() < 0.1  # of the pixels themselves it is 0.5
+
+
+def test_a_tower_in_relief_casts_its_shadow_away_from_the_sun():
+    plane = MapPlane((101, 101), flat=False)
+    plane.heights = np.zeros((101, 101))
+    plane.heights[45:56, 45:56] = 0.3
+    mesh = plane.mesh(np.zeros(2), np.ones(2))
+
+    def light_at(x, y):
+        return mesh.colours[np.linalg.norm(mesh.vertices - (x, y, 0), axis=1).argmin(), 2]
+
+    # The sun is behind on the left, and as high as it is far along each axis. So the shadow reaches
+    # 0.3 along each, from the tower's corner at 0.1.
+    assert light_at(0.28, -0.28) < 0.55
+    for x, y in ((0.6, -0.6), (-0.28, 0.28), (0.28, 0.28), (-0.28, -0.28)):
+        assert light_at(x, y) == pytest.approx(1, abs=0.01)

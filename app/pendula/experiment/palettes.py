@@ -101,7 +101,7 @@ def palette_table(palette: Palette) -> NDArray[np.float64]:
     They are evenly spaced. A name gives TABLE_LENGTH of them, and a list its own.
     """
     if not isinstance(palette, str):
-        return np.array([ImageColor.getrgb(code) for code in palette]) / 255
+        return np.asarray(np.divide([ImageColor.getrgb(code) for code in palette], 255))
     name = palette.removesuffix(_REVERSED)
     name_in_cmap = PALETTES.get(name, name)
     (table,) = disk_cached(f"cmap {name_in_cmap}", lambda: [_sampled_from_cmap(name_in_cmap)])

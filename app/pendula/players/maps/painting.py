@@ -1,20 +1,16 @@
 """Makes a map's frame ready for the shader: slowly once, and then quickly for each threshold."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.experiment.experiment import Experiment
 from pendula.maps.live import LivePicture
-from pendula.maps.measures import times_until
 from pendula.views.drawing.geometry import Array
 from pendula.views.maps.colours import MapColouring
 from pendula.views.maps.levels import MapLevels
-from pendula.views.maps.plane import RELIEF_SIDE, relief_heights
+from pendula.views.maps.relief import relief_heights
 from pendula.views.theme import Theme
-
-RELIEF_SAMPLES = 4 * RELIEF_SIDE  # pixels along a side, at most, that the relief is made from
 
 
 class PaintedFrame(NamedTuple):
@@ -42,9 +38,7 @@ class PaintedFrame(NamedTuple):
             colouring = colouring.with_veil(trusted)
         heights = self.heights
         if experiment.view.relief:
-            rows, columns = (math.ceil(side / RELIEF_SAMPLES) for side in levels.values.shape)
-            samples = times_until(levels.values[::rows, ::columns], threshold)
-            heights = relief_heights(colouring.fractions(samples))
+            heights = relief_heights(levels.values, colouring, self.frame.plan.experiment.map.size)
         return PaintedFrame(self.frame, colouring, levels, heights)
 
 

@@ -53,6 +53,12 @@ def finite_sample(values: Array) -> Array:
     return sample[np.isfinite(sample)]
 
 
+def under_veil(colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Fade the `colours`, of (..., 3), of pixels that are not trusted."""
+    grey = UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
+    return np.asarray((1 - UNTRUSTED_FADE) * colours + grey, np.uint8)
+
+
 class MapColouring(NamedTuple):
     """The rule from a map's values to colours. As `Art`, it draws its own key.
 
@@ -219,8 +225,7 @@ class MapColouring(NamedTuple):
                 light[values > self.threshold] = 0
             colours = lit(colours, light)
         if trusted is not None:
-            grey = UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
-            colours[~trusted] = (1 - UNTRUSTED_FADE) * colours[~trusted] + grey
+            colours[~trusted] = under_veil(colours[~trusted])
         return colours
 
     @np.errstate(invalid="ignore")

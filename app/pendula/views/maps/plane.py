@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageFilter
 
 from pendula.experiment.experiment import Experiment
 from pendula.views.camera import FOCAL_LENGTH, Camera, Framing, Lens
@@ -24,15 +23,13 @@ from pendula.views.drawing.drawables import (
     Stroke,
     axis_lines,
 )
-from pendula.views.drawing.geometry import Array, normalised
-from pendula.views.drawing.meshes import Mesh, grid_mesh
+from pendula.views.drawing.geometry import Array
+from pendula.views.drawing.meshes import Mesh
+from pendula.views.maps.relief import RELIEF_HEIGHT, relief_mesh
 from pendula.views.text import AxisRuler, Label, font
 from pendula.views.theme import Theme
 
 Margins = tuple[float, float, float, float]  # left, bottom, right and top, in points
-
-RELIEF_HEIGHT = 0.3  # of the palette's top
-RELIEF_SIDE = 128  # vertices
 
 _MAX_ASPECT = 4  # a longer map is squeezed to this shape
 _PICK_STEPS = 64  # heights at which a ray is tested against the relief
@@ -175,13 +172,7 @@ class MapPlane:
         """Make a `Sheet`'s mesh, showing the part of its image from the place `low` to `high`."""
         rows, columns = self.heights.shape
         places = np.stack(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, 1, rows)), axis=-1)
-        row_spacing = 2 * self.half_size[1] / (rows - 1)
-        column_spacing = 2 * self.half_size[0] / (columns - 1)
-        dz_dy, dz_dx = np.gradient(self.heights, row_spacing, column_spacing)
-        normals = normalised(np.stack([-dz_dx, -dz_dy, np.ones_like(dz_dy)], axis=-1))
-        # The shader reads a vertex's place in the image from its red and green, and ignores blue.
-        colours = np.dstack([low + places * (high - low), dz_dy])
-        return grid_mesh(self.point(places), normals, colours)
+        return relief_mesh(self.point(places), low + places * (high - low))
 
     def outline(
         self, low: ArrayLike, high: ArrayLike, colour: tuple[float, ...], width: float
@@ -268,14 +259,3 @@ def _label_beyond(label: Label, point: Array, away: Array, gap: float) -> Sprite
     """Put a `label` a `gap` of points from a `point`, along the screen's unit vector `away`."""
     anchor = 0.5 - 0.5 * away / np.abs(away).max() - gap * away / _size_in_points(label)
     return Sprite(label, point, (anchor[0], anchor[1]))
-
-
-def relief_heights(fractions: Array) -> Array:
-    """Make a smooth grid of heights from each pixel's `fractions` of the way along the palette.
-
-    A pixel whose event has not yet happened counts as the top.
-    """
-    grey = Image.fromarray((255 * np.nan_to_num(fractions, nan=1)).astype(np.uint8))
-    resized = grey.resize((RELIEF_SIDE, RELIEF_SIDE), Image.Resampling.BILINEAR)
-    smooth = resized.filter(ImageFilter.GaussianBlur(0.7))
-    return RELIEF_HEIGHT / 255 * np.asarray(smooth, np.float64)

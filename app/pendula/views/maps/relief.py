@@ -23,20 +23,20 @@ RELIEF_HEIGHT = 0.3  # of the highest ground, where the map's longer side is 2
 # Vertices along the map's longer side.
 _MIN_SIDE = 48
 _MAX_SIDE = 640
-_PIXELS_PER_VERTEX = 4
+_PIXELS_PER_VERTEX = 5
 
 _SHORE = 0.12  # the height of the lowest land above the sea, as a fraction of the highest
 # Each blur's standard deviation, as a fraction of the map's longer side, with its share.
 _BLURS = {0.0025: 0.2, 0.008: 0.35, 0.025: 0.45}
 
-_TO_SUN = normalised((-1, 1, 0.8))  # along the grid's diagonal, behind and to the left
-_AMBIENT = 0.4  # of the light on level ground
-_PENUMBRA = 0.35  # in tangents of the sun's elevation
-_SHADOW_STEPS = 14  # distances at which the ground towards the sun is looked at
+_TO_SUN = normalised((-1, 1, 1))  # along the grid's diagonal, behind and to the left
+_AMBIENT = 0.48  # of the light on level ground
+_SUN_SPREAD = (0.85, 1.0, 1.2)  # the slopes of its rays, in that of its centre
+_SHADOW_FADE = 0.03  # the depth under a ray at which its shadow is full
 _HOLLOW_BLUR = 0.015
 _HOLLOW_SHADE = 5.0  # per unit of depth below the ground round about
 _HIGHLIGHT = 0.6  # of the light beyond that on level ground
-_WALL_LIGHT = 0.25
+_WALL_LIGHT = 0.2
 
 
 def relief_heights(values: Array, colouring: MapColouring, size: tuple[int, int]) -> Array:
@@ -99,7 +99,7 @@ def relief_mesh(points: Array, places: Array) -> Mesh:
     column_spacing, row_spacing = points[1, 1, :2] - points[0, 0, :2]
     dz_dy, dz_dx = np.gradient(heights, row_spacing, column_spacing)
     normals = normalised(np.stack([-dz_dx, -dz_dy, np.ones_like(dz_dy)], axis=-1))
-    # The shader reads a vertex's place in the image from its red and green, and its light from blue.
+    # A vertex's red and green are its place in the image, and its blue is its light.
     if not heights.any():
         return grid_mesh(points, normals, np.dstack([places, np.ones_like(heights)]))
     light = _light_on(heights, normals, math.hypot(row_spacing, column_spacing))
@@ -123,16 +123,15 @@ def _light_on(heights: Array, normals: Array, diagonal: float) -> Array:
     depth = np.maximum(_blurred(heights, _HOLLOW_BLUR) - heights, 0)
     sky = _AMBIENT * (0.5 + 0.5 * normals[..., 2]) * np.exp(-_HOLLOW_SHADE * depth / RELIEF_HEIGHT)
     light = sky + (1 - _AMBIENT) * facing * _sunlit(heights, diagonal)
-    return np.where(light > 1, 1 + _HIGHLIGHT * (light - 1), light)
+    return np.asarray(np.where(light > 1, 1 + _HIGHLIGHT * (light - 1), light))
 
 
 def _sunlit(heights: Array, diagonal: float) -> Array:
     """Give how much of the sun each vertex sees over the ground between them, from 0 to 1."""
-    sun_slope = _TO_SUN[2] / math.hypot(*_TO_SUN[:2])
-    longest_shadow = min(RELIEF_HEIGHT / sun_slope / diagonal, min(heights.shape) - 1)  # in cells
-    horizon = np.zeros_like(heights)  # the steepest slope up to any of that ground
-    for cells in np.unique(np.geomspace(1, max(1, longest_shadow), _SHADOW_STEPS).astype(int)):
-        here = np.s_[:-cells, cells:]
-        slopes = (heights[cells:, :-cells] - heights[here]) / (cells * diagonal)
-        horizon[here] = np.maximum(horizon[here], slopes)
-    return np.asarray(np.clip(0.5 + (sun_slope - horizon) / _PENUMBRA, 0, 1))
+    # A ray sinks by this much in crossing a cell. The sun is wide, so there are several.
+    drops = diagonal * _TO_SUN[2] / math.hypot(*_TO_SUN[:2]) * np.array(_SUN_SPREAD)[:, None]
+    ceilings = np.zeros((len(heights), len(drops), heights.shape[1]))  # of each ray's shadows
+    for row in reversed(range(len(heights) - 1)):
+        ceilings[row, :, 1:] = np.maximum(ceilings[row + 1], heights[row + 1])[:, :-1] - drops
+    depths = ceilings - heights[:, None]
+    return np.asarray(1 - np.clip(depths / _SHADOW_FADE, 0, 1).mean(axis=1))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pendula.views.maps.colours import UNTRUSTED_FADE, UNTRUSTED_GREY
+from pendula.views.maps.colours import under_veil
 
 Colours = NDArray[np.uint8]
 
@@ -60,9 +60,8 @@ def veiled(pixels: Colours, trusted: NDArray[np.bool_]) -> Colours:
     """Fade the `pixels` that are not `trusted`. That is of the same region, at any size."""
     height, width, _ = pixels.shape
     columns = np.arange(width) * trusted.shape[1] // width
-    grey = UNTRUSTED_FADE * 255 * np.array(UNTRUSTED_GREY)
     result = pixels.copy()
     for number, row in enumerate(result):
         doubted = ~trusted[number * len(trusted) // height, columns]
-        row[doubted] = (1 - UNTRUSTED_FADE) * row[doubted] + grey
+        row[doubted] = under_veil(row[doubted])
     return result
