@@ -79,7 +79,7 @@ def test_a_picture_is_like_its_reference(name):
         ("light", "u_darkness * fade", "0.0 * fade"),  # nor on the floor
         ("metal", "normalize(u_normals * a_normal)", "normalize(u_normals * a_normal.yxz)"),
         ("glass", "(1.0 + 3.0 * grazing)", "1.0"),
-        ("trail", "0.5 * v_colour.a * glow", "0.0 * glow"),
+        ("trail", "0.6 * v_colour.a * glow", "0.0 * glow"),
         ("terrain", "diffuse(normal, 1.0)", "vec3(0.8)"),
     ],
 )

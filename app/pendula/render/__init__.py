@@ -3,6 +3,9 @@
     painter.py              Draws a picture's drawables, layer by layer. Start here
     programs.py             The shader programs, and the vertices that they draw
     patches.py              An image in parts that each fit a texture
+    bundles.py              The vertices of as many of a fan's lines as can be afforded
+    light.py                Glows and exposures, added up and tone-mapped
+    lettering.py            Keeps labels from printing over each other
     shadows.py              The shadow map
     coverage.py             The part of a picture in which anything is drawn
     quality.py              How much each kind of frame may spend

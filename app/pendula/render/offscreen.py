@@ -77,6 +77,7 @@ class OffscreenRenderer:
                 while self._buffers:
                     _, buffers = self._buffers.popitem()
                     buffers.delete()
+                self._painter.free_buffers()
                 self.canvas.context.flush_commands()
 
     def photograph(
@@ -120,23 +121,37 @@ class OffscreenRenderer:
         buffers = self._buffers[key]
         width, height = image.size
         background = (*picture.theme.sky, 1) if image.mode == "RGB" else _CLEAR
-        # The floor has most of the pixels, and is behind all else. It smooths its own lines, so it
-        # needs no more samples once they are a pixel wide.
-        plain_layers = [PaintLayer.FLOOR] if height >= PICTURE_POINTS else []
-        fine_layers = [layer for layer in PaintLayer if layer not in plain_layers]
-
         painter = self._painter
         painter.begin_frame(picture, Lens(picture.camera, picture.framing, width / height))
-        with buffers.samples:
-            gloo.set_state(depth_mask=True)
-            gloo.clear(color=_CLEAR, depth=True)
-            painter.aim_at(image.size, tile, oversampling)
-            painter.draw_layers(*fine_layers)
+
+        def draw_plain(*layers: PaintLayer) -> None:
+            painter.aim_at(image.size, tile)
+            painter.draw_layers(*layers)
+
+        def draw_fine(*layers: PaintLayer) -> None:
+            with buffers.samples:
+                gloo.set_state(depth_mask=True)
+                # The front layer has no use for depth.
+                gloo.clear(color=_CLEAR, depth=layers != (PaintLayer.FRONT,))
+                painter.aim_at(image.size, tile, oversampling)
+                painter.draw_layers(*layers)
+            painter.aim_at(image.size, tile)
+            painter.lay_over(buffers.samples.color_buffer, layers)
+
         with buffers.pixels:
             gloo.clear(color=background, depth=False)
-            painter.aim_at(image.size, tile)
-            painter.draw_layers(*plain_layers)
-            painter.lay_over(buffers.samples.color_buffer, fine_layers)
+            layers = list(PaintLayer)
+            # The floor has most of the pixels, and is behind all else. It smooths its own lines, so
+            # it needs no more samples once they are a pixel wide.
+            if height >= PICTURE_POINTS:
+                layers.remove(PaintLayer.FLOOR)
+                draw_plain(PaintLayer.FLOOR)
+            if painter.has_only_glow:  # which is too soft to need them either
+                draw_fine(*layers[: layers.index(PaintLayer.LIGHT)])
+                draw_plain(PaintLayer.LIGHT)
+                draw_fine(PaintLayer.FRONT)
+            else:
+                draw_fine(*layers)
             painter.end_frame()
             self.canvas.context.flush_commands()
             _read_into(image, tile)

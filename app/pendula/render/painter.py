@@ -1,8 +1,8 @@
 """Draws a picture's drawables with vispy's OpenGL layer.
 
 A frame has two halves, so that a canvas can draw other visuals between them. `paint_opaque` casts
-the shadows, and draws the ground, the floor and the solids. `paint_translucent` draws glass, lines
-and lettering. Each drawable belongs to one `PaintLayer`, and the layers are drawn in order.
+the shadows, and draws the ground, the floor and the solids. `paint_translucent` draws glass, lines,
+added light and lettering. Each drawable belongs to one `PaintLayer`, and those are drawn in order.
 Those two are made of `begin_frame`, `aim_at`, `draw_layers` and `end_frame`, with which a saved
 picture draws each of its tiles, and each layer as finely as it needs.
 
@@ -20,9 +20,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from vispy import gloo
 
+from pendula.render.bundles import bundle_vertices
 from pendula.render.coverage import WHOLE_PICTURE, box_on_picture, covering_triangles
+from pendula.render.lettering import uncrowded
+from pendula.render.light import LightBuffer
 from pendula.render.patches import texture_patches
-from pendula.render.programs import ShaderPrograms, line_strip_vertices, pack_vertices
+from pendula.render.programs import OVER, ShaderPrograms, line_strip_vertices, pack_vertices
 from pendula.render.quality import Quality
 from pendula.render.shadows import ShadowMap
 from pendula.views.camera import Camera, Framing, Projection
@@ -51,10 +54,9 @@ from pendula.views.theme import CORAL, Theme
 # Towards the key light: right, up, and back towards a scene's first camera if that were level.
 KEY_LIGHT = np.array([-0.42, 0.86, 0.38])
 
-_OVER = ("one", "one_minus_src_alpha")  # the blending of premultiplied colours
 _RECESS = 0.003  # of a solid that is drawn behind others, as a fraction of its distance
 _GLOW_WIDTH = 5.5  # times the width of its line
-_MAX_BUNDLE_OPACITY = 0.85
+_GLOW_POINTS = 2  # to a pixel of the buffer in which it is gathered. It is too soft to need more.
 _UNDERSIDE_OPACITY = 0.25  # of a terrain, so that the near wall of a well does not hide its inside
 _FLOOR_CELLS = 14  # at most, in its radius
 _TRIANGLE_ROUND_UNIT_CIRCLE = [(-1.74, -1), (1.74, -1), (0, 2)]
@@ -100,6 +102,7 @@ class PaintLayer(Enum):
     SOLID = auto()  # after the floor, since their edges blend with it
     GLASS = auto()
     LINE = auto()  # after glass, which would wash them out
+    LIGHT = auto()  # which is added up apart: exposures, and the glow of lines
     FRONT = auto()  # over everything, whatever its depth
 
 
@@ -115,7 +118,20 @@ def _layer_of(drawable: Drawable) -> PaintLayer:
         return PaintLayer.GROUND
     if isinstance(drawable, Floor):
         return PaintLayer.FLOOR
+    if isinstance(drawable, Bundle) and drawable.is_light:
+        return PaintLayer.LIGHT
     return PaintLayer.LINE
+
+
+def _solids_among(drawables: Sequence[Drawable]) -> list[Solid]:
+    """List the solids among some drawables, with those of their terrains."""
+    unwrapped = [drawn.solid if isinstance(drawn, Terrain) else drawn for drawn in drawables]
+    return [drawn for drawn in unwrapped if isinstance(drawn, Solid)]
+
+
+def _is_in_reach(solid: Solid) -> bool:
+    """Say whether a solid can be drawn, as it cannot if its place is huge or NaN."""
+    return bool(np.abs(solid.matrix).max() < MAX_COORDINATE)
 
 
 class Painter:
@@ -124,6 +140,7 @@ class Painter:
     def __init__(self, quality: Quality) -> None:
         self._quality = quality
         self._programs = ShaderPrograms()
+        self._light = LightBuffer(self._programs)
 
     @cached_property
     def _shadows(self) -> ShadowMap:
@@ -146,7 +163,7 @@ class Painter:
 
     def paint_translucent(self) -> None:
         """Draw what can be seen through and the lettering, and end the frame."""
-        self.draw_layers(PaintLayer.GLASS, PaintLayer.LINE, PaintLayer.FRONT)
+        self.draw_layers(PaintLayer.GLASS, PaintLayer.LINE, PaintLayer.LIGHT, PaintLayer.FRONT)
         self.end_frame()
 
     def begin_frame(self, picture: Picture, projection: Projection) -> None:
@@ -159,10 +176,18 @@ class Painter:
         self._layers: dict[PaintLayer, list[Drawable]] = {layer: [] for layer in PaintLayer}
         for drawable in picture.drawables:
             self._layers[_layer_of(drawable)].append(drawable)
+            if isinstance(drawable, Stroke) and drawable.glows and self._quality.is_fine:
+                self._layers[PaintLayer.LIGHT].append(drawable)
+        self._stroke_vertices: dict[Stroke, Any] = {}  # which its glow shares
         self._sprite_boxes: list[Array] = []  # of those that are drawn, in fractions of the picture
         # The key light stays put as the camera orbits, since the shadows must.
         self._key_light = normalised(KEY_LIGHT @ Camera(picture.framing.home.azimuth, 0).axes)
         self._cast_shadows()
+
+    @property
+    def has_only_glow(self) -> bool:
+        """Whether the frame that has begun has added light, and all of it is the glow of lines."""
+        return {type(source) for source in self._layers[PaintLayer.LIGHT]} == {Stroke}
 
     def aim_at(self, size: tuple[int, int], tile: PictureTile, oversampling: int = 1) -> None:
         """Choose the part of the picture that `draw_layers` draws, and set the viewport to it.
@@ -185,21 +210,25 @@ class Painter:
         for layer in layers:
             others = [drawn for drawn in self._layers[layer] if not isinstance(drawn, Sprite)]
             boxes += [self._box_of(drawable) for drawable in others]
-        in_pixels = np.reshape(boxes, (-1, 2, 2)) * self._size
-        tile = self._tile
-        on_tile = in_pixels - (tile.left, tile.bottom) + [[-1], [1]]  # with a pixel to spare
-        corners = covering_triangles(on_tile / (tile.width, tile.height))
+        corners = self._triangles_over(boxes)
         if len(corners) == 0:
             return
         height, width = samples.shape[:2]
-        gloo.set_state(blend=True, blend_func=_OVER, depth_test=False, cull_face=False)
+        gloo.set_state(blend=True, blend_func=OVER, depth_test=False, cull_face=False)
         self._programs.draw_stream(
-            f"reduce OVERSAMPLING={width // tile.width}",
+            f"reduce OVERSAMPLING={width // self._tile.width}",
             "triangles",
             pack_vertices(a_position=corners),
             u_samples=samples,
             u_sample=(1 / width, 1 / height),
         )
+
+    def _triangles_over(self, boxes: Sequence[Array]) -> Array:
+        """Cover `boxes` of the picture with triangles, whose corners are fractions of the tile."""
+        in_pixels = np.reshape(boxes, (-1, 2, 2)) * self._size
+        tile = self._tile
+        on_tile = in_pixels - (tile.left, tile.bottom) + [[-1], [1]]  # with a pixel to spare
+        return covering_triangles(on_tile / (tile.width, tile.height))
 
     def _box_of(self, drawable: Drawable) -> Array:
         """Find a box of the picture that holds a drawable, in fractions of its width and height."""
@@ -212,7 +241,8 @@ class Painter:
                 return box_on_picture(corners, self._projection, np.zeros(2))
             case Stroke() | DotCloud():
                 # A dot's triangle is narrower than a glow.
-                pixels = _GLOW_WIDTH * drawable.width * self._pixels_per_point / 2 + 1
+                half_width = _GLOW_WIDTH * drawable.width / 2 + 2 * _GLOW_POINTS
+                pixels = half_width * self._pixels_per_point + 1
                 points = drawable_points(drawable.points)
                 return box_on_picture(points, self._projection, pixels / self._size)
         return WHOLE_PICTURE
@@ -220,6 +250,12 @@ class Painter:
     def end_frame(self) -> None:
         """End a frame, and free what it no longer needed."""
         self._programs.end_frame()
+        if not self._layers[PaintLayer.LIGHT]:
+            self.free_buffers()
+
+    def free_buffers(self) -> None:
+        """Free what is as large as a frame. The next frame makes it again, if it needs to."""
+        self._light.free()
 
     def _frame_uniforms(self, tile: PictureTile) -> dict[str, ArrayLike]:
         """Give the uniforms of shaders/common.glsl and shaders/light.glsl.
@@ -249,11 +285,7 @@ class Painter:
 
     def _cast_shadows(self) -> None:
         """Bring the shadow map up to date."""
-        casters = []
-        for drawable in self._picture.drawables:
-            solid = drawable.solid if isinstance(drawable, Terrain) else drawable
-            if isinstance(solid, Solid) and solid.casts_shadow:
-                casters.append(solid)
+        casters = [solid for solid in _solids_among(self._picture.drawables) if solid.casts_shadow]
         self._has_shadows = bool(casters)
         if casters:
             floors = [floor for floor in self._layers[PaintLayer.FLOOR] if isinstance(floor, Floor)]
@@ -262,10 +294,13 @@ class Painter:
 
     def draw_layers(self, *layers: PaintLayer) -> None:
         """Draw some `layers`, and leave OpenGL's state as other visuals expect to find it."""
-        gloo.set_state(blend_func=_OVER, depth_func="lequal", cull_face=False)
+        gloo.set_state(blend_func=OVER, depth_func="lequal", cull_face=False)
         self._culled_faces: str | bool = False
         for layer in layers:
-            self._draw_layer(layer)
+            if layer is PaintLayer.LIGHT:
+                self._draw_light()
+            else:
+                self._draw_layer(layer)
         self._cull("back")  # the side to cull is kept, even while culling is off
         gloo.set_state(depth_mask=True, depth_func="less", cull_face=False)
 
@@ -282,12 +317,45 @@ class Painter:
             depth_mask=layer in (PaintLayer.GROUND, PaintLayer.SOLID),
             blend=layer is not PaintLayer.GROUND,
         )
+        sprites = []
         for drawable in self._layers[layer]:
-            self._cull("back" if isinstance(drawable, Solid | Terrain) else False)
-            self._draw(drawable)
+            if isinstance(drawable, Sprite):
+                sprites.append(drawable)
+            else:
+                self._cull("back" if isinstance(drawable, Solid | Terrain) else False)
+                self._draw(drawable)
+        if sprites:
+            self._cull(False)
+            self._draw_sprites(sprites)
         for terrain in undersides:
             self._cull("front")
             self._draw_terrain(terrain, _UNDERSIDE_OPACITY)
+
+    def _draw_light(self) -> None:
+        """Add up the light of glows and exposures, and lay it over what has been drawn."""
+        sources = self._layers[PaintLayer.LIGHT]
+        corners = self._triangles_over([self._box_of(source) for source in sources])
+        if len(corners) == 0:
+            return
+        opaque = _solids_among(self._layers[PaintLayer.GROUND] + self._layers[PaintLayer.SOLID])
+        occluders = [solid for solid in opaque if _is_in_reach(solid)]
+        coarseness = 1.0
+        if self.has_only_glow:
+            coarseness = max(1, _GLOW_POINTS * self._pixels_per_point)
+        tile = self._tile
+        width = math.ceil(tile.width / coarseness)
+        height = math.ceil(tile.height / coarseness)
+
+        self._cull("back")
+        with self._light.gathering(width, height, occluders):
+            self._cull(False)
+            for source in sources:
+                if isinstance(source, Stroke):
+                    self._draw_stroke(source, "stroke GLOW", _GLOW_WIDTH)
+                else:
+                    self._draw(source)
+        gloo.set_viewport(0, 0, tile.width, tile.height)
+        self._light.develop(corners, self._picture.theme)
 
     def _cull(self, faces: Literal["front", "back", False]) -> None:
         """Choose which faces are left out, unless they are already."""
@@ -299,8 +367,6 @@ class Painter:
         match drawable:
             case Solid():
                 self._draw_solid(drawable)
-            case Sprite():
-                self._draw_sprite(drawable)
             case Stroke():
                 self._draw_stroke(drawable)
             case Floor():
@@ -310,15 +376,15 @@ class Painter:
             case Sheet():
                 self._draw_sheet(drawable)
             case Bundle():
-                self._draw_bundle(drawable)
+                self._draw_lines("stroke", bundle_vertices(drawable, self._quality), drawable.width)
             case DotCloud():
                 self._draw_dots(drawable)
 
     def _draw_solid(self, solid: Solid) -> None:
         """Draw a lit mesh, with any shadows that fall on it, unless its place is huge or NaN."""
-        matrix = solid.matrix
-        if not np.abs(matrix).max() < MAX_COORDINATE:  # NaN too
+        if not _is_in_reach(solid):
             return
+        matrix = solid.matrix
         if solid.depth == "behind":
             # Scaled about the eye, it is further off but covers the same pixels.
             matrix = placement_matrix(-_RECESS * self._projection.eye, scale=1 + _RECESS) @ matrix
@@ -393,57 +459,27 @@ class Painter:
             uniforms["u_patch_share"] = patch.share
             self._programs.draw_mesh("sheet PAINTED", sheet.mesh, **uniforms)
 
-    def _draw_stroke(self, stroke: Stroke) -> None:
-        vertices = line_strip_vertices(stroke.points[None], stroke.colours, stroke.taper)
-        self._draw_line_strip(vertices, stroke.width, glows=stroke.glows and self._quality.is_fine)
+    def _draw_stroke(self, stroke: Stroke, variant: str = "stroke", spread: float = 1) -> None:
+        """Draw a `stroke`, or with the `variant` for that its glow, `spread` times as wide."""
+        if stroke not in self._stroke_vertices:
+            vertices = line_strip_vertices(stroke.points[None], stroke.colours, stroke.taper)
+            self._stroke_vertices[stroke] = vertices
+        self._draw_lines(variant, self._stroke_vertices[stroke], stroke.width, spread)
 
-    def _draw_bundle(self, bundle: Bundle) -> None:
-        """Draw an even sample of a bundle's lines, and of their points, within the budget.
-
-        A bundle is very many lines: a fan's rods, or the ribbons that trail behind it. The fewer
-        are drawn, the more opaque each is.
-        """
-        quality = self._quality
-        line_count = len(bundle.colours)
-        point_indices = list(range(len(bundle.points)))
-        if bundle.is_rods:
-            max_lines = quality.rods
-        else:
-            max_lines = line_count
-            # Counted from the newest point, which must be among them.
-            point_indices = point_indices[:: -quality.ribbon_stride][::-1]
-        max_lines = min(max_lines, max(1, quality.ribbon_points // len(point_indices)))
-        stride = math.ceil(line_count / max_lines)
-        lines = np.stack([bundle.points[index][::stride] for index in point_indices], axis=1)
-
-        taper = np.broadcast_to(bundle.taper, len(bundle.points))[point_indices]
-        opacity = min(bundle.weight / len(lines) ** 0.5, _MAX_BUNDLE_OPACITY)
-        colours = np.empty((*lines.shape[:2], 4), np.float32)
-        colours[..., :3] = bundle.colours[::stride, None]
-        colours[..., 3] = opacity * taper
-        vertices = line_strip_vertices(lines, colours, widths=0.4 + 0.6 * taper)
-        self._draw_line_strip(vertices, bundle.width, cover=bundle.cover)
-
-    def _draw_line_strip(
-        self, vertices: Any, width: float, glows: bool = False, cover: float = 1.0
-    ) -> None:
+    def _draw_lines(self, variant: str, vertices: Any, width: float, spread: float = 1) -> None:
         """Draw lines from their triangle strip.
 
         Args:
+            variant: The program.
             vertices: What `line_strip_vertices` made of the lines.
             width: Their full width, in points.
-            glows: Whether they have a glow round them.
-            cover: How much they hide what is behind. Below 1, their light adds up.
+            spread: How many times as wide to draw them, for a glow.
         """
         if len(vertices) == 0:
             return
+        pixels = width * self._pixels_per_point
         self._programs.draw_stream(
-            "stroke GLOW" if glows else "stroke",
-            "triangle_strip",
-            vertices,
-            u_width=width * self._pixels_per_point,
-            u_spread=_GLOW_WIDTH if glows else 1,
-            u_cover=cover,
+            variant, "triangle_strip", vertices, u_width=pixels, u_spread=spread
         )
 
     def _draw_dots(self, dots: DotCloud) -> None:
@@ -482,17 +518,35 @@ class Painter:
         if self._has_shadows:
             self._shadows.draw_on_floor(floor, theme.shadow, is_inset)
 
-    def _draw_sprite(self, sprite: Sprite) -> None:
-        """Draw flat art, such as a label, at a point of the world or at a place in the picture.
+    def _draw_sprites(self, sprites: Sequence[Sprite]) -> None:
+        """Draw flat art, such as labels, but none over another that it must give way to."""
+        textures = {}
+        boxes = []
+        for sprite in sprites:
+            place = np.asarray(sprite.at, np.float64)  # in fractions of the picture
+            if len(place) == 3:
+                place = self._projection.project(place)
+            is_near_picture = (np.abs(place - 0.5) < 1).all()  # and not behind the camera
+            if not is_near_picture:
+                continue
+            textures[sprite] = self._texture_of(sprite)
+            height, width = textures[sprite].shape[:2]
+            size = np.array([width, height])
+            # On a whole pixel, so that it stays sharp.
+            corner = np.round(place * self._size - np.array(sprite.anchor) * size)
+            boxes.append(np.array([corner, corner + size]))
 
-        A place is two fractions of the picture. The art is rendered once, and kept as a texture.
-        """
-        place = np.asarray(sprite.at, np.float64)
-        if len(place) == 3:
-            place = self._projection.project(place)
-        is_near_picture = (np.abs(place - 0.5) < 1).all()  # and not behind the camera
-        if not is_near_picture:
-            return
+        for sprite, box in uncrowded([*textures], boxes, self._projection, self._size).items():
+            low, high = box / self._size
+            self._sprite_boxes.append(np.array([low, high]))
+            in_clip_space = [*(2 * low - 1), *(2 * (high - low))]
+            program = self._programs.prepared(
+                "sprite", u_image=textures[sprite], u_box=in_clip_space
+            )
+            program.draw("triangle_strip")
+
+    def _texture_of(self, sprite: Sprite) -> Any:
+        """Give a sprite's art on the device. It is rendered once, and kept while it is in use."""
         scale = self._pixels_per_point
         if not sprite.grows:
             scale /= self._picture.lettering
@@ -500,15 +554,7 @@ class Painter:
         def upload() -> Any:
             return gloo.Texture2D(np.asarray(sprite.art.render(scale)), wrapping="clamp_to_edge")
 
-        texture = self._programs.resource((sprite.art, scale), upload)
-        height, width = texture.shape[:2]
-        size = np.array([width, height])
-        # On a whole pixel, so that it stays sharp.
-        corner = np.round(place * self._size - np.array(sprite.anchor) * size)
-        self._sprite_boxes.append(np.array([corner, corner + size]) / self._size)
-        box_in_clip_space = [*(2 * corner / self._size - 1), *(2 * size / self._size)]
-        program = self._programs.prepared("sprite", u_image=texture, u_box=box_in_clip_space)
-        program.draw("triangle_strip")
+        return self._programs.resource((sprite.art, scale), upload)
 
 
 class _IdentityKey:

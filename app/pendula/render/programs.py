@@ -17,6 +17,8 @@ from vispy import gloo
 from pendula.views.drawing.geometry import MAX_COORDINATE, Array
 from pendula.views.drawing.meshes import Mesh
 
+OVER = ("one", "one_minus_src_alpha")  # the blending of premultiplied colours
+
 # Triangle strips that a shader gets just by declaring an attribute of that name.
 _FIXED_STRIPS = {
     "a_corner": [(-1, -1), (1, -1), (-1, 1), (1, 1)],  # a square

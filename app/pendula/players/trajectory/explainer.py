@@ -3,13 +3,16 @@
 A new switch is a setting of the view, and one more stage in `Explainer.explain`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import ViewSettings
 from pendula.views.camera import Framing
-from pendula.views.drawing.drawables import Drawable
+from pendula.views.drawing.drawables import Drawable, Sprite
+from pendula.views.drawing.geometry import Array
 from pendula.views.overlays import annotations
 from pendula.views.overlays.arrows import arrows_of
 from pendula.views.overlays.potential import PotentialGraph
@@ -30,6 +33,13 @@ class AnnotatedScene:
     drawables: list[Drawable]
     legend: list[tuple[str, Colour]]
     remarks: list[str]
+
+    def keep_labels_off(self, points: Array) -> None:
+        """Have the labels that may move avoid some `points` of the world, of (count, 3)."""
+        self.drawables = [
+            replace(drawable, avoids=points) if isinstance(drawable, Sprite) else drawable
+            for drawable in self.drawables
+        ]
 
 
 class Explainer:
@@ -77,7 +87,8 @@ class Explainer:
         elif settings.potential and view.is_own_potential:
             scene.drawables = view.with_energy_boundary(mechanism, now)
             scene.legend.append(("the height that the energy allows", CORAL))
-        for arrows in arrows_of(view, now, past, settings, framing.size):
+        all_arrows = list(arrows_of(view, now, past, settings, framing.size))
+        for arrows in all_arrows:
             scene.drawables += arrows.drawables
             scene.legend.append((arrows.name, arrows.colour))
         if settings.free_body and view.weights(now) is None:
@@ -86,6 +97,8 @@ class Explainer:
             self._add_angles(scene, framing, now)
         if settings.names:
             self._add_names(scene, framing, now)
+        if all_arrows:
+            scene.keep_labels_off(np.vstack([arrows.points for arrows in all_arrows]))
         return scene
 
     def _add_angles(self, scene: AnnotatedScene, framing: Framing, now: Row) -> None:

@@ -155,9 +155,10 @@ class Bundle:
         points: For each point along the lines, an array of (lines, 3).
         colours: One for each line.
         width: Their width on the screen, in points.
-        weight: The opacity of each, times the square root of how many are drawn.
+        weight: The opacity of each, times the square root of how many are drawn. If they are light,
+            it is the strength of all together, of which 1 is half as bright as can be.
         taper: Their strength at each point along them, from 0 to 1.
-        cover: How much they hide what is behind. Below 1, their light adds up.
+        is_light: Whether they are light, which adds up, and not ink, which covers.
         is_rods: Whether they are long and straight, which is slow to draw in software.
     """
 
@@ -166,7 +167,7 @@ class Bundle:
     width: float
     weight: float
     taper: ArrayLike = 1.0
-    cover: float = 1.0
+    is_light: bool = False
     is_rods: bool = False
 
 
@@ -215,6 +216,8 @@ class Sprite:
         anchor: The place in the art that goes there, as fractions of it from its lower left.
         grows: Whether it is enlarged along with the picture's lettering.
         is_advice: Whether it is only for whoever is at the window, and so in no saved picture.
+        if_crowded: What it does if it would print over another: a name moves, and a tick hides.
+        avoids: Points of the world, of (count, 3), that it also moves off if it can.
     """
 
     art: Art
@@ -222,6 +225,8 @@ class Sprite:
     anchor: tuple[float, float] = (0.5, 0.5)
     grows: bool = True
     is_advice: bool = False
+    if_crowded: Literal["stay", "move", "hide"] = "stay"
+    avoids: Array = field(default_factory=lambda: np.zeros((0, 3)))
 
 
 Drawable = Solid | Terrain | Sheet | Stroke | Bundle | DotCloud | Floor | Sprite

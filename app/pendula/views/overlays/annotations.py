@@ -96,4 +96,4 @@ def _sprite_at_tag(label: Label, tag: NameTag, framing: Framing) -> Sprite:
     away_on_screen = normalised(framing.home.axes[:2] @ tag.away)
     anchor_x, anchor_y = 0.5 - 0.6 * away_on_screen  # on the label's side that faces the part
     gap = 0.01 * framing.size * normalised(tag.away)
-    return Sprite(label, tag.at + tag.away + gap, (anchor_x, anchor_y))
+    return Sprite(label, tag.at + tag.away + gap, (anchor_x, anchor_y), if_crowded="move")

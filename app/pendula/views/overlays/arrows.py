@@ -15,7 +15,7 @@ import numpy as np
 from pendula.dynamics.rows import FORCE, REACTION, REACTION_AT, VELOCITY, reaction_count, vector
 from pendula.experiment.settings import ViewSettings
 from pendula.views.drawing.drawables import Drawable, Solid, arrow_solids
-from pendula.views.drawing.geometry import Array, normalised, swept_outline
+from pendula.views.drawing.geometry import Array, normalised, swept_outline, transform_points
 from pendula.views.lookahead import Lookahead
 from pendula.views.theme import AMBER, CORAL, GREEN, PINK, PURPLE, SKY, Colour
 from pendula.views.view import Row, Rows, Support, View
@@ -31,7 +31,8 @@ _MAX_SMALL_BODY = 0.05  # its radius. The arrows of a free-body diagram begin at
 _MIN_DRAWN_FORCE = 1e-7
 _MIN_NONZERO_FORCE = 1e-12  # a smaller one is rounding error, and the legend gives it as 0
 
-_NET_FORCE_LANE = 2  # since it often lies along the largest of the others
+_NET_FORCE_LANE = 2  # outside those of a link's two pulls
+_COSINES_INTO_LINE = (0.97, 0.995)  # of the angles between two arrows, from apart to overlapping
 _MAX_BODIES_WITH_NUMBERS = 2  # with more, the legend only names the forces
 
 _FORCE_COLOURS = {"weight": CORAL, "normal force": PINK, "net force": SKY, "other forces": PURPLE}
@@ -44,6 +45,14 @@ class ArrowSet(NamedTuple):
     name: str
     colour: Colour
     drawables: list[Drawable]
+
+    @property
+    def points(self) -> Array:
+        """Points all along the arrows, of (count, 3), for labels to keep off."""
+        # An arrow's shaft and head each run along their own z, from 0 to 1.
+        own_axis = np.outer(np.linspace(0, 1, 6), (0, 0, 1))
+        solids = [solid for solid in self.drawables if isinstance(solid, Solid)]
+        return np.reshape([transform_points(solid.matrix, own_axis) for solid in solids], (-1, 3))
 
 
 class BodyForce(NamedTuple):
@@ -62,7 +71,7 @@ class BodyForce(NamedTuple):
     body: int
     vectors: Array
     size: float | None
-    lane: int = 0
+    lane: float = 0
 
 
 def arrows_of(
@@ -233,7 +242,16 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
     ]
     felt = [force for force in parts if is_felt(force.vectors, force.body)]
     net_forces = _one_force_each("net force", net, largest)
-    return felt + [force._replace(lane=_NET_FORCE_LANE) for force in net_forces]
+    return felt + [_clear_of(felt, force) for force in net_forces]
+
+
+def _clear_of(forces: list[BodyForce], net: BodyForce) -> BodyForce:
+    """Move a `net` force to an outer lane as it comes into line with any of the other `forces`."""
+    direction = normalised(net.vectors[:, -1])
+    on_its_body = [force for force in forces if force.body == net.body]
+    cosines = [normalised(force.vectors[:, -1]) @ direction for force in on_its_body]
+    lane = np.interp(max(cosines, default=0), _COSINES_INTO_LINE, (0, _NET_FORCE_LANE))
+    return net._replace(lane=float(lane))
 
 
 def _resolve_along_supports(

@@ -91,15 +91,15 @@ def draw_fan(
     recency = np.linspace(0, 1, len(tracks))
     track_colours = np.tile(colours[tracked], (marker_count, 1))
     if is_exposure:
-        rod_weight = 1.0
-        cover = 1 if view.theme.is_light else 0.35  # light cannot be added to white
+        rod_weight = 25.0
         ribbons = Bundle(
-            tracks, track_colours, 1.6 * boldness, weight=4.5, taper=recency**0.7, cover=cover
+            tracks, track_colours, 1.6 * boldness, weight=120, taper=recency**0.7, is_light=True
         )
     else:
         rod_weight = 1.6
         ribbons = Bundle(tracks, track_colours, 3 * boldness, weight=20, taper=recency**1.3)
-    rods = Bundle([*view.skeleton(copies)], colours, 1.2 * boldness, rod_weight, is_rods=True)
+    skeleton = [*view.skeleton(copies)]
+    rods = Bundle(skeleton, colours, 1.2 * boldness, rod_weight, is_light=is_exposure, is_rods=True)
     return [rods, ribbons, _fan_dots(markers, colours, boldness, view.is_bulky)]
 
 

@@ -426,20 +426,23 @@ class PotentialGraph:
         lines = []
         labels: list[Drawable] = []
 
-        def write(text: str, points: float, at: Array, anchor: tuple[float, float]) -> None:
-            labels.append(Sprite(Label(text, ink, points), transform_point(matrix, at), anchor))
+        def write(text: str, points: float, at: Array, anchor: tuple[float, float]) -> Sprite:
+            label = Label(text, ink, points)
+            return Sprite(label, transform_point(matrix, at), anchor, if_crowded="move")
 
         for ruler, start, along, outwards, anchor in self._axes(scale):
             lines.append((start, start + along))
             for fraction, text in ruler.ticks:
                 foot = start + fraction * along
                 lines.append((foot, foot + 0.015 * outwards))
-                write(text, 12, foot + 0.025 * outwards, anchor)
+                tick = write(text, 12, foot + 0.025 * outwards, anchor)
+                labels.append(replace(tick, if_crowded="hide"))
             is_upright = along[2] > 0
             if is_upright:
-                write(ruler.title, 15, start + 1.06 * along, (1.0, 0.0))
+                labels.append(write(ruler.title, 15, start + 1.06 * along, (1.0, 0.0)))
             else:
-                write(ruler.title, 15, start + along / 2 + title_distance * outwards, anchor)
+                beside = start + along / 2 + title_distance * outwards
+                labels.append(write(ruler.title, 15, beside, anchor))
         ends = transform_points(matrix, np.array(lines))
         return [*labels, axis_lines(ends, ink)]
 

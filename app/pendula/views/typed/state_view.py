@@ -144,8 +144,11 @@ class StateView(TypedView):
             for fraction, text in ticks:
                 foot = start + fraction * along
                 lines.append((foot, foot + 0.6 * outwards))
-                labels.append(Sprite(Label(text, ink, 13), foot + outwards, anchor))
-            labels.append(Sprite(Label(title, ink, 16), start + along / 2 + 5 * outwards, anchor))
+                labels.append(
+                    Sprite(Label(text, ink, 13), foot + outwards, anchor, if_crowded="hide")
+                )
+            beside = start + along / 2 + 5 * outwards
+            labels.append(Sprite(Label(title, ink, 16), beside, anchor, if_crowded="move"))
         if not lines:
             return []
         return [*labels, axis_lines(lines, ink)]

@@ -59,7 +59,7 @@ class TypedView(View):
             position = self._label_position(piece, self.rig.values_now(now))
             if position is not None:
                 label = Label(piece.label, self.theme.text, 16)
-                drawables.append(Sprite(label, position, anchor=(0.5, -0.25)))
+                drawables.append(Sprite(label, position, anchor=(0.5, -0.25), if_crowded="move"))
         return drawables
 
     def _label_position(self, piece: Piece, values: FormulaValues) -> Array | None:
