@@ -15,9 +15,9 @@ void main() {
 #ifdef INK
     gl_FragColor = brightness * vec4(hue * (1.0 - 0.6 * density), 1.0);
 #else
-    // Mixed colours would be dull, so the hue is made as bright as it can be, and deepened.
+    // Mixed colours would be dull, so some of their grey goes, and the rest is made fully bright.
+    hue -= 0.6 * min(min(hue.r, hue.g), hue.b);
     hue /= max(max(hue.r, hue.g), max(hue.b, 1e-20));
-    hue *= sqrt(hue);
     vec3 light = brightness * mix(hue, vec3(1.0), 0.85 * density);
     gl_FragColor = vec4(light, brightness);
 #endif

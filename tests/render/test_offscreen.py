@@ -44,7 +44,9 @@ def test_a_pixel_is_the_mean_of_its_samples(oversampling, transparent):
         for each in picture.drawables
     ]
     # Shadows and glows are soft, and are drawn with fewer samples.
-    sharp = [replace(each, glows=False) if isinstance(each, Stroke) else each for each in without_shadows]
+    sharp = [
+        replace(each, glows=False) if isinstance(each, Stroke) else each for each in without_shadows
+    ]
     picture = replace(picture, drawables=sharp)
     photograph = offscreen_renderer().photograph
     samples = photograph(picture, (161 * oversampling, 99 * oversampling), transparent, finest=1)

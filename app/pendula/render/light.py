@@ -18,6 +18,7 @@ from pendula.views.drawing.geometry import Array
 from pendula.views.theme import Theme
 
 _ADD = ("one", "one")
+_SCREEN = ("one", "one_minus_src_color")  # which adds a share of what is left below white
 
 
 class LightBuffer:
@@ -55,20 +56,23 @@ class LightBuffer:
             gloo.set_state(blend=True, blend_func=_ADD, depth_mask=False)
             yield
 
-    def develop(self, corners: Array, theme: Theme) -> None:
+    def develop(self, corners: Array, theme: Theme, is_glow: bool) -> None:
         """Lay the light over the viewport.
 
         Args:
             corners: Those of triangles that cover it, of (corners, 2) in fractions of the viewport.
             theme: On a light one it is drawn as ink, since nothing can be added to white.
+            is_glow: Whether it brightens the lines under it. An exposure covers what is behind it.
         """
-        gloo.set_state(blend_func=OVER, depth_test=False)
+        brightens = is_glow and not theme.is_light
+        gloo.set_state(blend_func=_SCREEN if brightens else OVER, depth_test=False)
         self._programs.draw_stream(
             "develop INK" if theme.is_light else "develop",
             "triangles",
             pack_vertices(a_position=corners),
             u_sums=self._buffer.color_buffer,
         )
+        gloo.set_state(blend_func=OVER)
 
     def free(self) -> None:
         """Give the buffer's memory back, until there is light to gather again."""

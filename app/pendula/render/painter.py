@@ -355,7 +355,7 @@ class Painter:
                 else:
                     self._draw(source)
         gloo.set_viewport(0, 0, tile.width, tile.height)
-        self._light.develop(corners, self._picture.theme)
+        self._light.develop(corners, self._picture.theme, self.has_only_glow)
 
     def _cull(self, faces: Literal["front", "back", False]) -> None:
         """Choose which faces are left out, unless they are already."""
