@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -21,6 +22,9 @@ from pendula.players.films.storyboard import FRAME_RATE, Storyboard
 from pendula.players.start import offscreen_player
 from pendula.progress import Progress, progress_bar
 from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
+
+if TYPE_CHECKING:
+    from pendula.views.maps.layout import CameraPath
 
 VIDEO_SIZE = Extent(1920, 1080)
 GIF_SIZE = Extent(640, 360)
@@ -39,6 +43,7 @@ class Film:
         path: Ends in .mp4 or .gif.
         open_source: Makes what the frames are taken from, in place of the experiment's own player.
             It is given the function that makes players for this film, and may be called again.
+        camera_path: How that source's camera moves, which decides how a map is framed.
 
     Attributes:
         size: The width and height, in pixels.
@@ -50,6 +55,7 @@ class Film:
         experiment: Experiment,
         path: Path,
         open_source: Callable[[PlayerOpener], FilmSource] | None = None,
+        camera_path: "CameraPath | None" = None,
     ) -> None:
         check_output(path, [FILM], experiment)
         self.notices: list[str] = []
@@ -64,6 +70,8 @@ class Film:
         self.size = self._choose_size(experiment.film.size)
         self.notices += self._storyboard.notices
         self.notices += SlideContents.of(self._storyboard.experiment, self.size).notices
+        self._is_planned = open_source is None
+        self._camera_path = camera_path or self._storyboard.camera_path
         self._open_source = open_source or partial(FilmPlayer, self._storyboard)
 
     def _choose_rate(self, fps: float | None) -> Fraction:
@@ -105,7 +113,7 @@ class Film:
     def _open_player(self, experiment: Experiment) -> Player:
         """Make a player of an `experiment`. A map's computes it for the frames' pixels."""
         size = scene_size(experiment, self.size) if experiment.view.show == "map" else None
-        return offscreen_player(experiment, size, self._storyboard.camera_path)
+        return offscreen_player(experiment, size, self._camera_path)
 
     def save_offscreen(self) -> None:
         """Make the film in a program that has no window, with its notices and a progress bar."""
@@ -117,7 +125,9 @@ class Film:
         self, source: FilmSource, renderer: OffscreenRenderer, progress: Progress
     ) -> Iterator[Image.Image]:
         """Draw each frame of a `source` with `renderer`, when the encoder asks for it."""
-        end = self._storyboard.clock_at(float((self._frame_count - 1) / self._rate))
+        end = source.player.time
+        if self._is_planned:
+            end = self._storyboard.clock_at(float((self._frame_count - 1) / self._rate))
         # The series keeps the plots' axes still up to `end`. False is for an opaque background.
         series = ShotSeries(source.player, end, self.size, False, held_at(progress, 0))
         for frame in range(self._frame_count):

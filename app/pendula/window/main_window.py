@@ -23,6 +23,8 @@ from PyQt6.QtWidgets import (
 from pendula.experiment.experiment import Experiment
 from pendula.files.sources import LectureFolder
 from pendula.views.text import one_line
+from pendula.window.films.director import Director
+from pendula.window.films.strip import KeyframeStrip, RecorderSign
 from pendula.window.instruments.dock import InstrumentDock, widen_dock
 from pendula.window.menus import Menus, WindowControls
 from pendula.window.panes.editor import SystemEditor
@@ -37,7 +39,7 @@ from pendula.window.state.documents import Documents
 from pendula.window.state.faults import FaultReporter
 from pendula.window.state.lecture import Lecture
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import button
+from pendula.window.widgets.basic import button, column_in
 from pendula.window.widgets.style import apply_style, em
 
 DEFAULT_SIZE = (1280, 720)
@@ -67,6 +69,9 @@ class MainWindow(QMainWindow):
         transport: The play buttons and the timeline.
         status: The status bar.
         footer: The caption that replaces those two while presenting.
+        director: Edits and previews keyframes, and records what the user does.
+        keyframe_strip: The film's timeline, while there are keyframes.
+        recorder_sign: Shows while what the user does is recorded.
     """
 
     def __init__(self, experiment: Experiment, slides: LectureFolder | None = None) -> None:
@@ -90,6 +95,9 @@ class MainWindow(QMainWindow):
         self.transport = TransportBar(self.session)
         self.status = StatusBar(self.session)
         self.footer = CaptionFooter(self.lecture)
+        self.director = Director(self.viewport)
+        self.keyframe_strip = KeyframeStrip(self.director)
+        self.recorder_sign = RecorderSign(self.director)
 
         self._add_view_buttons()
         self._lay_out()
@@ -106,7 +114,7 @@ class MainWindow(QMainWindow):
             QTimer.singleShot(0, partial(self.documents.begin_first, experiment))
 
     def _add_view_buttons(self) -> None:
-        """Add Map, Plots, Screenshot and Film to the end of the transport bar."""
+        """Add Map, Plots, Screenshot, Film and the keyframe button to the transport bar."""
         self._map_button = button("Map", self.toggle_map, "This system's phase map (M)")
         self._map_button.setCheckable(True)
         plots_button = button("Plots", self.dock.toggle, "P")
@@ -114,7 +122,11 @@ class MainWindow(QMainWindow):
         self.dock.visibilityChanged.connect(plots_button.setChecked)
         screenshot_button = button("Screenshot", self.screenshot, "F12")
         film_button = button("Film", self.film, "Ctrl+R")
-        for widget in (self._map_button, plots_button, screenshot_button, film_button):
+        tip = "Add a keyframe of this view to the film (Ctrl+K)"
+        keyframe_button = button("◆", self.director.add_keyframe, tip, "keyframe")
+        keyframe_button.setAccessibleName("Add a keyframe")
+        buttons = (self._map_button, plots_button, screenshot_button, film_button, keyframe_button)
+        for widget in buttons:
             self.transport.row.addWidget(widget)
 
     def _lay_out(self) -> None:
@@ -149,14 +161,18 @@ class MainWindow(QMainWindow):
         return centre
 
     def _bottom_dock(self) -> QDockWidget:
-        """Make a fixed dock of the window's full width, for the transport bar or the footer."""
+        """Make a fixed dock of the window's full width, for the bars below the view."""
         contents = QWidget()
-        row = QHBoxLayout(contents)
-        row.setContentsMargins(0, 0, 0, 0)
-        # This makes the dock just as high as whichever of the two is shown.
-        row.setSizeConstraint(QHBoxLayout.SizeConstraint.SetMinAndMaxSize)
+        column = column_in(contents, spacing=0)
+        # This makes the dock just as high as those that are shown.
+        column.setSizeConstraint(QVBoxLayout.SizeConstraint.SetMinAndMaxSize)
+        # Those that come and go lie above, so that no button moves from under the pointer.
+        column.addWidget(self.recorder_sign)
+        column.addWidget(self.keyframe_strip)
+        row = QHBoxLayout()
         row.addWidget(self.transport)
         row.addWidget(self.footer)
+        column.addLayout(row)
         dock = QDockWidget("Timeline")
         dock.setObjectName("timeline")
         dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
@@ -172,6 +188,7 @@ class MainWindow(QMainWindow):
             editor=self.editor,
             side=self.side,
             dock=self.dock,
+            director=self.director,
             browse=self.browse,
             screenshot=self.screenshot,
             film=self.film,
@@ -189,6 +206,7 @@ class MainWindow(QMainWindow):
         self._view_input.hovered.connect(self.status.say)
         self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.editor.visibilityChanged.connect(self._widen_editor)
+        self.director.recorded.connect(partial(self.film, of_take=True))
 
     def _widen_editor(self, is_visible: bool) -> None:
         if is_visible:
@@ -256,15 +274,19 @@ class MainWindow(QMainWindow):
         """Open the Screenshot dialog."""
         from pendula.window.export.screenshots import ScreenshotDialog
 
+        self.director.stop_preview()
         if self.session.player:
             ScreenshotDialog(self, self.viewport).open()
 
-    def film(self) -> None:
-        """Open the dialog that makes a film."""
+    def film(self, of_take: bool = False) -> None:
+        """Open the dialog that makes a film, which is at first `of_take` if that is asked."""
         from pendula.window.export.film import FilmDialog
 
-        if self.session.player:
-            FilmDialog(self, self.viewport).open()
+        self.director.stop_preview()
+        if self.director.recorder:
+            self.director.toggle_recorder()  # which opens this dialog for its take
+        elif self.session.player:
+            FilmDialog(self, self.director, of_take).open()
 
     def present(self, on: bool) -> None:
         """Turn Present `on` or off: the scene, the chosen plots and a caption, on a full screen."""
@@ -307,6 +329,7 @@ class MainWindow(QMainWindow):
         event.ignore()
         if not (self._may_drop_exports() and self.documents.may_discard()):
             return
+        self.director.stop_preview()
         self.present(False)
         self._save_layout()
         self.lecture.end()

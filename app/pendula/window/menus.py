@@ -15,6 +15,7 @@ from pendula.experiment import catalogue
 from pendula.views.camera import Camera
 from pendula.views.text import one_line
 from pendula.window.export.commands import copy_view, export_model, export_table
+from pendula.window.films.director import Director
 from pendula.window.instruments.dock import InstrumentDock
 from pendula.window.panes.control import choose_controller, reload_controller
 from pendula.window.panes.editor import SystemEditor, templates
@@ -65,6 +66,7 @@ class WindowControls(NamedTuple):
     editor: SystemEditor
     side: SideBar
     dock: InstrumentDock
+    director: Director
     browse: Callable[[], None]
     screenshot: Callable[[], None]
     film: Callable[[], None]
@@ -92,6 +94,7 @@ class Menus:
         self._fill_scene(add_menu("&Scene"))
         self._fill_play(add_menu("&Play"))
         self._fill_view(add_menu("&View"))
+        self._fill_film(add_menu("Fil&m"))
         self._fill_instruments(add_menu("&Instruments"))
         self._fill_control(add_menu("&Control"))
         self._fill_help(add_menu("&Help"))
@@ -150,7 +153,7 @@ class Menus:
         menu.addSeparator()
         self.add(menu, "Scree&nshot…", controls.screenshot, "F12")
         self.add(menu, "&Copy View", partial(copy_view, controls.viewport), "Ctrl+Shift+C")
-        self.add(menu, "Recor&d…", controls.film, "Ctrl+R")
+        self.add(menu, "Fi&lm…", controls.film, "Ctrl+R")
         self.add(menu, "Export 3D &Model…", partial(export_model, self.window, self.session))
         save_table = partial(export_table, self.window, self.session)
         self.add(menu, "&Export Run as CSV…", save_table, "Ctrl+E")
@@ -332,6 +335,29 @@ class Menus:
         keys = "Meta+Ctrl+F" if sys.platform == "darwin" else "F11"
         self.add(menu, "Pr&esent", lambda: present(not is_presenting()), keys, is_presenting)
         self.add(menu, "Leave Presentation", partial(present, False), "Esc")
+
+    def _fill_film(self, menu: QMenu) -> None:
+        director = self.controls.director
+
+        def is_recording() -> bool:
+            return director.recorder is not None
+
+        add = self.add(menu, "Add &Keyframe", director.add_keyframe, "Ctrl+K")
+        preview = self.add(menu, "&Preview", director.toggle_preview, "Ctrl+P")
+        delete = self.add(menu, "&Delete Keyframe", director.delete_keyframe, "Del")
+        delete_all = self.add(menu, "Delete &All Keyframes", director.delete_all_keyframes)
+        menu.addSeparator()
+        self.add(menu, "&Record What I Do", director.toggle_recorder, "Ctrl+Shift+R", is_recording)
+        self.add(menu, "&Save Film…", self.controls.film)
+
+        def enable_items() -> None:
+            add.setEnabled(not is_recording())
+            for item in (preview, delete_all):
+                item.setEnabled(bool(director.keyframes) and not is_recording())
+            delete.setEnabled(director.selected is not None)
+
+        director.changed.connect(enable_items)
+        self.session.changed.connect(enable_items)
 
     def _fill_instruments(self, menu: QMenu) -> None:
         for text, title, keys in INSTRUMENTS:

@@ -7,6 +7,8 @@
 | `clock` | The simulated time at each moment of a film |
 | `storyboard` | The camera, region, values and time at any moment. It simulates nothing |
 | `player` | A player that follows a storyboard |
+| `keying` | Making and editing keyframes from what the window shows |
+| `take`, `take_player` | What a user did in the window, and playing that again |
 
 Start with `storyboard.py`. To move something new, give `experiment.keyframes.Keyframe` a field, and
 give `Storyboard` a track for it.

@@ -2,26 +2,34 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from PyQt6.QtWidgets import QCheckBox, QWidget
 
 from pendula.errors import Cancelled, InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Axis, NamedRange
+from pendula.experiment.settings import FilmSettings
 from pendula.export.film import Film
 from pendula.files.output import FILM
-from pendula.model.values import Number
+from pendula.model.values import Number, Values
 from pendula.players.films.script import ValueSweep, sweepable_names
-from pendula.window.export.form import ExportDialog, drawing
-from pendula.window.panes.viewport import Viewport
+from pendula.players.films.storyboard import FRAME_RATE, Storyboard
+from pendula.players.films.take_player import TakePlayer
+from pendula.window.export.film_form import SCENE, FilmForm
+from pendula.window.export.form import drawing
+from pendula.window.films.director import Director
+from pendula.window.widgets.basic import button
 from pendula.window.widgets.fields import AxisField, DialogField
 from pendula.window.widgets.wording import in_window_words
 
+TAKE = "take"  # the subject that Record What I Do makes
+MIN_TAKE = 0.1  # s, that the film of a take lasts
 DEFAULT_SIZE = "1280x720"
-LENGTH = Number("time", 10.0, "The film's length", label="Length", unit="s", above=0, most=86_400)
-RATE = Number("fps", 30.0, "Frames a second", label="Frames", unit="/s", least=0.01, most=1000)
-ORBIT = Number(
-    "orbit", 0.0, "How far the camera goes round", label="Orbit", unit="°", least=-1e6, most=1e6
+BLUR_MOMENTS = 8  # in each frame, unless the experiment asks for another number
+RATE = Number(
+    "fps", FRAME_RATE, "Frames a second", label="Frames", unit="/s", least=0.01, most=1000
 )
 OVER = Axis(
     "over", None, "The value that changes, from the film's first frame to its last", label="Value"
@@ -35,6 +43,8 @@ class ChangeField(AxisField):
         super().__init__(OVER, experiment, sweepable_names(experiment))
         self._experiment = experiment
         self.display(self.default_span(0))
+        with suppress(InputError):  # it has none, or one that no longer suits
+            self.display(NamedRange(*ValueSweep.read(experiment.film.over, experiment)))
         self.edited.connect(self._check)
 
     def _check(self, given: list[object]) -> None:
@@ -59,67 +69,121 @@ class ChangeField(AxisField):
         return str(self._span)
 
 
-class FilmDialog(ExportDialog):
-    """Films a copy of the run, from the moment at which the dialog was opened or from the start.
+class FilmDialog(FilmForm):
+    """Films a copy of the run, or the last take.
+
+    Args:
+        parent: The main window.
+        director: Has the view, the keyframes and any take.
+        of_take: Whether the take is what is chosen at first.
 
     Attributes:
-        length: The film's length.
-        rate: Its frames a second.
-        orbit: How far the camera goes round.
-        from_start: Whether to begin at the start.
+        rate: The frames a second.
+        blur: Whether what moves is blurred.
         zoom: Whether to zoom in from the whole map.
         changes: Whether a value of the map changes during the film.
         over: Which value does, if the map has one that can.
     """
 
-    def __init__(self, parent: QWidget, viewport: Viewport) -> None:
-        super().__init__(parent, viewport, "Film")
-        self.length = DialogField(LENGTH)
-        self.rate = DialogField(RATE)
-        self.orbit = DialogField(ORBIT)
-        self.pixels.entry.setText(DEFAULT_SIZE)
-        self.from_start = QCheckBox("From the start")
-        self.from_start.setChecked(self._is_map)
+    def __init__(self, parent: QWidget, director: Director, of_take: bool = False) -> None:
+        self._director = director
+        self._take = director.take
+        subjects = {TAKE: f"What I did, for {self._take.length:.1f} s"} if self._take else {}
+        super().__init__(parent, director, "Film", subjects)
+        film = self._experiment.film
+        self.rate = DialogField(replace(RATE, default=film.fps or RATE.default))
+        self.pixels.entry.setText(str(film.size or DEFAULT_SIZE))
+        self.blur = QCheckBox("Motion blur")
+        self.blur.setToolTip("Smooths quick motion. The film takes several times as long to draw")
+        self.blur.setChecked(film.blur > 1)
         self.zoom = QCheckBox("Zoom in from the whole map")
+        self.zoom.setChecked(film.zoom)
         self.changes = QCheckBox("Change a value as it goes")
-        fields: list[QWidget] = [self.length, self.rate, self.orbit, self.pixels, self.caption]
-        fields += [self.plots, self.from_start, self.zoom, self.changes]
+        fields: list[QWidget] = [self.subject, self.length, self.rate, self.orbit, self.pixels]
+        fields += [self.caption, self.plots, self.clean, self.from_start, self.loop, self.blur]
+        fields += [self.zoom, self.changes]
 
         self.over: ChangeField | None = None
         if self._is_map and sweepable_names(self._experiment):
             self.over = ChangeField(self._experiment)
             self.over.setEnabled(False)
             self.changes.toggled.connect(self.over.setEnabled)
+            self.changes.setChecked(bool(film.over))
             fields.append(self.over)
 
-        self._lay_out(fields, "Save…", self._save_film)
-        self.length.entry.selectAll()
-        self.zoom.setVisible(self._is_map)
-        self.changes.setVisible(self.over is not None)
+        tip = "Note your own orbiting, dragging and sliders, and then film that"
+        record = button("Record what I do", self._record, tip)
+        self._lay_out(fields, "Save…", self._save_film, [record])
+        if of_take:
+            self.subject.setCurrentIndex(self.subject.findData(TAKE))
+        self._suit_subject()
+        first_field = self.rate if of_take else self.length
+        first_field.entry.setFocus()
+        first_field.entry.selectAll()
+
+    def _suit_subject(self) -> None:
+        super()._suit_subject()
+        subject = self.subject.currentData()
+        is_plain_map = self._is_map and subject == SCENE
+        self.plots.setVisible(not self._is_map and subject != TAKE)
+        self.zoom.setVisible(is_plain_map)
+        self.changes.setVisible(is_plain_map and self.over is not None)
+        if self.over:
+            self.over.setVisible(is_plain_map)
+
+    def _record(self) -> None:
+        self.reject()
+        self._director.toggle_recorder()
+
+    def _read_experiment(self) -> Experiment | None:
+        """Give the experiment to film, or None if a field shows why it is refused."""
+        subject = self.subject.currentData()
+        experiment = self._experiment_of_take() if subject == TAKE else self._planned_experiment()
+        rate = self.rate.answer()
+        size = self.pixels.answer()
+        if experiment is None or rate is None or size is None:
+            return None
+        own_blur = self._experiment.film.blur
+        blur = 1
+        if self.blur.isChecked():
+            blur = own_blur if own_blur > 1 else BLUR_MOMENTS
+        film = {"fps": rate, "size": size, "blur": blur}
+        if subject == SCENE and self._is_map:
+            change = self.over.answer() if self.over and self.changes.isChecked() else ""
+            if change is None:
+                return None
+            film |= {"zoom": self.zoom.isChecked(), "over": change}
+        return experiment.changed(film=film)
+
+    def _experiment_of_take(self) -> Experiment:
+        """Give the settings with which the take began, as a film of its length and no moves."""
+        assert self._take
+        first = self._take.moments[0].experiment
+        plain = replace(first, keyframes=(), film=FilmSettings())
+        view = {"caption": self.caption.entry.text(), "slide_plots": False, **self._take_view()}
+        return plain.changed(view=view, film={"time": max(self._take.length, MIN_TAKE)})
+
+    def _take_view(self) -> Values:
+        """Give the settings of [view] that hold throughout the film of a take."""
+        return {"clean": self.clean.isChecked()}
+
+    def _film_of(self, experiment: Experiment, path: Path) -> Film:
+        if not self._take or self.subject.currentData() != TAKE:
+            return Film(experiment, path)
+        open_take = partial(TakePlayer, self._take, view=self._take_view())
+        return Film(experiment, path, open_take, "free" if self._take.moves_over_map else "fixed")
 
     def _save_film(self) -> None:
         """Read the fields, ask for a file, and make the film. A refusal leaves the dialog open."""
-        experiment = self._with_slide_settings(self._experiment)
-        if self.from_start.isChecked():
-            experiment = replace(experiment, snapshot=None)
-        length = self.length.answer()
-        rate = self.rate.answer()
-        size = self.pixels.answer()
-        orbit = self.orbit.answer()
-        change = None
-        if self.over and self.changes.isChecked():
-            change = self.over.answer()
-            if change is None:
-                return
-        if None in (length, rate, size, orbit):
-            return
-        path = self._ask_for_path(FILM)
-        if not path:
-            return
         try:
-            settings = {"time": length, "fps": rate, "size": size, "orbit": orbit}
-            settings |= {"zoom": self.zoom.isChecked(), "over": change or ""}
-            film = Film(experiment.changed(film=settings), path)
+            experiment = self._read_experiment()
+            if experiment is None:
+                return
+            Storyboard(experiment)  # so that a bad keyframe is refused before a file is chosen
+            path = self._ask_for_path(FILM)
+            if not path:
+                return
+            film = self._film_of(experiment, path)
         except InputError as error:
             self._complain(error)
             return

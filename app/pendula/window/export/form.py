@@ -68,12 +68,13 @@ def drawing(
             task.cancel()
         task.report_progress(fraction_done)
 
+    was_held = session.clock.is_held  # by a film's preview
     session.clock.is_held = True
     try:
         with session.tasks.in_foreground(title, output) as task:
             yield progress
     finally:
-        session.clock.is_held = False
+        session.clock.is_held = was_held
         dialog.reset()
         dialog.deleteLater()
 

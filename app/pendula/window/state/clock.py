@@ -26,8 +26,9 @@ class FrameClock(QObject):
     Attributes:
         playing: False if it is paused. Use `set_playing`, unless `changed` is about to follow
             anyway. A finished map is not paused, so that a motion that follows it plays.
-        is_held: While a screenshot or a film is drawn, time stands still and nothing ticks.
+        is_held: While an export is drawn or a film is previewed, time stands and nothing ticks.
         stop_at: The simulated time at which to pause, if any.
+        seconds_shown: The real seconds that have passed in frames, without holds and long stalls.
         ticked: Emitted when a frame is due.
         changed: Emitted on play and pause, and when the timeline crosses a change of a value, or
             reaches or leaves a map's end.
@@ -43,6 +44,7 @@ class FrameClock(QObject):
         self.playing = True
         self.is_held = False
         self.stop_at: float | None = None
+        self.seconds_shown = 0.0
         self._loader = loader
         self._tasks = tasks
         self._jump_to: float | None = None  # the simulated time to go to at the next frame
@@ -142,6 +144,7 @@ class FrameClock(QObject):
         self._last_frame_at = now
         if self.is_held:
             return
+        self.seconds_shown += elapsed
         player = self._loader.player
         if player:
             before = self._loader.experiment

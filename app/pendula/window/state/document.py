@@ -184,6 +184,12 @@ class Document:
             return self.draft.text != self.disk_text
         return self.saved is None or typed_parts(self.saved) != typed_parts(self.experiment)
 
+    @property
+    def has_unsaved_keyframes(self) -> bool:
+        """Whether keyframes would be lost with it. They are worth a question, as typed text is."""
+        keyframes = self.experiment.keyframes
+        return bool(keyframes) and (self.saved is None or keyframes != self.saved.keyframes)
+
     def changed_on_disk(self) -> bool:
         """Say whether another program has changed the file. A deleted one has nothing to lose."""
         if not self.file:

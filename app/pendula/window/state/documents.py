@@ -14,7 +14,7 @@ from pendula.experiment.document import as_toml, parse
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FitSettings
 from pendula.files.output import EXPERIMENT
-from pendula.files.sources import experiment_in, is_recording, open_source
+from pendula.files.sources import experiment_in, is_lecture, is_recording, open_source
 from pendula.recordings.latest import stamp_of
 from pendula.window.state.document import REDO, UNDO, Document, Draft, is_same_model
 from pendula.window.state.loading import PlayerStarter
@@ -102,7 +102,7 @@ class Documents(QObject):
             path = ask_what_to_open(self.window)
         if path is None:
             return
-        if path.is_dir():
+        if is_lecture(path):
             self.folder_chosen.emit(path)
         elif is_recording(path):
             self.recordings.open(path)
@@ -288,10 +288,14 @@ class Documents(QObject):
             self.session.refuse(SAVED_WITH_MISTAKE)
 
     def may_discard(self) -> bool:
-        """Say whether the document may be left, after offering to save anything typed in it."""
-        if not self.session.document.has_unsaved_text:
+        """Say whether the document may be left, after offering to save text or keyframes."""
+        document = self.session.document
+        if document.has_unsaved_text:
+            question = "The system that you typed has not been saved. Save it first?"
+        elif document.has_unsaved_keyframes:
+            question = "The film's keyframes have not been saved. Save them first?"
+        else:
             return True
-        question = "The system that you typed has not been saved. Save it first?"
         answer = self._ask(question, Button.Save | Button.Discard | Button.Cancel)
         if answer == Button.Save:
             return self.save()

@@ -1,0 +1,105 @@
+"""Playing a take again, for its film."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from pendula.model.values import Values
+from pendula.players.base import Player
+from pendula.players.films.player import PlayerOpener
+from pendula.players.films.take import MapMarks, Moment, Take
+from pendula.players.maps.player import MapPlayer
+from pendula.players.trajectory.player import Grip, MotionPlayer
+from pendula.progress import Progress
+from pendula.render.painter import Picture
+from pendula.simulation.faults import Diverged
+
+
+class TakePlayer:
+    """Shows any time of a take, as a `FilmPlayer` does of a storyboard. The take stays as it is.
+
+    Args:
+        take: One that is finished.
+        open_player: Starts a player for an experiment.
+        view: Settings of [view] that hold throughout, such as a clean frame.
+
+    Attributes:
+        player: Has the settings and the simulated time of the moment on show.
+    """
+
+    def __init__(self, take: Take, open_player: PlayerOpener, view: Values) -> None:
+        self._take = take
+        self._open_player = open_player
+        self._view = view
+        self._moment = take.moments[0]
+        self._experiment = self._moment.experiment.changed(view=view)
+        self._source = self._open(self._moment)  # plays the moment's past
+        self.player = self._source
+
+    def seek(self, time: float, progress: Progress) -> None:
+        """Go to a `time` since the take began, in s, telling `progress` how far it is."""
+        last = self._moment
+        moment = self._take.moment_at(time)
+        self._moment = moment
+        if moment.experiment is not last.experiment:
+            self._experiment = moment.experiment.changed(view=self._view)
+        if moment.past is not last.past:
+            self._reopen(moment)
+        if isinstance(self._source, MotionPlayer):
+            self.player = self._replayed(self._source, progress)
+            return
+        if not self._source.adopt(self._experiment):
+            self._reopen(moment)
+        self._source.seek(moment.clock, progress)
+        self.player = self._source
+
+    def _open(self, moment: Moment) -> Player:
+        if moment.past.player:
+            return moment.past.player.copy()
+        return self._open_player(self._experiment)
+
+    def _reopen(self, moment: Moment) -> None:
+        self._source.close()
+        self._source = self._open(moment)
+
+    def _replayed(self, motion: MotionPlayer, progress: Progress) -> MotionPlayer:
+        """Bring a `motion` to the moment, and give the player that shows it."""
+        clock = self._moment.clock
+        if clock < motion.time:
+            motion.jump_to(clock)
+        with suppress(Diverged):  # the window stayed where it stopped, too
+            motion.seek(clock, progress)
+        # Of several changes at one time, as in a pause, a run remembers only the last. Adopting
+        # another would make it forget what was to come.
+        if not self._experiment.has_path_of(motion.experiment):
+            motion = motion.copy()
+        if motion.experiment is not self._experiment:
+            motion.adopt(self._experiment)
+        marks = self._moment.marks
+        motion.replayed_grip = marks if isinstance(marks, Grip) else None
+        return motion
+
+    def picture(self) -> Picture:
+        """Give the moment on show, through the camera that the user had."""
+        moment = self._moment
+        if isinstance(self.player, MapPlayer):
+            return self._map_picture(self.player)
+        picture = self.player.picture(moment.camera)
+        seen = moment.framing
+        if seen is None or picture.framing.carrier is not None:
+            return picture
+        framing = replace(picture.framing, bounds=seen.bounds, gliding_from=seen.gliding_from)
+        return replace(picture, framing=framing)
+
+    def _map_picture(self, player: MapPlayer) -> Picture:
+        """Give the picture of a map's `player`, with what the pointer had put on the map."""
+        marks = self._moment.marks
+        if isinstance(marks, MapMarks):
+            player.zoom_box, player.preview = marks
+        picture = player.picture(self._moment.camera)
+        player.zoom_box = None
+        player.preview = None  # or the player would stop the window's own
+        return picture
+
+    def close(self) -> None:
+        """Stop any work in the background."""
+        self._source.close()
