@@ -8,6 +8,7 @@ import numpy as np
 from pendula.render.programs import line_strip_vertices
 from pendula.render.quality import Quality
 from pendula.views.drawing.drawables import Bundle
+from pendula.views.drawing.geometry import Array
 
 _MAX_OPACITY = 0.85
 
@@ -30,11 +31,23 @@ def bundle_vertices(bundle: Bundle, quality: Quality) -> Any:
     lines = np.stack([bundle.points[index][::stride] for index in point_indices], axis=1)
 
     taper = np.broadcast_to(bundle.taper, len(bundle.points))[point_indices]
-    if bundle.is_light:
-        strength = bundle.weight / len(lines)
-    else:
-        strength = min(bundle.weight / len(lines) ** 0.5, _MAX_OPACITY)
+    strengths, widths = bundle_strengths(bundle, len(lines), taper)
     colours = np.empty((*lines.shape[:2], 4), np.float32)
     colours[..., :3] = bundle.colours[::stride, None]
-    colours[..., 3] = strength * taper
-    return line_strip_vertices(lines, colours, widths=0.4 + 0.6 * taper)
+    colours[..., 3] = strengths
+    return line_strip_vertices(lines, colours, widths)
+
+
+def bundle_strengths(bundle: Bundle, line_count: int, taper: Array) -> tuple[Array, Array]:
+    """Give the strength and the share of the width at each point along a bundle's lines.
+
+    Args:
+        bundle: The bundle.
+        line_count: How many of its lines are drawn.
+        taper: Its taper at the points that are drawn.
+    """
+    if bundle.is_light:
+        strength = bundle.weight / line_count
+    else:
+        strength = min(bundle.weight / line_count**0.5, _MAX_OPACITY)
+    return strength * taper, 0.4 + 0.6 * taper

@@ -53,12 +53,13 @@ from pendula.views.theme import CORAL, Theme
 
 # Towards the key light: right, up, and back towards a scene's first camera if that were level.
 KEY_LIGHT = np.array([-0.42, 0.86, 0.38])
+FILL_LIGHT = np.array([0.75, 0.25, 0.6])  # towards it: right, up and back from the present camera
 
-_RECESS = 0.003  # of a solid that is drawn behind others, as a fraction of its distance
-_GLOW_WIDTH = 5.5  # times the width of its line
+RECESS = 0.003  # of a solid that is drawn behind others, as a fraction of its distance
+GLOW_WIDTH = 5.5  # times the width of its line
 _GLOW_POINTS = 2  # to a pixel of the buffer in which it is gathered. It is too soft to need more.
-_UNDERSIDE_OPACITY = 0.25  # of a terrain, so that the near wall of a well does not hide its inside
-_FLOOR_CELLS = 14  # at most, in its radius
+UNDERSIDE_OPACITY = 0.25  # of a terrain, so that the near wall of a well does not hide its inside
+FLOOR_CELLS = 14  # at most, in its radius
 _TRIANGLE_ROUND_UNIT_CIRCLE = [(-1.74, -1), (1.74, -1), (0, 2)]
 
 
@@ -106,8 +107,8 @@ class PaintLayer(Enum):
     FRONT = auto()  # over everything, whatever its depth
 
 
-def _layer_of(drawable: Drawable) -> PaintLayer:
-    """Choose the layer that a drawable is in, and so when it is drawn."""
+def layer_of(drawable: Drawable) -> PaintLayer:
+    """Choose the layer that a `drawable` is in, and so when it is drawn."""
     if isinstance(drawable, Solid | Stroke | DotCloud) and drawable.depth == "front":
         return PaintLayer.FRONT
     if isinstance(drawable, Solid):
@@ -132,6 +133,11 @@ def _solids_among(drawables: Sequence[Drawable]) -> list[Solid]:
 def _is_in_reach(solid: Solid) -> bool:
     """Say whether a solid can be drawn, as it cannot if its place is huge or NaN."""
     return bool(np.abs(solid.matrix).max() < MAX_COORDINATE)
+
+
+def key_light(framing: Framing) -> Array:
+    """Give the way to the key light of a `framing`. It stays put in an orbit, as shadows must."""
+    return normalised(KEY_LIGHT @ Camera(framing.home.azimuth, 0).axes)
 
 
 class Painter:
@@ -175,13 +181,12 @@ class Painter:
         self._projection = projection
         self._layers: dict[PaintLayer, list[Drawable]] = {layer: [] for layer in PaintLayer}
         for drawable in picture.drawables:
-            self._layers[_layer_of(drawable)].append(drawable)
+            self._layers[layer_of(drawable)].append(drawable)
             if isinstance(drawable, Stroke) and drawable.glows and self._quality.is_fine:
                 self._layers[PaintLayer.LIGHT].append(drawable)
         self._stroke_vertices: dict[Stroke, Any] = {}  # which its glow shares
         self._sprite_boxes: list[Array] = []  # of those that are drawn, in fractions of the picture
-        # The key light stays put as the camera orbits, since the shadows must.
-        self._key_light = normalised(KEY_LIGHT @ Camera(picture.framing.home.azimuth, 0).axes)
+        self._key_light = key_light(picture.framing)
         self._cast_shadows()
 
     @property
@@ -241,7 +246,7 @@ class Painter:
                 return box_on_picture(corners, self._projection, np.zeros(2))
             case Stroke() | DotCloud():
                 # A dot's triangle is narrower than a glow.
-                half_width = _GLOW_WIDTH * drawable.width / 2 + 2 * _GLOW_POINTS
+                half_width = GLOW_WIDTH * drawable.width / 2 + 2 * _GLOW_POINTS
                 pixels = half_width * self._pixels_per_point + 1
                 points = drawable_points(drawable.points)
                 return box_on_picture(points, self._projection, pixels / self._size)
@@ -272,14 +277,14 @@ class Painter:
         # A thousandth of the scene's depth. Shaders divide lengths by it, so no square overflows.
         tiny_depth = 1e-3 * abs(matrix[3] @ (*centre, 1))
         # The fill light goes with the camera, so that no side is dark.
-        right, up, back = normalised([matrix[0, :3], matrix[1, :3], eye - centre])
+        camera_axes = normalised([matrix[0, :3], matrix[1, :3], eye - centre])
         return {
             "u_camera": matrix.T,
             "u_tile": [*tile_scale, *tile_shift],
             "u_pixel": [*(2 / self._size), tiny_depth],
             "u_eye": eye,
             "u_key": self._key_light,
-            "u_fill": normalised(0.75 * right + 0.25 * up + 0.6 * back),
+            "u_fill": normalised(FILL_LIGHT @ camera_axes),
             "u_bounce": self._picture.theme.bounce,
         }
 
@@ -329,7 +334,7 @@ class Painter:
             self._draw_sprites(sprites)
         for terrain in undersides:
             self._cull("front")
-            self._draw_terrain(terrain, _UNDERSIDE_OPACITY)
+            self._draw_terrain(terrain, UNDERSIDE_OPACITY)
 
     def _draw_light(self) -> None:
         """Add up the light of glows and exposures, and lay it over what has been drawn."""
@@ -351,7 +356,7 @@ class Painter:
             self._cull(False)
             for source in sources:
                 if isinstance(source, Stroke):
-                    self._draw_stroke(source, "stroke GLOW", _GLOW_WIDTH)
+                    self._draw_stroke(source, "stroke GLOW", GLOW_WIDTH)
                 else:
                     self._draw(source)
         gloo.set_viewport(0, 0, tile.width, tile.height)
@@ -387,7 +392,7 @@ class Painter:
         matrix = solid.matrix
         if solid.depth == "behind":
             # Scaled about the eye, it is further off but covers the same pixels.
-            matrix = placement_matrix(-_RECESS * self._projection.eye, scale=1 + _RECESS) @ matrix
+            matrix = placement_matrix(-RECESS * self._projection.eye, scale=1 + RECESS) @ matrix
 
         # The shader's name, and then the words to define for its preprocessor.
         variant = "solid"
@@ -504,7 +509,7 @@ class Painter:
             return
         theme = self._picture.theme
         is_inset = self._picture.is_inset
-        cell = round_step(floor.radius, _FLOOR_CELLS)
+        cell = round_step(floor.radius, FLOOR_CELLS)
         # The grid is fixed in the world, so that it slides past when the floor travels.
         centre_within_cell = np.array(floor.centre[:2]) / cell % 1
         program = self._programs.prepared(

@@ -37,7 +37,7 @@ from pendula.views.theme import AMBER, CORAL, TEAL, THEMES, WHITE, palette_colou
 from pendula.views.view import Row, Rows
 
 _BALL_RADIUS = 0.022  # where the box is 1 wide
-_TRAIL_ROWS = 240
+TRAIL_ROWS = 240
 _CURVE_POINTS = 241
 _SURFACE_SIDE = 56  # vertices
 _SMALL_SWING = math.radians(130)  # on a surface, an angle of a wider range shows its whole turn
@@ -261,14 +261,14 @@ class PotentialGraph:
         if framing.carrier is not None:
             matrix = framing.carrier @ matrix
 
-        track = np.array([past[name][-_TRAIL_ROWS:] for name in self._potential.names])
+        track = np.array([past[name][-TRAIL_ROWS:] for name in self._potential.names])
         track[self._potential.wraps] = wrapped_to_pi(track[self._potential.wraps])
         doublings = self._doublings_to_hold(track[:, -1])
         time = 0.0 if self._potential.is_timeless else now["t"]
         samples = self._cached_samples(doublings, time)
         low, high = self._energy_range(samples.energies, now)
         scale = _GraphScale(samples.ranges, low, high, self._box)
-        path = scale.points(track, past[POTENTIAL][-_TRAIL_ROWS:])
+        path = scale.points(track, past[POTENTIAL][-TRAIL_ROWS:])
 
         if self._is_curve:
             graph = self._draw_curve(matrix, samples, scale, path[-1], now)
