@@ -171,13 +171,14 @@ class SceneView(View):
         axles = []
         for offset in _AXLE_OFFSETS:
             matrix = placement_matrix((x + offset * u, 0, axle_height), swing=wheel_angle)
-            axles.append(Solid(self._axle_mesh, matrix, shadow="none"))
+            axles.append(Solid(self._axle_mesh, matrix, name="axle", shadow="none"))
+        pole_pose = placement_matrix((x, self._pole_y, 0), swing=now["phi"])
         return [
             Floor((0, 0, self._ground), 1.5 * (self._stop_x + self._length)),
-            Solid(self._rail_mesh, shadow="still", is_stand=True),
-            Solid(self._cart_mesh, placement_matrix((x, 0, 0))),
+            Solid(self._rail_mesh, name="rail", shadow="still", is_stand=True),
+            Solid(self._cart_mesh, placement_matrix((x, 0, 0)), name="cart"),
             *axles,
-            Solid(self._pole_mesh, placement_matrix((x, self._pole_y, 0), swing=now["phi"])),
+            Solid(self._pole_mesh, pole_pose, name="pole"),
             *self._metre_scale,
             *self._input_arrows(now),
         ]

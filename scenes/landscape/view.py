@@ -198,8 +198,8 @@ class SceneView(View):
         """Give the patch, the ball and its arrows in the row `now`. The patch moves if it must."""
         self._hold_particle(now)
         position = self._resting_centre(now, self._ball_radius)
-        ball = Solid(self._ball_mesh, placement_matrix(position), shadow="none")
-        ground = Solid(self._mesh, shadow="still")
+        ball = Solid(self._ball_mesh, placement_matrix(position), name="ball", shadow="none")
+        ground = Solid(self._mesh, name="ground", shadow="still")
         drawables: list[Drawable] = [
             Floor((0, 0, -0.1 * self._radius), 2.1 * self._radius),
             Terrain(ground, self._contour_step, ball=(*position, self._ball_radius)),

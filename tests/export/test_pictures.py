@@ -1,11 +1,8 @@
 """Screenshots, bursts, films and models, with no display."""
 
-import math
-
 import av
 import numpy as np
 import pytest
-import trimesh
 from PIL import Image, ImageSequence
 
 import pendula
@@ -270,28 +267,3 @@ def test_a_strangers_film_gets_a_clear_message(tmp_path):
     for name, words in (("a.mp4", "holds no experiment"), ("cut.mp4", "damaged")):
         with pytest.raises(pendula.InputError, match=words):
             pendula.load(tmp_path / name)
-
-
-def test_a_model_has_the_bob_in_its_place_with_y_up(cli, tmp_path):
-    assert (
-        cli("shot", "elastic-pendulum", "--set", "theta=30deg", "-o", tmp_path / "a.glb").code == 0
-    )
-    centres = [
-        part.bounds.mean(axis=0) for part in trimesh.load(tmp_path / "a.glb").geometry.values()
-    ]
-    assert (
-        np.abs(np.array(centres) - (1.85 / 2, -1.85 * math.sqrt(0.75), 0)).max(axis=1).min() < 1e-5
-    )
-
-
-@pytest.mark.parametrize(
-    "source", ["double-pendulum:fan", "spherical-pendulum", "landscape", "cart-pole", "phase-map"]
-)
-def test_every_kind_of_prop_makes_a_model(cli, tmp_path, source):
-    assert cli("shot", source, "--time", 0.3, "-o", tmp_path / "a.glb").code == 0
-    parts = list(trimesh.load(tmp_path / "a.glb").geometry.values())
-    assert all(
-        np.isfinite(part.vertices).all() and part.visual.material.metallicFactor == 0
-        for part in parts
-    )
-    assert any(part.visual.material.baseColorTexture for part in parts) == (source == "phase-map")

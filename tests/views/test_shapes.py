@@ -8,7 +8,7 @@ import pytest
 import trimesh
 
 from pendula.experiment.experiment import Experiment
-from pendula.export.model import Y_UP, save_model
+from pendula.export.model import save_model
 from pendula.files.sources import open_source
 from pendula.model.pieces import COLOUR_NAMES
 from pendula.model.shapes import SOLIDS, SPANNING, SWEPT
@@ -22,6 +22,7 @@ from pendula.views.overlays import extras
 from pendula.views.theme import GREEN
 from pendula.views.typed.parts import NAMED_COLOURS, STRAND_STYLES
 from pendula.views.typed.shapes import SOLID_STYLES
+from support.gltf import Model
 
 SIZE = 480, 360
 BAR = {
@@ -72,9 +73,10 @@ def model(tmp_path):
 
     def exported(player):
         save_model(tmp_path / "a.glb", player.picture(), player.experiment)
-        meshes = trimesh.load(tmp_path / "a.glb").geometry
+        read = Model(tmp_path / "a.glb")
         return {
-            name: trimesh.Trimesh(mesh.vertices @ Y_UP, mesh.faces) for name, mesh in meshes.items()
+            name: trimesh.Trimesh(read.vertices(name)[0], read.faces(name))
+            for name in read.mesh_names
         }
 
     return exported
@@ -423,7 +425,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
         save_model(tmp_path / "a.glb", picture, player.experiment)
-    assert "wall" in trimesh.load(tmp_path / "a.glb").geometry
+    assert "wall" in Model(tmp_path / "a.glb").mesh_names
 
 
 def test_an_arrow_shows_what_a_controller_adds_to_an_input_and_its_label_vanishes_with_it():

@@ -623,7 +623,7 @@ class Lab(ExperimentHolder):
         """Write a film, which `load` opens again as its experiment.
 
         Args:
-            path: The .mp4 or .gif to write.
+            path: The .mp4 or .gif to write, or a .glb for an animated model.
             time: The film's length, in s. By default, up to its last keyframe.
             keyframes: In place of the experiment's. Each is a dictionary with a "time" in the film,
                 and any of "camera", "pan", "x", "y", "speed", "clock", "values" and "ease".
@@ -641,6 +641,8 @@ class Lab(ExperimentHolder):
             caption: Words to put below it.
         """
         from pendula.export.film import Film
+        from pendula.export.model import AnimatedModel
+        from pendula.files.output import FILM, MODEL, check_output
 
         check_flags(zoom=zoom, loop=loop)
         view = {"clean": clean, "slide_plots": plots, "caption": caption}
@@ -658,7 +660,11 @@ class Lab(ExperimentHolder):
         experiment = revised(self._experiment, map=region, view=view, film=without_arrays(film))
         if keyframes is not None:
             experiment = experiment.with_keyframes(keyframes)
-        Film(experiment, path_of(path)).save_offscreen()
+        file = path_of(path)
+        if check_output(file, [FILM, MODEL], experiment) is FILM:
+            Film(experiment, file).save_offscreen()
+        else:
+            AnimatedModel(experiment, file).save_offscreen()
 
     def view(self, time: Amount | None = None) -> Any:
         """Make a canvas of the scene, which can be orbited and given visuals of your own.

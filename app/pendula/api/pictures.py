@@ -105,7 +105,7 @@ def write_model(experiment: Experiment, time: object, path: Path) -> None:
     """
     check_output(path, [MODEL], experiment)
     with _playing(experiment, time) as (player, _):
-        save_model(path, player.picture(), experiment)
+        save_model(path, player.picture(), player.saved())
 
 
 def open_view(experiment: Experiment, time: object) -> Any:

@@ -90,7 +90,7 @@ def record(
     controller: ControllerFile = None,
     assignments: Assignments = None,
 ) -> None:
-    """Film the scene as .mp4 or .gif."""
+    """Film the scene as .mp4 or .gif, or as an animated .glb model."""
     from pendula.api import Lab
 
     view = {"clean": clean, "slide_plots": plots, "caption": caption}

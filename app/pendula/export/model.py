@@ -1,165 +1,185 @@
-"""One moment of a scene as a .glb model.
+"""A scene as a .glb model: one moment, or its film as an animation.
 
-Lettering and the floor are left out, lines become thin tubes, and dots become small balls.
+Lettering, axes and the floor are left out. `sampling/` finds the pieces and their keys, and `gltf/`
+puts them in glTF's terms.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
-from PIL import Image
-
+from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
-from pendula.files.output import MODEL, writing
+from pendula.experiment.pacing import paced
+from pendula.export.gltf.camera import CameraTracker
+from pendula.export.gltf.marks import MarkTracker
+from pendula.export.gltf.nodes import ModelScene
+from pendula.export.gltf.trails import MAX_TUBES, TrailTracker
+from pendula.export.sampling.pieces import MovingPiece, PieceTracker
+from pendula.export.sampling.refinement import FIRST_RATE, MAX_POSES, Refiner, first_times
+from pendula.export.shots import held_at
+from pendula.files.output import MODEL, check_output
+from pendula.players.films.player import FilmPlayer
+from pendula.players.films.script import shows_map
+from pendula.players.films.storyboard import Storyboard
+from pendula.progress import Progress, progress_bar
 from pendula.render.painter import Picture
-from pendula.views.drawing.drawables import DotCloud, Drawable, Sheet, Solid, Stroke, Terrain
-from pendula.views.drawing.geometry import Array, normalised, placement_matrix
-from pendula.views.drawing.meshes import Mesh, ball_mesh, join_meshes, tube_mesh
-from pendula.views.text import one_line
-from pendula.views.theme import WHITE
+from pendula.views.drawing.drawables import Sheet
+from pendula.views.drawing.geometry import Array
 
-Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # as glTF has it; importers turn it back
-MAX_DOTS = 2000  # more are thinned
-POINTS_ACROSS_SCENE = 720  # the widths of lines and dots are in points, and a model needs lengths
+MAX_LENGTH = 600  # s of film
+WIDE = 16 / 9  # the shape of the camera's picture, unless the film has a size
+VISIBLE_SHAPE_ERROR = 5e-3  # of the scene's size
 
-
-class NamedMesh(NamedTuple):
-    """A part of a model.
-
-    Attributes:
-        name: Unlike that of any other part.
-        mesh: In the scene's coordinates, with z up.
-        drawable: What it was made from, which has its opacity or its texture.
-    """
-
-    name: str
-    mesh: Mesh
-    drawable: Drawable
+_FRAMES_SHARE = 0.15  # of the work
 
 
 def save_model(path: Path, picture: Picture, experiment: Experiment) -> None:
-    """Save a `picture` of `experiment` at `path`, as a .glb model."""
-    import trimesh
-
-    scene = trimesh.Scene()
-    for part in scene_meshes(picture):
-        scene.add_geometry(_as_trimesh(part), geom_name=part.name)
-    with writing(path, MODEL, experiment) as file:
-        file.write(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
-
-
-def scene_meshes(picture: Picture) -> list[NamedMesh]:
-    """Turn all that has a shape in `picture` into meshes."""
-    scene_size = float(np.ptp(picture.framing.bounds, axis=0).max())
-    point_length = scene_size / POINTS_ACROSS_SCENE
-    parts: dict[str, NamedMesh] = {}
-    for number, drawable in enumerate(_unmerged(picture.drawables)):
-        mesh = _mesh_of(drawable, point_length)
-        if not mesh or not len(mesh.faces) or not np.isfinite(mesh.vertices).all():
-            continue
-        name = one_line(drawable.name) if isinstance(drawable, Solid) else ""
-        if not name:
-            name = f"{type(drawable).__name__.lower()} {number}"
-        while name in parts:
-            name = f"{name} {number}"
-        parts[name] = NamedMesh(name, mesh, drawable)
-    return list(parts.values())
+    """Save a `picture` of `experiment` at `path`, as a model that stands still."""
+    frames = _Frames(experiment, picture.framing.size, count=1)
+    frames.add(0, picture)
+    scene = frames.scene_with(_solids_of(picture))
+    for drawable in picture.drawables:
+        if isinstance(drawable, Sheet):
+            scene.add_sheet(drawable)
+    scene.save(path, experiment)
 
 
-def _unmerged(drawables: Sequence[Drawable]) -> Iterator[Drawable]:
-    """Give the drawables, with each merged solid replaced by its members, which have names."""
-    for drawable in drawables:
-        if isinstance(drawable, Solid) and drawable.members:
-            for member in drawable.members:
-                yield replace(member, matrix=drawable.matrix @ member.matrix)
-        else:
-            yield drawable
+class AnimatedModel:
+    """A model that is ready to be made. Making this only checks it, and raises InputError.
 
+    Args:
+        experiment: What to play, by its table [film] and its keyframes, from any snapshot.
+        path: The .glb to write.
 
-def _mesh_of(drawable: Drawable, point_length: float) -> Mesh | None:
-    """Make a drawable's mesh, or None if it is left out of a model.
-
-    The widths of lines and dots are in points, and `point_length` is one point in the scene's own
-    unit of length. A solid is `baked` by applying its placement and colour to its mesh.
+    Attributes:
+        notices: Where the model differs from what was asked for. `save` may add more.
     """
-    match drawable:
-        case Solid():
-            return drawable.baked()
-        case Terrain(solid):
-            return solid.baked()
-        case Sheet(mesh):
-            return mesh
-        case Stroke(points, colours, width) if len(points) > 1:
-            radius = 0.6 * width * point_length
-            return tube_mesh(points, radius, np.asarray(colours)[..., :3], sides=4)
-        case DotCloud(points, colours, width):
-            return _balls(points, colours, radius=width * point_length / 2)
-    return None
+
+    def __init__(self, experiment: Experiment, path: Path) -> None:
+        if shows_map(experiment):
+            raise InputError(
+                "A .glb model cannot animate a map's colours. "
+                "Make a still model of the map, or a film of it."
+            )
+        # A trail is made of the whole path at the end, so the players need not draw theirs.
+        self._without_trails = experiment.changed(view={"trail": 0})
+        self._storyboard = Storyboard(self._without_trails)
+        length = self._storyboard.length
+        if not 1 / FIRST_RATE <= length <= MAX_LENGTH:
+            raise InputError(
+                f"time: a model lasts from 1/{FIRST_RATE} s to {MAX_LENGTH} s, not {length:g} s."
+            )
+        check_output(path, [MODEL], experiment)
+        self.notices = list(self._storyboard.notices)
+        if experiment.view.slide_plots or experiment.view.caption:
+            self.notices.append("A .glb model has no plots or caption, so they are left out.")
+        self._experiment = experiment
+        self._path = path
+
+    def save(self, progress: Progress) -> None:
+        """Play the film and write the file, telling `progress` how far it is. It draws nothing."""
+        times = first_times(self._storyboard.length)
+        frames = self._play_frames(times, progress)
+        trails = TrailTracker()
+        # The copies of a fan are only dots, and would be run again in every pass.
+        storyboard = Storyboard(self._without_trails.changed(view={"fan": 0}))
+        with closing(FilmPlayer(storyboard)) as film:
+            refiner = Refiner(film, frames.size, trails.add)
+            pieces = refiner.pieces(
+                times, lambda done: progress(_FRAMES_SHARE + (1 - _FRAMES_SHARE) * done)
+            )
+        if refiner.is_cut_short:
+            self.notices.append(
+                "The motion needs more keys than a model may have, so it may be wrong between "
+                "them. Make it shorter, or slower."
+            )
+        self._check_shapes(pieces, frames.size)
+        scene = frames.scene_with(pieces)
+        scene.add_group("trails", self._trail_tubes(trails, frames.size))
+        progress(1.0)
+        scene.save(self._path, self._experiment)
+
+    def save_offscreen(self) -> None:
+        """Make the model in a program that has no window, with a progress bar and its notices."""
+        with progress_bar("Modelling") as progress:
+            self.save(progress)
+        notice(*self.notices)
+
+    def _play_frames(self, times: Array, progress: Progress) -> "_Frames":
+        """Play the film once, for its camera, its lines and its dots."""
+        with closing(FilmPlayer(self._storyboard)) as film:
+            film.player.prepare_for(max(self._storyboard.clock_at(time) for time in times))
+            film.seek(0, held_at(progress, 0))
+            first = film.picture()
+            piece_count = len(_solids_of(first))
+            if piece_count * len(times) > MAX_POSES:
+                longest = MAX_POSES // (piece_count * FIRST_RATE)
+                raise InputError(
+                    f"time: a model of {piece_count:,} pieces lasts {longest} s at most."
+                )
+            frames = _Frames(self._experiment, first.framing.size, len(times))
+            for time in times.tolist():
+                film.seek(time, held_at(progress, _FRAMES_SHARE * time / times[-1]))
+                frames.add(time, film.picture())
+            self.notices += film.player.advice()
+        return frames
+
+    def _check_shapes(self, pieces: list[MovingPiece], size: float) -> None:
+        """Give notice of any piece that bends in too many ways to be shown truly."""
+        for piece in pieces:
+            if piece.shape_error > VISIBLE_SHAPE_ERROR * size:
+                self.notices.append(
+                    f"The shape of “{piece.name}” changes in too many ways for a model, and is out "
+                    f"by up to {piece.shape_error:.2g} m."
+                )
+
+    def _trail_tubes(self, trails: TrailTracker, size: float) -> list[MovingPiece]:
+        if not self._experiment.view.trail:
+            return []
+        if trails.tube_count > MAX_TUBES:
+            self.notices.append(
+                f"The trails would take more than {MAX_TUBES:,} nodes, so they are left out. "
+                "A shorter model has them."
+            )
+            return []
+        return trails.tubes(paced(self._experiment), size)
 
 
-def _balls(points: Array, colours: Array, radius: float) -> Mesh | None:
-    """Make one mesh with a small ball at each finite point, or at some of them if they are many.
+class _Frames:
+    """All that a model takes from its pictures besides the solids: camera, lines and dots.
 
-    Each row of `points` (n, 3) has a row of `colours`, which begins with red, green and blue.
+    Args:
+        experiment: What they show.
+        size: The scene's longest side, in m. It is kept as an attribute.
+        count: How many pictures there will be.
     """
-    finite = np.flatnonzero(np.isfinite(points).all(axis=1))
-    stride = 1 + len(points) // MAX_DOTS
-    white_ball = ball_mesh((0, 0, 0), radius, WHITE, detail=0)
-    meshes = []
-    for index in finite[::stride]:
-        solid = Solid(white_ball, placement_matrix(points[index]), tuple(colours[index, :3]))
-        meshes.append(solid.baked())
-    if not meshes:
-        return None
-    return join_meshes(*meshes)
+
+    def __init__(self, experiment: Experiment, size: float, count: int) -> None:
+        self.size = size
+        extent = experiment.film.size
+        self._camera = CameraTracker(extent.width / extent.height if extent else WIDE)
+        self._marks = MarkTracker(size, count)
+
+    def add(self, time: float, picture: Picture) -> None:
+        """Take in the `picture` of the next `time`, in s of film."""
+        self._camera.add(time, picture)
+        self._marks.add(time, picture.drawables)
+
+    def scene_with(self, solids: list[MovingPiece]) -> ModelScene:
+        """Make a model's scene of these and of its `solids`."""
+        scene = ModelScene()
+        for piece in solids:
+            # Such a copy only shows where a hidden body is, and a model cannot draw it in front.
+            is_seen_through = piece.solid.depth == "front" and piece.solid.opacity < 1
+            if not is_seen_through:
+                scene.add_piece(piece)
+        scene.add_group("lines", self._marks.lines())
+        scene.add_group("fan", self._marks.dots())
+        scene.add_camera(self._camera.lens(), self._camera.track())
+        return scene
 
 
-def _srgb_to_linear(colours: Array) -> Array:
-    """Convert our colours, which are sRGB, to the linear light of glTF's vertex colours."""
-    dark = colours / 12.92
-    bright = ((colours + 0.055) / 1.055) ** 2.4
-    return np.asarray(np.where(colours < 0.04045, dark, bright))
-
-
-def _as_trimesh(part: NamedMesh) -> Any:
-    """Convert a part to trimesh's form, with y up."""
-    from trimesh import Trimesh
-
-    mesh = part.mesh
-    normals = normalised(
-        mesh.normals + (0, 0, 1e-9)
-    )  # so that a normal of zero has a direction too
-    return Trimesh(
-        mesh.vertices @ Y_UP.T,
-        mesh.faces,
-        vertex_normals=normals @ Y_UP.T,
-        visual=_appearance(mesh, part.drawable),
-        process=False,
-    )
-
-
-def _appearance(mesh: Mesh, drawable: Drawable) -> Any:
-    """Make trimesh's material, with a texture for a map's sheet and vertex colours for the rest."""
-    from trimesh.visual import TextureVisuals
-    from trimesh.visual.material import PBRMaterial
-
-    opacity = drawable.opacity if isinstance(drawable, Solid) else 1.0
-    material = PBRMaterial(
-        baseColorFactor=[1.0, 1.0, 1.0, opacity],
-        alphaMode="BLEND" if opacity < 1 else "OPAQUE",
-        metallicFactor=0.0,
-        roughnessFactor=0.45,
-        doubleSided=not isinstance(drawable, Solid),
-    )
-    if isinstance(drawable, Sheet):
-        material.baseColorTexture = Image.fromarray(drawable.image()[::-1])
-        texture_coordinates = mesh.colours[:, :2]  # a sheet keeps them in its colours
-        return TextureVisuals(texture_coordinates, material)
-
-    visual = TextureVisuals(material=material)
-    rgb = _srgb_to_linear(np.clip(mesh.colours, 0, 1))
-    rgba = np.column_stack([rgb, np.ones(len(rgb))])
-    visual.vertex_attributes["color"] = np.round(255 * rgba).astype(np.uint8)
-    return visual
+def _solids_of(picture: Picture) -> list[MovingPiece]:
+    tracker = PieceTracker(picture.framing.size)
+    tracker.add(0, picture.drawables)
+    return tracker.pieces()

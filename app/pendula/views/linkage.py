@@ -202,11 +202,12 @@ class Linkage(View):
         reach = self._reach
         drawables: list[Drawable] = [
             Floor((0.15 * reach, 0.3 * reach, self._ground), 2.1 * reach),
-            Solid(self._stand, shadow="still", is_stand=True),
+            Solid(self._stand, name="stand", shadow="still", is_stand=True),
         ]
         tops, _ = self._tops_and_ends(now)
-        for arm, mesh, top in zip(self._arms, self._arm_meshes, tops, strict=True):
-            drawables.append(Solid(mesh, placement_matrix(top, swing=now[arm.angle])))
+        for index, arm in enumerate(self._arms):
+            pose = placement_matrix(tops[index], swing=now[arm.angle])
+            drawables.append(Solid(self._arm_meshes[index], pose, name=f"arm {index + 1}"))
         # "hand" is the push from the arrow keys.
         if self._is_driven or self.values["hand"]:
             drawables += self._torque_arrows(now, tops)

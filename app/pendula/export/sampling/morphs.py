@@ -2,7 +2,8 @@
 
 A shape is a long vector of vertices and normals. Its difference from the first shape is projected
 on the morphs found so far. If too much is left, that becomes one more morph, as in Gram-Schmidt. So
-only a few weights are kept for each moment. A spring needs one or two morphs.
+only a few weights are kept for each moment. A spring needs one or two morphs. If there are too
+many, a singular value decomposition of the weights keeps those that matter most.
 """
 
 from typing import NamedTuple
@@ -30,50 +31,67 @@ class Morph(NamedTuple):
 
 
 class MorphFinder:
-    """Finds the morphs of meshes that have the same faces.
+    """Is given meshes that have the same faces, and finds their morphs.
 
     Args:
-        first: The mesh to which they are added.
+        first: The mesh to which the morphs are added.
         tolerance: How far a vertex may be from its place, in m.
 
     Attributes:
-        error: How far a vertex has been from its place at worst, in m. It passes the tolerance only
+        error: About how far a vertex is from its place at worst, in m. It passes the tolerance only
             if the mesh bends in more ways than can be kept.
     """
 
     def __init__(self, first: Mesh, tolerance: float) -> None:
         self.error = 0.0
         self._first = first
+        self._tolerance = tolerance
         # Shapes are measured in these units, so that an error of 1 is just allowed anywhere.
         self._units = np.array([tolerance, _NORMAL_TOLERANCE])[:, None, None]
         self._basis = np.zeros((0, 2 * first.vertices.size))
-        self._most = min(MAX_MORPHS, MAX_MORPH_VERTICES // len(first.vertices))
+        self._most = min(MAX_MORPHS, max(1, MAX_MORPH_VERTICES // len(first.vertices)))
+        self._shapes: list[Array] = []  # the weights of each, for the morphs that there then were
 
-    def weights_of(self, mesh: Mesh) -> Array:
-        """Give a weight for each morph so far, for the shape of a `mesh`. Later ones weigh 0."""
+    def add(self, mesh: Mesh) -> int:
+        """Note the shape of a `mesh`, and give its index among the shapes."""
         first = self._first
         change = np.array([mesh.vertices - first.vertices, mesh.normals - first.normals])
-        shape = (change / self._units).ravel()
+        shape = (np.nan_to_num(change) / self._units).ravel()
         weights: Array = self._basis @ shape
         rest = shape - weights @ self._basis
-        if np.abs(rest).max() > 1 and len(self._basis) < self._most:
+        if np.abs(rest).max() > 1:
             length = np.linalg.norm(rest)
             self._basis = np.vstack([self._basis, rest / length])
-            return np.append(weights, length)
-        vertex_error = np.abs(rest[: first.vertices.size]).max() * self._units[0].item()
-        self.error = max(self.error, float(vertex_error))
+            weights = np.append(weights, length)
+        self._shapes.append(weights)
+        if len(self._basis) > 2 * self._most:
+            self._keep_strongest()
+        return len(self._shapes) - 1
+
+    def morphs(self) -> tuple[list[Morph], Array]:
+        """Give the morphs, and the weights of all the shapes, of (shapes, morphs)."""
+        if len(self._basis) > self._most:
+            self._keep_strongest()
+        weights = self._weights()
+        largest = np.abs(weights).max(axis=0, initial=1)
+        changes = (largest[:, None] * self._basis).reshape(-1, 2, *self._first.vertices.shape)
+        return [Morph(*change) for change in changes * self._units], weights / largest
+
+    def _weights(self) -> Array:
+        weights = np.zeros((len(self._shapes), len(self._basis)))
+        for row, shape in zip(weights, self._shapes, strict=True):
+            row[: len(shape)] = shape
         return weights
 
-    def scaled(self, shapes: list[Array]) -> tuple[list[Morph], Array]:
-        """Give the morphs, and the weights of these `shapes` as an array of (shapes, morphs).
-
-        Each shape is a result of `weights_of`. The morphs are scaled so that no weight passes 1.
-        """
-        weights = np.zeros((len(shapes), len(self._basis)))
-        if not len(self._basis):
-            return [], weights
-        for row, shape in zip(weights, shapes, strict=True):
-            row[: len(shape)] = shape
-        largest = np.abs(weights).max(axis=0)
-        changes = (largest[:, None] * self._basis).reshape(len(largest), 2, -1, 3) * self._units
-        return [Morph(*change) for change in changes], weights / largest
+    def _keep_strongest(self) -> None:
+        """Turn the basis to the shapes' principal directions, and drop the weakest."""
+        weights = self._weights()
+        _, _, directions = np.linalg.svd(weights, full_matrices=False)
+        basis = directions @ self._basis
+        weights = weights @ directions.T
+        dropped = weights[:, self._most :]
+        worst = dropped[np.linalg.norm(dropped, axis=1).argmax()] @ basis[self._most :]
+        vertex_error = self._tolerance * np.abs(worst[: self._first.vertices.size]).max()
+        self.error = float(np.hypot(self.error, vertex_error))
+        self._basis = basis[: self._most]
+        self._shapes = list(weights[:, : self._most])

@@ -12,14 +12,13 @@ import numpy as np
 
 from pendula.errors import InputError
 from pendula.export.sampling.morphs import Morph, MorphFinder
-from pendula.export.sampling.tracks import Reach, Track
+from pendula.export.sampling.tracks import Reach, Track, thinned
 from pendula.views.drawing.drawables import Drawable, Solid, Terrain
 from pendula.views.drawing.geometry import MAX_COORDINATE, Array, normalised
 from pendula.views.drawing.meshes import Mesh
 from pendula.views.text import one_line
 
 MAX_VERTICES = 5_000_000  # in all the pieces' meshes
-SHAPE_TOLERANCE = 5e-4  # of the scene's size, for a mesh that bends
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class MovingPiece:
     Attributes:
         name: Unlike that of any other piece.
         solid: As it was first drawn. The track takes the place of its matrix.
-        track: It has a key at each time that was sampled.
+        track: It has a key at each time that was sampled, until it is thinned.
         morphs: The ways in which its mesh bends. Without them a spring still stretches, but its
             wire does too.
         shape_error: How far its morphs leave a vertex from its place, in m.
@@ -42,6 +41,16 @@ class MovingPiece:
     morphs: list[Morph]
     shape_error: float = 0.0
     terrain: Terrain | None = None
+
+    @staticmethod
+    def standing(solid: Solid) -> "MovingPiece":
+        """Make a piece of a `solid` that stays where its matrix puts it."""
+        track = Track.of_matrices(np.zeros(1), solid.matrix[None])
+        return MovingPiece(solid.name, solid, track, [])
+
+    def thinned(self, tolerance: float) -> "MovingPiece":
+        """Give it with only the keys that keep each vertex within a `tolerance`, in m."""
+        return replace(self, track=thinned(self.track, self.reach, tolerance))
 
     @property
     def reach(self) -> Reach:
@@ -65,10 +74,11 @@ class PieceTracker:
 
     Args:
         scene_size: The longest side of the scene, in m.
+        shape_tolerance: How far a vertex of a mesh that bends may be out, as a fraction of that.
     """
 
-    def __init__(self, scene_size: float) -> None:
-        self._tolerance = SHAPE_TOLERANCE * scene_size
+    def __init__(self, scene_size: float, shape_tolerance: float = 5e-4) -> None:
+        self._tolerance = shape_tolerance * scene_size
         self._times: list[float] = []
         self._sightings: dict[Hashable, _Sightings] = {}
         self._vertex_count = 0
@@ -157,10 +167,10 @@ class _Sightings:
         self._terrain = terrain
         self._morph_finder = MorphFinder(first.mesh, tolerance)
         self._times: list[float] = []
-        self._matrices: list[Array] = []
-        self._shapes: list[Array] = []
+        self._matrices = bytearray()  # which takes half the memory of a list of arrays
+        self._shapes: list[int] = []  # the index of each moment's, in the morph finder
         self._last_mesh: Mesh | None = None
-        self._last_shape: Array = np.zeros(0)
+        self._last_shape = 0
 
     def __len__(self) -> int:
         return len(self._times)
@@ -172,18 +182,19 @@ class _Sightings:
         if solid.mesh is not self._last_mesh:
             if not np.abs(solid.mesh.vertices).max() < MAX_COORDINATE:
                 return
-            self._last_shape = self._morph_finder.weights_of(solid.mesh)
+            self._last_shape = self._morph_finder.add(solid.mesh)
             self._last_mesh = solid.mesh
         self._times.append(time)
-        self._matrices.append(solid.matrix)
+        self._matrices += np.asarray(solid.matrix, np.float64).tobytes()
         self._shapes.append(self._last_shape)
 
     def piece(self, names: UniqueNames, all_times: Array) -> MovingPiece:
         """Make the piece, with one of the `names`, and a key at each of `all_times`."""
         order = np.argsort(self._times)
         times = np.array(self._times)[order]
-        morphs, weights = self._morph_finder.scaled(self._shapes)
-        track = Track.of_matrices(times, np.array(self._matrices)[order], weights[order])
+        morphs, weights = self._morph_finder.morphs()
+        matrices = np.frombuffer(bytes(self._matrices)).reshape(-1, 4, 4)
+        track = Track.of_matrices(times, matrices[order], weights[self._shapes][order])
         if len(times) < len(all_times):
             track = track.at(all_times)
             track.scales[~np.isin(all_times, times)] = 0

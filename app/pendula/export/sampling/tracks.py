@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pendula.views.drawing.geometry import Array, normalised
 
-MAX_TURN = 0.25  # radians from one key to the next, so that both ways of turning agree
+MAX_TURN = 0.2  # radians from one key to the next, so that both ways of turning agree
 
 
 class Track(NamedTuple):
@@ -35,13 +35,13 @@ class Track(NamedTuple):
     weights: Array
 
     @staticmethod
-    def of_matrices(times: Array, matrices: Array, weights: Array) -> Track:
+    def of_matrices(times: Array, matrices: Array, weights: Array | None = None) -> Track:
         """Take transforms apart. The columns of each must be at right angles.
 
         Args:
             times: Ascending.
             matrices: Of (keys, 4, 4).
-            weights: Of (keys, morphs).
+            weights: Of (keys, morphs), if the piece bends.
         """
         from scipy.spatial.transform import Rotation
 
@@ -55,7 +55,27 @@ class Track(NamedTuple):
         rotations = Rotation.from_matrix(axes).as_quat()
         has_flipped = (rotations[1:] * rotations[:-1]).sum(axis=1) < 0
         rotations[1:] *= np.cumprod(np.where(has_flipped, -1, 1))[:, None]
+        if weights is None:
+            weights = np.zeros((len(times), 0))
         return Track(times, matrices[:, :3, 3], rotations, scales, weights)
+
+    @staticmethod
+    def unturned(times: Array, translations: Array, scales: ArrayLike) -> Track:
+        """Make the track of a rigid piece that does not turn.
+
+        Args:
+            times: Ascending.
+            translations: Of (keys, 3).
+            scales: One for all, or of (keys, 1).
+        """
+        rotations = np.tile([0.0, 0.0, 0.0, 1.0], (len(times), 1))
+        scales = np.ones_like(translations) * np.asarray(scales)
+        return Track(times, translations, rotations, scales, np.zeros((len(times), 0)))
+
+    @property
+    def is_still(self) -> bool:
+        """Whether all its keys are alike."""
+        return all((column == column[0]).all() for column in self[1:])
 
     @property
     def visible(self) -> NDArray[np.bool_]:

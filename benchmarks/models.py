@@ -1,0 +1,124 @@
+"""The validity, accuracy, size and time of models. Usage: python benchmarks/models.py [SECTION ...]
+
+It needs Khronos' validator, which `python3 run.py test` installs.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import pendula
+from measuring import report, run_sections
+from pendula.experiment import catalogue
+from pendula.experiment.pacing import paced
+from pendula.files.sources import open_source
+from pendula.players.base import view_of
+from pendula.simulation.run import Run
+from pendula.views.drawing.drawables import Solid
+from support.gltf import Model, complaints
+
+LENGTH = 2  # s of each scene
+CHECKS = 60  # at keys, and as many between them
+VERTICES = 40  # of each solid that are compared
+
+
+def solids_in(drawables):
+    for drawable in drawables:
+        if isinstance(drawable, Solid) and not drawable.is_stand:
+            for member in drawable.members:
+                yield drawable.matrix @ member.matrix, member.mesh
+            if not drawable.members:
+                yield drawable.matrix, drawable.mesh
+
+
+def pose_error(source, model, times):
+    """The furthest that a vertex is from where a run of its own puts it, over the scene's size."""
+    experiment = paced(open_source(source))
+    view = view_of(experiment)
+    size = view.framing.size
+    rows = Run(experiment).sample(experiment.run.speed * times)
+    by_count = {}
+    for name in model.mesh_names:
+        if model.parents.get(name) not in ("trails", "lines"):
+            vertices = model.vertices(name, times)
+            count = vertices.shape[1]
+            by_count.setdefault(count, []).append(vertices[:, :: 1 + count // VERTICES])
+    by_count = {count: np.stack(meshes, axis=1) for count, meshes in by_count.items()}
+    worst = 0
+    for index in range(len(times)):
+        row = {name: float(column[index]) for name, column in rows.items()}
+        for matrix, mesh in solids_in(view.drawables(row)):
+            count = len(mesh.vertices)
+            true = mesh.vertices[:: 1 + count // VERTICES] @ matrix[:3, :3].T + matrix[:3, 3]
+            misses = np.linalg.norm(by_count[count][index] - true, axis=2).max(axis=1)
+            worst = max(worst, misses.min())
+    return worst / size
+
+
+def check(source, folder):
+    lab = pendula.load(source)
+    paths = [folder / "still.glb"]
+    lab.save_model(paths[0], 1)
+    if lab.settings["view"]["show"] == "map":
+        report(source, f"{len(complaints(*paths)[0])} complaints, still only")
+        return
+    paths.append(folder / "animated.glb")
+    begun = time.process_time()
+    lab.record(paths[1], LENGTH)
+    seconds = time.process_time() - begun
+    model = Model(paths[1])
+    tracks = [times for (name, _), (times, _) in model.keys.items() if "trail" not in name]
+    keys = max(tracks, key=len)
+    random = np.random.default_rng(0)
+    chosen = np.unique(random.integers(len(keys) - 1, size=CHECKS))
+    at_keys = pose_error(source, model, keys[chosen])
+    # Keys crowd round an impact, so half of the moments are drawn from the gaps.
+    in_gaps = (keys[chosen] + keys[chosen + 1]) / 2
+    in_gaps = in_gaps[np.diff(keys)[chosen] > 5e-5]  # a narrower one holds a jump
+    between = pose_error(source, model, np.union1d(in_gaps, random.uniform(0, LENGTH, CHECKS)))
+    found = [issue for issues in complaints(*paths) for issue in issues]
+    print(
+        f"  {source:<28} {len(found):>10} {at_keys:>9.1e} {between:>9.1e} {len(keys):>6} "
+        f"{paths[1].stat().st_size / 1e6:>6.2f} {seconds:>6.1f}",
+        *{issue["code"] for issue in found},
+        flush=True,
+    )
+
+
+def check_all(sources):
+    print(f"  {'':<28} complaints   at keys   between   keys     MB  CPU s")
+    with tempfile.TemporaryDirectory() as folder:
+        for source in sources:
+            check(source, Path(folder))
+
+
+def first_scenes():
+    """2 s of each scene: the validator's errors and warnings, and the pose's error (to be 1e-4)."""
+    check_all(catalogue.scene_names()[::2])
+
+
+def other_scenes():
+    """The same, for the other half of the scenes."""
+    check_all(catalogue.scene_names()[1::2])
+
+
+def lengths():
+    """The size and CPU time of longer models."""
+    cases = [("double-pendulum", 20), ("double-pendulum", 120), ("double-pendulum:fan", 10)]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "a.glb"
+        pendula.load("double-pendulum").record(path, 0.1)
+        for source, length in cases:
+            begun = time.process_time()
+            pendula.load(source).record(path, length)
+            figure = f"{path.stat().st_size / 1e6:.1f} MB, {time.process_time() - begun:.1f} s"
+            report(f"{source}, {length} s", figure)
+
+
+if __name__ == "__main__":
+    run_sections(first_scenes, other_scenes, lengths)
