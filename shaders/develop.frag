@@ -3,7 +3,7 @@
 uniform sampler2D u_sums;  // of strength times colour, and in alpha of strength
 varying vec2 v_place;
 
-const float DENSE = 12.0;  // the strength at which light is half as pale as it can get
+const float DENSE = 9.0;  // the strength at which light is half as pale as it can get
 
 void main() {
     vec4 sums = texture2D(u_sums, v_place);

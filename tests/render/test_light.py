@@ -20,7 +20,7 @@ ORANGE = (1.0, 0.5, 0.1)
 SIDE = 48
 
 
-def beam(strength, lines=1, colour=ORANGE):
+def beam(strength, lines=100, colour=ORANGE):
     """Make wide lines of light through the middle, all in one place."""
     points = [np.tile(end, (lines, 1)) for end in ENDS]
     return Bundle(points, np.tile(colour, (lines, 1)), 120, strength, is_light=True)
@@ -51,9 +51,17 @@ def test_more_light_always_shows_and_keeps_its_hue(theme, how):
 
 @pytest.mark.parametrize("theme", THEMES)
 def test_lines_too_faint_for_a_byte_add_up_to_one_strong_one(theme):
-    one = middle([beam(0.5)], theme)
+    one = middle([beam(0.5, lines=1)], theme)
     assert np.abs(one - middle([], theme)).max() > 50
     assert middle([beam(0.5, lines=5000)], theme) == pytest.approx(one, abs=1)
+
+
+def test_an_exposure_is_brighter_where_its_light_went_slowly():
+    steps = np.repeat([0.025, 0.25], [40, 5])  # slowly to the middle, and then ten times as fast
+    points = [np.array([(x, 0, 0)]) for x in np.cumsum(steps) - 1]
+    exposure = Bundle(points, np.array([ORANGE]), 120, 0.5, is_light=True)
+    slow, fast = pixels([exposure], how="transparent")[SIDE // 2, [12, 36], 3]
+    assert slow > 2 * fast > 40
 
 
 def test_the_order_of_lights_does_not_matter():
@@ -62,7 +70,7 @@ def test_the_order_of_lights_does_not_matter():
 
 
 def test_a_window_has_the_light_of_a_picture():
-    drawables = [beam(20, lines=100)]
+    drawables = [beam(20)]
     assert middle(drawables, "dark", "window") == pytest.approx(middle(drawables), abs=2)
 
 

@@ -11,6 +11,8 @@ from pendula.views.drawing.drawables import Bundle
 from pendula.views.drawing.geometry import Array
 
 _MAX_OPACITY = 0.85
+_MAX_LIGHT = 1.5  # of one line, so that a few keep their colours
+_MAX_LINGERING = 4  # times the usual strength, where a line stands still
 
 
 def bundle_vertices(bundle: Bundle, quality: Quality) -> Any:
@@ -35,6 +37,8 @@ def bundle_vertices(bundle: Bundle, quality: Quality) -> Any:
     colours = np.empty((*lines.shape[:2], 4), np.float32)
     colours[..., :3] = bundle.colours[::stride, None]
     colours[..., 3] = strengths
+    if bundle.is_light and not bundle.is_rods:
+        colours[..., 3] *= _lingering(lines)
     return line_strip_vertices(lines, colours, widths)
 
 
@@ -47,7 +51,24 @@ def bundle_strengths(bundle: Bundle, line_count: int, taper: Array) -> tuple[Arr
         taper: Its taper at the points that are drawn.
     """
     if bundle.is_light:
-        strength = bundle.weight / line_count
+        strength = min(bundle.weight / line_count, _MAX_LIGHT)
     else:
         strength = min(bundle.weight / line_count**0.5, _MAX_OPACITY)
     return strength * taper, 0.4 + 0.6 * taper
+
+
+def _lingering(lines: Array) -> Array:
+    """Weigh the points of `lines`, of (lines, points, 3), by how slowly each is passed.
+
+    A moving light leaves more of itself where it is slow, as in a photograph. The points are evenly
+    spaced in time, and one that is passed at the mean speed gets 1.
+    """
+    if lines.shape[1] < 3:
+        return np.ones(lines.shape[:2])
+    with np.errstate(all="ignore"):
+        # The newest point is the present, which falls between the even times.
+        steps = np.linalg.norm(np.diff(lines[:, :-1], axis=1), axis=2)
+        known = steps[np.isfinite(steps)]
+        speeds = np.nan_to_num(steps * len(known) / known.sum(), nan=1)
+    speeds = np.pad(speeds, ((0, 0), (1, 1)), mode="edge")
+    return np.asarray(_MAX_LINGERING / (1 + (_MAX_LINGERING - 1) * speeds))

@@ -91,9 +91,9 @@ def draw_fan(
     recency = np.linspace(0, 1, len(tracks))
     track_colours = np.tile(colours[tracked], (marker_count, 1))
     if is_exposure:
-        rod_weight = 25.0
+        rod_weight = 40.0
         ribbons = Bundle(
-            tracks, track_colours, 1.6 * boldness, weight=120, taper=recency**0.7, is_light=True
+            tracks, track_colours, 1.6 * boldness, weight=360, taper=recency, is_light=True
         )
     else:
         rod_weight = 1.6
