@@ -262,8 +262,8 @@ def arrow_solids(start: ArrayLike, vector: ArrayLike, radius: float, colour: Col
     shaft = aiming_matrix(start, vector, (radius, radius, shaft_length))
     head = aiming_matrix(neck, vector, (head_radius, head_radius, head_length))
     return [
-        Solid(unit_rod(), shaft, colour, shadow="none"),
-        Solid(unit_cone(), head, colour, shadow="none"),
+        Solid(unit_rod(), shaft, colour, name="arrow", shadow="none"),
+        Solid(unit_cone(), head, colour, name="arrowhead", shadow="none"),
     ]
 
 
