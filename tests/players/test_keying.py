@@ -24,12 +24,13 @@ class Presser:
     def edit(self, values=None, **tables):
         assert self.player.adopt(self.player.experiment.changed(values, **tables))
 
-    def press(self, clock=None, azimuth=0):
+    def press(self, clock=None, azimuth=None):
+        camera = self.player.camera if azimuth is None else Camera(azimuth, 10)
         if clock is not None and clock <= self.player.time:
             self.player.jump_to(clock)
         elif clock is not None:
             self.player.seek(clock, ignore_progress)
-        self.earlier, _ = Keying(self.player, Camera(azimuth, 10), self.earlier).added()
+        self.earlier, _ = Keying(self.player, camera, self.earlier).added()
         assert self.player.adopt(self.earlier)
         return self.earlier
 
@@ -45,8 +46,8 @@ def presser():
 
 def test_the_film_takes_as_long_as_playing_did_and_stands_still_where_time_did(presser):
     presser.edit(run={"speed": 0.5})
-    presser.press(2)
-    presser.press(4)
+    presser.press(2, azimuth=0)
+    presser.press(4, azimuth=0)
     experiment = presser.press(4, azimuth=90)
     assert column(experiment, "time") == [0, 4, 7]
     storyboard = Storyboard(experiment)
@@ -99,6 +100,21 @@ def test_marks_stay_in_order_and_the_film_always_begins_at_one(presser):
     assert Storyboard(longer).length == 9
 
 
+def test_keyframes_from_a_file_keep_their_film_when_one_is_added():
+    written = [{"time": 2, "values": {"g": 5}}, {"time": 2, "camera": [40, 10, 1]}]
+    experiment = open_source("double-pendulum").changed(view={"camera": [0, 10, 1]})
+    presser = Presser(MotionPlayer(experiment.with_keyframes(written)))
+    presser.edit({"g": 1, "m2": 3})
+    storyboard = Storyboard(presser.press(6, azimuth=80))
+    assert storyboard.length == 6
+    assert [storyboard.values_at(time) for time in (0, 2, 6)] == [
+        {"g": 9.81, "m2": 1},
+        {"g": 5, "m2": 1},
+        {"g": 1, "m2": 3},
+    ]
+    assert storyboard.camera_at(0, Camera(80, 10)).azimuth == 0
+
+
 def test_a_finished_map_stays_finished_unless_it_is_scrubbed():
     player = MapPlayer(open_source("phase-map").changed(map={"size": 8, "time": 2}), "cpu")
     presser = Presser(player)
@@ -106,6 +122,7 @@ def test_a_finished_map_stays_finished_unless_it_is_scrubbed():
     presser.edit(map={"x": ["theta1", 0, math.pi / 50]})
     storyboard = Storyboard(presser.press())
     assert storyboard.holds_time
+    assert column(presser.earlier, "camera") == [None, None]
     halfway = storyboard.region_at(1.5)["x"]
     assert halfway.high - halfway.low == pytest.approx(2 * math.pi / 10)
 

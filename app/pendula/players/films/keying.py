@@ -7,6 +7,7 @@ user framed, wherever its mark is moved. Keyframes stay in the order of their cl
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
@@ -46,40 +47,57 @@ class Keying:
     def __init__(self, player: Player, camera: Camera, earlier: Experiment) -> None:
         experiment = player.experiment
         self._experiment = experiment
-        self._keyframes = list(experiment.keyframes)
-        self._clocks: list[float] = []
         self._clock = player.time
-        # A film of a finished map needs no clock, and so stays finished if the map is lengthened.
-        needs_clock = not player.is_at_end
-        if self._keyframes:
-            storyboard = storyboard_of(experiment)
-            self._clocks = [storyboard.clock_at(key.time) for key in self._keyframes]
-            needs_clock = needs_clock or not storyboard.holds_time
-            self._hold_old_values(_changed_values(earlier, experiment))
-        if needs_clock:
-            pairs = zip(self._keyframes, self._clocks, strict=True)
-            self._keyframes = [replace(key, clock=clock) for key, clock in pairs]
-
-        angles_and_zoom = (camera.azimuth, camera.elevation, camera.zoom)
-        moved = dict.fromkeys(name for key in self._keyframes for name in key.values)
-        self._keyframe = Keyframe(
-            time=0.0,
-            camera=_rounded(angles_and_zoom),
-            pan=_rounded(camera.pan),
-            clock=player.time if needs_clock else None,
-            values={name: experiment.values[name] for name in moved},
-        )
-        if experiment.view.show == "map":
-            self._keyframe = replace(self._keyframe, x=experiment.map.x, y=experiment.map.y)
-        else:
-            self._keyframe = replace(self._keyframe, speed=experiment.run.speed)
         self._slack = player.time_step  # by which a map's clock may fall short of the same time
+        self._keyframes = anchored(experiment.keyframes, earlier, player.camera)
+        self._clocks: list[float] = []
+        self._keyframe = Keyframe(time=0.0)
+        self._add_clock(player.is_at_end)
+        self._add_values(earlier)
+        if experiment.view.show == "map":
+            self._add("x", experiment.map.x, earlier.map.x)
+            self._add("y", experiment.map.y, earlier.map.y)
+        else:
+            self._add("speed", experiment.run.speed, earlier.run.speed)
+        # With no camera in its keyframes, the clean film of a map can fill the frame from above.
+        has_cameras = any(key.camera or key.pan for key in self._keyframes)
+        if experiment.view.show == "motion" or has_cameras or camera != player.camera:
+            self._add("camera", _angles_and_zoom(camera), _angles_and_zoom(player.camera))
+            self._add("pan", _rounded(camera.pan), _rounded(player.camera.pan))
 
-    def _hold_old_values(self, old_values: Values) -> None:
-        """Give every keyframe so far those of the `old_values` that none of them moves yet."""
-        moved = {name for key in self._keyframes for name in key.values}
+    def _add(self, setting: str, present: Any, old: Any) -> None:
+        """Give the new keyframe a `present` setting, and the others the `old` if none has one."""
+        self._keyframe = replace(self._keyframe, **{setting: present})
+        if all(getattr(key, setting) is None for key in self._keyframes):
+            for index in _last_at_each_time(self._keyframes):
+                self._keyframes[index] = replace(self._keyframes[index], **{setting: old})
+
+    def _add_clock(self, is_finished: bool) -> None:
+        """Give every keyframe its simulated time, unless all are of a map that `is_finished`."""
+        keyframes = self._keyframes
+        if keyframes:
+            storyboard = storyboard_of(replace(self._experiment, keyframes=tuple(keyframes)))
+            self._clocks = [storyboard.clock_at(key.time) for key in keyframes]
+            if is_finished and storyboard.holds_time:
+                return
+            # Where the motion starts again, one time in the film has two clocks.
+            pinned = {key.time for key in keyframes if key.clock is not None or storyboard.restarts}
+            for index in _last_at_each_time(keyframes):
+                if keyframes[index].time not in pinned:
+                    keyframes[index] = replace(keyframes[index], clock=self._clocks[index])
+        if keyframes or not is_finished:
+            self._keyframe = replace(self._keyframe, clock=self._clock)
+
+    def _add_values(self, earlier: Experiment) -> None:
+        """Give the new keyframe the values that move, with any that differ from the `earlier`."""
+        keyframes = self._keyframes
+        moved = dict.fromkeys(name for key in keyframes for name in key.values)
+        old_values = _changed_values(earlier, self._experiment) if keyframes else {}
         held = {name: value for name, value in old_values.items() if name not in moved}
-        self._keyframes = [replace(key, values={**key.values, **held}) for key in self._keyframes]
+        for index in _last_at_each_time(keyframes):
+            keyframes[index] = replace(keyframes[index], values={**keyframes[index].values, **held})
+        values = {name: self._experiment.values[name] for name in (*moved, *held)}
+        self._keyframe = replace(self._keyframe, values=values)
 
     def added(self, after: int | None = None) -> tuple[Experiment, int]:
         """Give the experiment with one more keyframe, and that keyframe's index.
@@ -91,7 +109,7 @@ class Keying:
         reached = [clock <= self._clock + self._slack for clock in self._clocks]
         index = max((index + 1 for index, is_so in enumerate(reached) if is_so), default=0)
         if after is not None:
-            index = after + 1
+            index = self._index_of(after) + 1
         before = self._keyframes[:index]
         later = self._keyframes[index:]
         time, delay = self._time_for(index)
@@ -103,11 +121,16 @@ class Keying:
 
     def updated(self, index: int) -> Experiment:
         """Give the experiment in which the keyframe at `index` has what is on show."""
+        index = self._index_of(index)
         old = self._keyframes[index]
         keyframe = replace(self._keyframe, time=old.time, ease=old.ease)
         keyframes = self._keyframes.copy()
         keyframes[index] = _turned_towards(keyframe, old)
         return _with_keyframes(self._experiment, keyframes)
+
+    def _index_of(self, index: int) -> int:
+        """Find the experiment's keyframe at `index`, which has moved if one was put at time 0."""
+        return index + len(self._keyframes) - len(self._experiment.keyframes)
 
     def _time_for(self, index: int) -> tuple[float, float]:
         """Give the time in the film for a new keyframe at `index`, and how far later ones move."""
@@ -137,6 +160,42 @@ class Keying:
         mean_speed = speed if other_speed is None else (speed + other_speed) / 2
         gap = abs(self._clock - self._clocks[index]) / mean_speed
         return gap if gap >= BRIEF_GAP else STILL_GAP
+
+
+def anchored(keyframes: Sequence[Keyframe], own: Experiment, camera: Camera) -> list[Keyframe]:
+    """Write at time 0 whatever some `keyframes` leave to the experiment's `own` settings.
+
+    Their film stays the same, and no longer changes with those settings, or with its `camera`.
+    """
+    opening = [key for key in keyframes if key.time == 0]
+    later = list(keyframes[len(opening) :])
+    settings: dict[str, Any] = {
+        "camera": _angles_and_zoom(camera),
+        "pan": _rounded(camera.pan),
+        "speed": own.run.speed,
+        **own.map.axes,
+    }
+    unset = _settings_in(later) - _settings_in(opening)
+    missing = {name: setting for name, setting in settings.items() if name in unset}
+    unset_values = _values_in(later) - _values_in(opening)
+    values = {name: value for name, value in own.values.items() if name in unset_values}
+    if not (missing or values):
+        return list(keyframes)
+    first = opening.pop() if opening else Keyframe(time=0.0)
+    return [*opening, replace(first, values={**first.values, **values}, **missing), *later]
+
+
+def _settings_in(keyframes: Sequence[Keyframe]) -> set[str]:
+    return {name for key in keyframes for name in key.table}
+
+
+def _values_in(keyframes: Sequence[Keyframe]) -> set[str]:
+    return {name for key in keyframes for name in key.values}
+
+
+def _last_at_each_time(keyframes: Sequence[Keyframe]) -> list[int]:
+    """List the indices of `keyframes`, one for each time, since a thing is set once at a time."""
+    return list({key.time: index for index, key in enumerate(keyframes)}.values())
 
 
 def time_range(keyframes: Sequence[Keyframe], index: int) -> tuple[float, float]:
@@ -218,6 +277,10 @@ def _delayed(keyframes: Sequence[Keyframe], delay: float) -> list[Keyframe]:
     if not delay:
         return list(keyframes)
     return [replace(key, time=round(key.time + delay, TIME_DECIMALS)) for key in keyframes]
+
+
+def _angles_and_zoom(camera: Camera) -> tuple[float, float, float]:
+    return _rounded((camera.azimuth, camera.elevation, camera.zoom))
 
 
 def _rounded(numbers: Sequence[float]) -> tuple[float, float, float]:

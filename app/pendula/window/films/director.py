@@ -142,7 +142,7 @@ class Director(QObject):
 
     def go_to_keyframe(self, index: int) -> None:
         """Pause at what the keyframe at `index` shows, and select it."""
-        from pendula.players.films.keying import storyboard_of
+        from pendula.players.films.keying import anchored, storyboard_of
 
         self.stop_preview()
         player = self.session.player
@@ -152,6 +152,9 @@ class Director(QObject):
         # It is selected first, so that one which cannot be shown can still be deleted.
         self._select(index)
         storyboard = storyboard_of(self.session.experiment)
+        # The values and the region are about to change, which must not change the film.
+        keyframes = anchored(self.keyframes, self.session.experiment, player.camera)
+        index += len(keyframes) - len(self.keyframes)
         camera = storyboard.camera_at(keyframe.time, player.camera)
         self.viewport.look(replace(camera, azimuth=math.remainder(camera.azimuth, 360)))
         tables = {"map": storyboard.region_at(keyframe.time)}
@@ -163,6 +166,7 @@ class Director(QObject):
             self.session.clock.playing = False
         has_jumped = self._jump_to(clock)
         experiment = self.session.experiment.changed(values, run=speed, **tables)
+        experiment = experiment.with_keyframes(keyframes)
         if has_jumped:
             self.session.apply(experiment)
         else:
@@ -201,17 +205,15 @@ class Director(QObject):
         player = self.session.player
         if self.selected is None or player is None:
             return
-        is_waiting = self.session.is_loading or not (self.session.motion or self._is_running)
+        # A map of values shows the time that it has computed, which may lag.
+        is_lagging = not self.session.clock.is_running and player.activity() is not None
+        is_waiting = self.session.is_loading or is_lagging
         is_there = math.isclose(
             player.time, self._selected_clock, rel_tol=SAME_CLOCK, abs_tol=player.time_step
         )
         if self.keyframes != self._selected_among or not (is_there or is_waiting):
             self.selected = None
             self.changed.emit()
-
-    @property
-    def _is_running(self) -> bool:
-        return self.session.clock.is_running
 
     # The preview
 
