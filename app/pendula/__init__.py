@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         list_scenes,
         load,
         read_data,
+        record_lecture,
     )
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "list_scenes",
     "load",
     "read_data",
+    "record_lecture",
 ]
 
 

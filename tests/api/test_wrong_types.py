@@ -23,6 +23,7 @@ JUNK = [
     Fraction(1, 3), Decimal("NaN"), Path(),
 ]  # fmt: skip
 SPRING = {"coordinates": ["x"], "values": {"x": 1}, "lagrangian": "x_dot^2/2 - x^2/2"}
+SAMPLE_LECTURE = ROOT / "tests" / "data" / "pages" / "lecture.html"
 SWING = {"t (s)": np.arange(12) / 4, "y": 0.3 + (np.arange(12) / 8) ** 2}
 SYSTEM_KEYS = """angles bodies scenery potential dissipation forces define columns hamiltonian momenta derivatives
     constraints contacts inputs dependent units""".split()  # noqa: SIM905
@@ -32,6 +33,7 @@ GOOD = {
     "load": {"source": "driven-pendulum", "m": 1, "view": {}},
     "build": SPRING | dict.fromkeys(SYSTEM_KEYS),
     "list_scenes": {},
+    "record_lecture": {"folder": SAMPLE_LECTURE, "path": "a.html", "time": 0.05, "m1": 1},
     "read_data": {"path": ROOT / "examples" / "phone.csv"},
     "Lab.set": {"m": 1, "theta": 1, "run": {}, "map": {}},
     "Lab.controlled_by": {"path": lambda t: 0},
@@ -64,6 +66,7 @@ GOOD = {
     **{f"{kind}.save": {"path": "a.csv"} for kind in ("Trajectory", "Ensemble", "Diagram")},
 }
 SLOW = (
+    "record_lecture",
     "Lab.fit",
     "Lab.map",
     "Lab.bifurcation",

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pendula.api.lab import Lab, Trajectory
     from pendula.api.maps import PhaseMap
     from pendula.api.recordings import read_data
-    from pendula.api.sources import build, list_scenes, load
+    from pendula.api.sources import build, list_scenes, load, record_lecture
     from pendula.api.tables import Diagram, Ensemble
     from pendula.dynamics.symbolic import SymbolicEquations as Equations
     from pendula.fitting.exceptions import PoorFit
@@ -35,6 +35,7 @@ __all__ = [
     "list_scenes",
     "load",
     "read_data",
+    "record_lecture",
 ]
 
 _DEFINED_AS = {
@@ -51,6 +52,7 @@ _DEFINED_AS = {
     "list_scenes": "api.sources.list_scenes",
     "load": "api.sources.load",
     "read_data": "api.recordings.read_data",
+    "record_lecture": "api.sources.record_lecture",
 }
 
 

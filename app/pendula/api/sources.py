@@ -1,9 +1,11 @@
-"""Where a Lab comes from: a scene, a file, or formulas."""
+"""Where a Lab comes from: a scene, a file, or formulas. A folder of files is a lecture."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pendula.api.arguments import (
+    Amount,
     PathLike,
     check_texts,
     path_of,
@@ -15,6 +17,7 @@ from pendula.api.lab import Lab
 from pendula.errors import notice
 from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.revision import revised
 from pendula.files.sources import open_experiment
 
 
@@ -22,8 +25,8 @@ def load(source: PathLike, /, **values: object) -> Lab:
     """Open a scene or a file.
 
     Args:
-        source: A scene's name, "scene:preset", an experiment file, or a picture, figure or film
-            that Pendula saved.
+        source: A scene's name, "scene:preset", an experiment file, or a picture, figure, film
+            or page that Pendula saved.
         **values: Changes, as for `Lab.set`: `theta1=2.0`, or `view={"twin": True}`.
 
     Returns:
@@ -33,11 +36,16 @@ def load(source: PathLike, /, **values: object) -> Lab:
         >>> lab = pendula.load("double-pendulum", theta1="120deg")
     """
     path_of(source, "source")
-    changes, tables, keyframes = values_and_settings(values)
+    return Lab(_opened(source, values))
+
+
+def _opened(source: PathLike, keywords: Mapping[str, object]) -> Experiment:
+    """Open a source, with the changes that the keywords of `load` ask for."""
+    changes, tables, keyframes = values_and_settings(dict(keywords))
     experiment = open_experiment(source, changes, tables)
     if keyframes is not None:
         experiment = experiment.with_keyframes(keyframes)
-    return Lab(experiment)
+    return experiment
 
 
 def build(
@@ -68,6 +76,25 @@ def build(
     experiment = Experiment.typed(table, as_formulas(without_arrays(values)), title or "")
     notice(*experiment.notices)
     return Lab(experiment)
+
+
+def record_lecture(
+    folder: PathLike, path: PathLike, time: Amount | None = None, **values: object
+) -> None:
+    """Write a lecture as one web page, with a slide for each of its experiments.
+
+    Args:
+        folder: The lecture's folder, or a page that was made from one.
+        path: The .html to write.
+        time: How long each slide plays, in s. By default as long as its film would, or else 20.
+        **values: Changes to every slide, as for `Lab.set`: `view={"theme": "light"}`.
+    """
+    from pendula.export.pages.page import save_lecture
+
+    def open_slide(source: Path) -> Experiment:
+        return revised(_opened(source, values), film={"time": without_arrays(time)})
+
+    save_lecture(path_of(folder, "folder"), path_of(path), open_slide)
 
 
 def list_scenes() -> list[dict[str, Any]]:
