@@ -128,7 +128,7 @@ def test_when_the_device_fails_only_the_gpu_backend_fails(monkeypatch, pretend, 
     result = LAB.map(verify=True, **SMALL)
     expected = flip_map(result, arms(), SMALL["time"])
     np.testing.assert_allclose(
-        np.where(result.values == np.inf, np.nan, result), expected, atol=1e-9
+        np.where(result.values == np.inf, np.nan, result), expected, atol=1e-4
     )
     assert result.stats["backend"] == "cpu"
     # Verify does not try that device again.

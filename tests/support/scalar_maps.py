@@ -112,11 +112,20 @@ def state_after(start, arms, steps, dt=DT):
 def flip_time(state, arms, steps, dt, angle):
     turn = np.floor(state[angle] / math.tau + 0.5)
     for step in range(1, steps + 1):
+        before = state
         state = _step(state, arms, dt)
         if not abs(state[angle]) < 1e15:
             break
         if np.floor(state[angle] / math.tau + 0.5) != turn:
-            return step * dt
+            # Bisection finds the shorter step that just reaches the top.
+            short, long = 0.0, dt
+            for _ in range(30):
+                middle = (short + long) / 2
+                if np.floor(_step(before, arms, middle)[angle] / math.tau + 0.5) != turn:
+                    long = middle
+                else:
+                    short = middle
+            return (step - 1) * dt + long
     return math.nan
 
 

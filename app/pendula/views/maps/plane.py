@@ -238,14 +238,15 @@ class MapPlane:
             foot = middle + (2 * fraction - 1) * half_length
             lines.append((foot, foot + tick))
             number = Label(text, theme.text, 13)
-            labels.append(_label_beyond(number, foot + tick, away, _LABEL_GAP))
+            sprite = _label_beyond(number, foot + tick, away, _LABEL_GAP)
+            labels.append(replace(sprite, if_crowded="hide"))
             clearance = np.maximum(clearance, _size_in_points(number))
         is_upright = abs(away[1]) >= abs(away[0])
         title = Label(ruler.title, theme.text, 15, upright=bool(is_upright))
         if self.framing.home.elevation < 90:  # a slanting edge brings other numbers nearer
             clearance[0] *= _SLANTED_CLEARANCE
         gap = 2 * _LABEL_GAP + float(clearance @ np.abs(away))
-        labels.append(_label_beyond(title, middle + tick, away, gap))
+        labels.append(replace(_label_beyond(title, middle + tick, away, gap), if_crowded="move"))
         return lines, labels
 
 
