@@ -4,8 +4,9 @@ Each module makes one kind of output, and `files/` then writes its format. Start
 
 | Module | Makes |
 |---|---|
-| `shots` | Pictures of a player, with its plots and caption: one, a burst, or a film's frames |
-| `film` | A film: its settings, and the loop over its frames |
+| `shots` | Pictures of a player, with its plots and caption: one, or a burst |
+| `film`, `frames` | A video or a GIF: its checks, and its frames with their blur and dissolve |
+| `plot_bounds` | The plots of a burst or a film, whose axes hold still |
 | `figures`, `run_figure`, `map_figure` | Figures for a paper: of plots, of a run, and of a map |
 | `sampling/` | A scene in play as pieces that move, for models and pages |
 | `model` | A `.glb` model of one moment |

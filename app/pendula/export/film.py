@@ -1,6 +1,5 @@
 """A film as a video or a GIF: frames at even times, however long each takes to draw."""
 
-from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
@@ -8,22 +7,23 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PIL import Image
-
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Extent
-from pendula.export.shots import ShotSeries, SlideContents, held_at, scene_size
+from pendula.export.frames import FrameDrawer, FramePlan, SourceOpener
+from pendula.export.shots import SlideContents, held_at, scene_size
 from pendula.files.output import FILM, check_output
 from pendula.files.video import save_film
 from pendula.players.base import Player
-from pendula.players.films.player import FilmPlayer, FilmSource, PlayerOpener
+from pendula.players.films.laps import after_first_laps
+from pendula.players.films.player import FilmPlayer
 from pendula.players.films.storyboard import FRAME_RATE, Storyboard
 from pendula.players.start import offscreen_player
 from pendula.progress import Progress, progress_bar
 from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
 
 if TYPE_CHECKING:
+    from pendula.players.films.steady_map import SteadyMap
     from pendula.views.maps.layout import CameraPath
 
 VIDEO_SIZE = Extent(1920, 1080)
@@ -32,7 +32,6 @@ GIF_RATE = 25  # frames a second
 MAX_GIF_RATE = 50  # browsers slow a faster one down to ten
 MAX_GIF_PIXELS = 250_000_000  # in all frames, which wait on disk until the palette is known
 MAX_RATE_DENOMINATOR = 1001  # television's rates are fractions such as 30000/1001
-FILM_OVERSAMPLING = 2  # a frame is drawn so many times as large, and reduced
 
 
 class Film:
@@ -54,7 +53,7 @@ class Film:
         self,
         experiment: Experiment,
         path: Path,
-        open_source: Callable[[PlayerOpener], FilmSource] | None = None,
+        open_source: SourceOpener | None = None,
         camera_path: "CameraPath | None" = None,
     ) -> None:
         check_output(path, [FILM], experiment)
@@ -70,9 +69,8 @@ class Film:
         self.size = self._choose_size(experiment.film.size)
         self.notices += self._storyboard.notices
         self.notices += SlideContents.of(self._storyboard.experiment, self.size).notices
-        self._is_planned = open_source is None
+        self._open_source = open_source
         self._camera_path = camera_path or self._storyboard.camera_path
-        self._open_source = open_source or partial(FilmPlayer, self._storyboard)
 
     def _choose_rate(self, fps: float | None) -> Fraction:
         """Give the frames a second, and lower them with a notice if a GIF cannot show so many."""
@@ -103,17 +101,26 @@ class Film:
 
     def save(self, renderer: OffscreenRenderer, progress: Progress) -> None:
         """Draw the frames with `renderer` and write the file, telling `progress` how far it is."""
-        with closing(self._open_source(self._open_player)) as source, renderer.series():
-            # The file stores the view that the player settled on, such as its camera.
-            stored = self._storyboard.experiment.changed(view=source.player.saved().table("view"))
-            stored = replace(stored, keyframes=self._experiment.keyframes)
-            frames = self._draw_frames(source, renderer, progress)
-            save_film(self._path, frames, self._rate, stored)
+        storyboard = self._storyboard
+        last_time = float((self._frame_count - 1) / self._rate)
+        moves_on = storyboard.clock_at(storyboard.length) != storyboard.clock_at(0)
+        dissolves = storyboard.loops and (moves_on or bool(storyboard.restarts))
+        open_source = self._open_source
+        if not open_source:
+            settled = after_first_laps(storyboard) if dissolves else None
+            if settled:
+                settled = replace(settled, keyframes=self._experiment.keyframes)
+                storyboard = Storyboard(settled, float(self._rate))
+                dissolves = False
+            open_source = partial(FilmPlayer, storyboard, steady_map=self._survey_map(progress))
+        # Another source keeps a time of its own.
+        end = 0.0 if self._open_source else storyboard.latest_clock(last_time)
+        blur = self._experiment.film.blur
+        plan = FramePlan(self._frame_count, self._rate, self.size, blur, dissolves, end)
 
-    def _open_player(self, experiment: Experiment) -> Player:
-        """Make a player of an `experiment`. A map's computes it for the frames' pixels."""
-        size = scene_size(experiment, self.size) if experiment.view.show == "map" else None
-        return offscreen_player(experiment, size, self._camera_path)
+        drawer = FrameDrawer(plan, open_source, self._open_player, renderer, progress)
+        with closing(drawer), renderer.series():
+            save_film(self._path, drawer.frames(), self._rate, self._stored(drawer.source.player))
 
     def save_offscreen(self) -> None:
         """Make the film in a program that has no window, with its notices and a progress bar."""
@@ -121,17 +128,23 @@ class Film:
         with progress_bar("Filming") as progress:
             self.save(offscreen_renderer(), progress)
 
-    def _draw_frames(
-        self, source: FilmSource, renderer: OffscreenRenderer, progress: Progress
-    ) -> Iterator[Image.Image]:
-        """Draw each frame of a `source` with `renderer`, when the encoder asks for it."""
-        end = source.player.time
-        if self._is_planned:
-            end = self._storyboard.clock_at(float((self._frame_count - 1) / self._rate))
-        # The series keeps the plots' axes still up to `end`. False is for an opaque background.
-        series = ShotSeries(source.player, end, self.size, False, held_at(progress, 0))
-        for frame in range(self._frame_count):
-            frame_progress = held_at(progress, frame / self._frame_count)
-            source.seek(float(frame / self._rate), frame_progress)
-            picture = source.picture()
-            yield series.take(source.player, picture, renderer, frame_progress, FILM_OVERSAMPLING)
+    def _survey_map(self, progress: Progress) -> "SteadyMap | None":
+        """Find the colours and accuracy of a map's frames, if they are different maps."""
+        experiment = self._storyboard.experiment
+        if experiment.view.show != "map":
+            return None
+        from pendula.players.films.steady_map import SteadyMap, needs_survey
+
+        if not needs_survey(self._storyboard):
+            return None
+        return SteadyMap(self._storyboard, scene_size(experiment, self.size), held_at(progress, 0))
+
+    def _open_player(self, experiment: Experiment) -> Player:
+        """Make a player of an `experiment`. A map's computes it for the frames' pixels."""
+        size = scene_size(experiment, self.size) if experiment.view.show == "map" else None
+        return offscreen_player(experiment, size, self._camera_path)
+
+    def _stored(self, player: Player) -> Experiment:
+        """Give the experiment that the file holds, with the camera that a `player` settled on."""
+        stored = self._storyboard.experiment.changed(view=player.saved().table("view"))
+        return replace(stored, keyframes=self._experiment.keyframes)

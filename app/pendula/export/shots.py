@@ -1,7 +1,7 @@
 """Pictures of a player, with the plots and the caption that its experiment asks for.
 
-`still` takes one picture, and `burst` saves several. A `ShotSeries` keeps the plots' axes still
-through a burst or a film. All of them draw through a `Photographer`.
+`still` takes one picture, and `burst` saves several. They draw through a `Photographer`, as a film
+does.
 """
 
 from __future__ import annotations
@@ -19,13 +19,14 @@ from PIL import Image
 
 from pendula.errors import InputError, is_unicode
 from pendula.experiment.experiment import Experiment
+from pendula.export.plot_bounds import REHEARSED_MOMENTS, PlotBounds
 from pendula.files.pictures import save_numbered
 from pendula.model.values import Number
 from pendula.players.base import Player
 from pendula.players.live_plots.curves import live_plot, plot_choices
 from pendula.players.trajectory.player import MotionPlayer
-from pendula.plots.plot import Plot, PlotLimits
-from pendula.plots.ranges import AxisRange, PlotRanges, bounding_plot, ranges_of
+from pendula.plots.plot import Plot
+from pendula.plots.ranges import AxisRange, PlotRanges, ranges_of
 from pendula.plots.slide import Slide
 from pendula.progress import Progress
 from pendula.render.offscreen import OffscreenRenderer
@@ -41,8 +42,6 @@ SPACING = Number("every", 0.1, "Simulated time between them", label="Every", uni
 MAX_PLOTS = 6
 MIN_SLIDE_SIDE = 160  # pixels, of a picture with plots or a caption
 MAX_LETTERS_NAMED = 8  # in the notice of those that the font lacks
-MAX_CURVE_ROWS = 100_000  # in a film. A longer curve loses its oldest rows.
-RANGE_SAMPLES = 40  # moments of a film at which the ranges of its plots are measured
 STILL_OVERSAMPLING = 3  # a picture is drawn up to so many times as large, and reduced
 MAX_CLOCK_DECIMALS = 6
 TIME_AXIS_STRETCH = 1.03  # leaves room for the dot at the head of a curve
@@ -159,33 +158,39 @@ class Photographer:
         self.scene_size = self._slide.scene_size if self._slide else size
 
     def take(
-        self,
-        subject: ShotSubject,
-        renderer: OffscreenRenderer,
-        progress: Progress,
-        oversampling: int = STILL_OVERSAMPLING,
+        self, subject: ShotSubject, renderer: OffscreenRenderer, progress: Progress
     ) -> Image.Image:
-        """Take one picture.
+        """Take a picture of a `subject` with `renderer`, telling `progress` how far it is."""
+        scene = self.scene(subject.picture, renderer, progress, STILL_OVERSAMPLING)
+        return self.slide(scene, subject.plots, subject.time)
+
+    def scene(
+        self, picture: Picture, renderer: OffscreenRenderer, progress: Progress, oversampling: int
+    ) -> Image.Image:
+        """Draw the scene alone, at `scene_size`.
 
         Args:
-            subject: The moment to show.
+            picture: What to draw.
             renderer: Draws the scene.
             progress: Is told the fraction of the scene that is drawn.
             oversampling: The scene is drawn up to so many times as large, and reduced.
         """
         size = self.scene_size
-        lettering = subject.picture.lettering
+        lettering = picture.lettering
         # Labels and trails keep the size that they would have in the whole picture. A map's must
         # stay in its margins.
         if not self._is_map:
             lettering *= min(self._size) / min(size)
-        picture = replace(subject.picture, lettering=lettering, is_inset=self._slide is not None)
-        scene = self._bare_map(picture) or renderer.photograph(
+        picture = replace(picture, lettering=lettering, is_inset=self._slide is not None)
+        return self._bare_map(picture) or renderer.photograph(
             picture, size, self._transparent, progress, oversampling
         )
+
+    def slide(self, scene: Image.Image, plots: Sequence[Plot], time: float) -> Image.Image:
+        """Put any caption round a `scene`, and any `plots`, with a clock that shows a `time`."""
         if not self._slide:
             return scene
-        return self._slide.image(scene, subject.plots, self._clock_text(subject.time))
+        return self._slide.image(scene, plots, self._clock_text(time))
 
     def _bare_map(self, picture: Picture) -> Image.Image | None:
         """Give a map's own pixels if they are the whole scene, and so need no drawing."""
@@ -255,97 +260,6 @@ def still(
     return photographer.take(ShotSubject(player.picture(), plots, player.time), renderer, progress)
 
 
-class ShotSeries:
-    """Takes pictures of a player as it plays on, with plots whose axes hold still.
-
-    To find those axes, a copy of the player first runs through the whole time.
-
-    Args:
-        player: At the first moment.
-        end: The time of the last picture, in s.
-        size: The width and height, in pixels.
-        transparent: Whether to leave out the background.
-        progress: Is called while the copy runs, and may raise to cancel.
-    """
-
-    def __init__(
-        self,
-        player: Player,
-        end: float,
-        size: tuple[int, int],
-        transparent: bool,
-        progress: Progress,
-    ) -> None:
-        player.prepare_for(end)
-        self._choices: list[tuple[str, str]] = []
-        self._bounds: list[Plot] = []  # for each choice, a plot that holds all its moments so far
-        if isinstance(player, MotionPlayer) and SlideContents.of(player.experiment, size).has_plots:
-            self._choices = plot_choices(player)
-            _keep_rows_until(player, end)
-            self._find_bounds(player, end, progress)
-        self._photographer = Photographer(player.experiment, self._bounds, size, transparent)
-
-    def _find_bounds(self, player: MotionPlayer, end: float, progress: Progress) -> None:
-        """Play a copy of the player to the end, and widen the bounds to hold each of its plots.
-
-        `_bounds` gets one small plot for each (y, x) in `_choices`, whose ranges hold that plot at
-        evenly spaced times up to `end`, in s.
-        """
-        with closing(MotionPlayer(player.saved())) as copy:
-            _keep_rows_until(copy, end)
-            self._bounds = [bounding_plot(live_plot(copy, y, x)) for y, x in self._choices]
-            times = np.linspace(player.time, end, RANGE_SAMPLES + 1)[1:]
-            for time in times.tolist():
-                copy.seek(time, progress)
-                pairs = zip(self._bounds, self._plots(copy), strict=True)
-                self._bounds = [bounding_plot(bounds, plot) for bounds, plot in pairs]
-
-    def _plots(self, player: Player) -> list[Plot]:
-        """Make the present plots. A phase portrait shows at least what it has shown before."""
-        if not isinstance(player, MotionPlayer):
-            return []
-        plots = []
-        for (y, x), bounds in zip(self._choices, self._bounds, strict=True):
-            plots.append(live_plot(player, y, x, _fixed_limits(bounds)))
-        return plots
-
-    def take(
-        self,
-        player: Player,
-        picture: Picture,
-        renderer: OffscreenRenderer,
-        progress: Progress,
-        oversampling: int = STILL_OVERSAMPLING,
-    ) -> Image.Image:
-        """Take a picture of the present moment.
-
-        Args:
-            player: Gives the plots and the time.
-            picture: Its scene, from any camera.
-            renderer: Draws the scene.
-            progress: Is told the fraction of the scene that is drawn.
-            oversampling: The scene is drawn up to so many times as large, and reduced.
-        """
-        subject = ShotSubject(picture, self._plots(player), player.time)
-        return self._photographer.take(subject, renderer, progress, oversampling)
-
-
-def _fixed_limits(plot: Plot) -> PlotLimits | None:
-    if plot.x_range and plot.y_range:
-        return plot.x_range, plot.y_range
-    return None
-
-
-def _keep_rows_until(player: MotionPlayer, end: float) -> None:
-    """Make the player's runs keep enough rows for curves that reach from t = 0 to the end.
-
-    A row is the state at one time. One is kept every `trail_every` seconds, up to a limit.
-    """
-    view = player.experiment.view
-    rows_needed = math.ceil(min(end / view.trail_every + 2, MAX_CURVE_ROWS))
-    player.keep_rows(max(view.trail, rows_needed), view.trail_every)
-
-
 def held_at(progress: Progress, fraction: float) -> Progress:
     """Make a callback for one stage of some work, which tells `progress` only a fixed `fraction`.
 
@@ -381,12 +295,21 @@ def burst(
     """
     start = player.time
     end = start + (count - 1) * every
-    series = ShotSeries(player, end, size, transparent, held_at(progress, 0))
+    player.prepare_for(end)
+    plots = PlotBounds(player, end, SlideContents.of(player.experiment, size).has_plots)
+    if plots:
+        plots.prepare(player)
+        with closing(MotionPlayer(player.saved())) as rehearsal:
+            for time in np.linspace(start, end, REHEARSED_MOMENTS).tolist():
+                rehearsal.seek(time, held_at(progress, 0))
+                plots.widen(rehearsal)
+    photographer = Photographer(player.experiment, plots.bounds, size, transparent)
     written = []
     with renderer.series():
         for number in range(count):
             shot_progress = held_at(progress, number / count)
             player.seek(start + number * every, shot_progress)
-            image = series.take(player, player.picture(), renderer, shot_progress)
+            subject = ShotSubject(player.picture(), plots.plots(player), player.time)
+            image = photographer.take(subject, renderer, shot_progress)
             written.append(save_numbered(path, image, player.saved()))
     return written

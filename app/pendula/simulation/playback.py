@@ -118,7 +118,7 @@ class Playback:
         self.furthest = max(self.furthest, self.run.time)
         if self.run.time >= self._checkpoints[-1].start_time + CHECKPOINT_EVERY * self._tempo:
             self._checkpoints.append(self._checkpoint())
-            self._forget_distant_past()
+            self.forget_before(self.furthest - REWIND_TIME * self._tempo)
 
     def carry_on(self, experiment: Experiment, shove: Shove | None = None) -> None:
         """Go on from the present with a change, and forget what was to come.
@@ -170,11 +170,9 @@ class Playback:
     def _checkpoint(self) -> Experiment:
         return replace(self.run.experiment, snapshot=self.run.snapshot())
 
-    def _forget_distant_past(self) -> None:
-        """Drop the checkpoints, changes and answers that no rewinding can need."""
-        # The tempo is the simulated seconds that stand for one second on the screen.
-        oldest_wanted = self.furthest - REWIND_TIME * self._tempo
-        del self._checkpoints[: _index_at(self._checkpoints, oldest_wanted)]
+    def forget_before(self, time: float) -> None:
+        """Drop the checkpoints, changes and answers that no rewinding to a `time` can need."""
+        del self._checkpoints[: _index_at(self._checkpoints, time)]
         del self.changes[: _count_up_to(self.changes, self.earliest)]
         if self._transcript:
             self._transcript.forget_before(self.earliest - self._tempo)

@@ -9,6 +9,8 @@
 | `player` | A player that follows a storyboard |
 | `keying` | Making and editing keyframes from what the window shows |
 | `take`, `take_player` | What a user did in the window, and playing that again |
+| `framing`, `steady_map` | What must not shake: a motion's framing, a map's colours and accuracy |
+| `laps` | Finding that a motion loops by itself |
 
 Start with `storyboard.py`. To move something new, give `experiment.keyframes.Keyframe` a field, and
 give `Storyboard` a track for it.

@@ -9,10 +9,11 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from pendula.experiment.experiment import Experiment
 from pendula.players.base import Player
+from pendula.players.films.framing import SteadyFraming
 from pendula.players.films.storyboard import Storyboard
 from pendula.players.start import offscreen_player, start_player
 from pendula.players.trajectory.player import MotionPlayer
@@ -21,7 +22,11 @@ from pendula.render.painter import Picture
 from pendula.views.drawing.drawables import Sprite
 from pendula.views.text import Label, format_named_value
 
+if TYPE_CHECKING:
+    from pendula.players.films.steady_map import SteadyMap
+
 TICKS_PER_SECOND = 60  # of film
+KEPT_PAST = 1.0  # everyday seconds of changes, which a fan may have yet to follow
 
 PlayerOpener = Callable[[Experiment], Player]
 
@@ -51,6 +56,7 @@ class FilmPlayer:
     Args:
         storyboard: The film's plan.
         open_player: Makes the player of an experiment.
+        steady_map: Gives a map's frames their colours and accuracy. Without it, each has its own.
 
     Attributes:
         player: Is at the present moment. A seek may put another in its place.
@@ -58,43 +64,63 @@ class FilmPlayer:
     """
 
     def __init__(
-        self, storyboard: Storyboard, open_player: PlayerOpener = offscreen_player
+        self,
+        storyboard: Storyboard,
+        open_player: PlayerOpener = offscreen_player,
+        steady_map: "SteadyMap | None" = None,
     ) -> None:
-        self._open_player = open_player
         self._storyboard = storyboard
+        self._open_player = open_player
+        self._steady_map = steady_map
         self._value_times = [key.time for key in storyboard.keyframes if key.values]
+        self._next_step = 0.0  # the time in the film at which the values next change
+        self._last_seek = 0.0  # in simulated time
         self.time = 0.0
         self.player = open_player(self._first_experiment())
         self._own_camera = self.player.camera
-        self._next_step = 0.0  # the time in the film at which the values next change
+        self._framing = SteadyFraming(storyboard)
 
     def _first_experiment(self) -> Experiment:
         storyboard = self._storyboard
-        experiment = storyboard.experiment_at(0)
+        if storyboard.experiment.view.show == "map":
+            return self._map_at(0)
         if storyboard.restarts and storyboard.restarts[0].begin == 0:
-            return replace(experiment, snapshot=None)
-        if experiment.view.show == "map":
-            return replace(experiment, snapshot=storyboard.experiment.snapshot)
-        # From a saved moment, the first values take over in flight.
-        return storyboard.experiment if storyboard.experiment.snapshot else experiment
+            return replace(storyboard.experiment_at(0), snapshot=None)
+        if storyboard.experiment.snapshot:  # the first values then take over in flight
+            return storyboard.experiment
+        return storyboard.experiment_at(0)
+
+    def _map_at(self, time: float) -> Experiment:
+        """Give the experiment of a map at a `time` in the film."""
+        experiment = self._storyboard.experiment_at(time)
+        if self._steady_map:
+            experiment = experiment.changed(map=self._steady_map.settings_at(time))
+        return replace(experiment, snapshot=self._storyboard.experiment.snapshot)
 
     def seek(self, time: float, progress: Progress) -> None:
         """Go to a `time` in the film, in s, telling `progress` how far it is.
 
-        To go back, a motion is played again from the film's beginning.
+        To go back, a motion whose values change is played again from the film's beginning.
         """
-        if isinstance(self.player, MotionPlayer):
+        if not isinstance(self.player, MotionPlayer):
+            self._show_map(time)
+        elif self._value_times:
             self._follow_values(time, progress)
-        else:
-            self._adopt(self._storyboard.experiment_at(time))
         self._go_to_clock(self._storyboard.clock_at(time), progress)
         self.time = time
+
+    def _show_map(self, time: float) -> None:
+        experiment = self._map_at(time)
+        if self._storyboard.camera_path == "free":  # a nearer camera needs more pixels
+            camera = self._storyboard.camera_at(time, self._own_camera)
+            view = {"camera": (camera.azimuth, camera.elevation, camera.zoom)}
+            experiment = experiment.changed(view=view)
+        if not self.player.adopt(experiment):  # a value such as a delay changes the system
+            self._open(experiment)
 
     def _follow_values(self, time: float, progress: Progress) -> None:
         """Make all the changes of a motion's values that are due by a `time` in the film."""
         storyboard = self._storyboard
-        if not self._value_times:
-            return
         if time < self.time:
             self._open(self._first_experiment())
             self._next_step = 0.0
@@ -105,19 +131,27 @@ class FilmPlayer:
             if storyboard.is_posing(time):
                 return
         while self._next_step <= time:
+            progress(0)
             self._take_step(progress)
 
     def _take_step(self, progress: Progress) -> None:
         """Play up to the next step, and give the values that hold during it."""
         storyboard = self._storyboard
         begin = self._next_step
-        end = self._step_after(begin)
-        values = dict(storyboard.values_at((begin + end) / 2))
-        present = self.player.experiment
-        if not values.items() <= present.values.items():
-            self._go_to_clock(storyboard.clock_at(begin), progress)
-            self._adopt(present.changed(values))
-        self._next_step = end
+        self._next_step = self._step_after(begin)
+        values = storyboard.values_at((begin + self._next_step) / 2)
+        player = self._motion
+        if values.items() <= player.playback.run.experiment.values.items():
+            return
+        clock = storyboard.clock_at(begin)
+        # A seek lets the fan catch up, and the past go.
+        since_seek = clock - self._last_seek
+        if clock < player.time or since_seek > KEPT_PAST * storyboard.experiment.tempo:
+            self._go_to_clock(clock, progress)
+        experiment = player.experiment.changed(values)
+        if not self._motion.change_at(clock, experiment):
+            self._go_to_clock(clock, progress)
+            self._continue_as(experiment)
 
     def _step_after(self, time: float) -> float:
         """Give the first tick, or the first keyframe with values, after a `time` in the film."""
@@ -128,20 +162,29 @@ class FilmPlayer:
         next_keyframe = self._value_times[passed] if passed < len(self._value_times) else math.inf
         return min(tick / TICKS_PER_SECOND, next_keyframe)
 
-    def _go_to_clock(self, clock: float, progress: Progress) -> None:
-        if isinstance(self.player, MotionPlayer) and clock < self.player.time:
-            self.player.jump_to(clock)
-        else:
-            self.player.seek(clock, progress)
+    @property
+    def _motion(self) -> MotionPlayer:
+        assert isinstance(self.player, MotionPlayer)
+        return self.player
 
-    def _adopt(self, experiment: Experiment) -> None:
-        """Go on under an `experiment`. A value such as a controller's delay needs a new player."""
+    def _go_to_clock(self, clock: float, progress: Progress) -> None:
+        """Bring the player to a simulated time, which a keyframe's clock may put in its past."""
         player = self.player
-        if player.adopt(experiment):
-            return
         if not isinstance(player, MotionPlayer):
-            self._open(experiment)
+            player.seek(clock, progress)
             return
+        if clock < player.playback.earliest:
+            self._open(replace(player.experiment, snapshot=None))
+        elif clock < player.time:
+            player.jump_to(clock)
+        self.player.seek(clock, progress)
+        self._last_seek = clock
+        if self._value_times and not self._storyboard.rewinds:  # or every step would be kept
+            self._motion.forget_before(clock - KEPT_PAST * self._storyboard.experiment.tempo)
+
+    def _continue_as(self, experiment: Experiment) -> None:
+        """Go on with a new player, for an `experiment` with another controller, say."""
+        player = self._motion
         present = player.state_to_continue_from(experiment)
         time = 0.0 if present else player.time
         self.player = start_player(experiment, "auto", present=present, time=time)
@@ -154,6 +197,8 @@ class FilmPlayer:
     def picture(self) -> Picture:
         """Give the present moment, from the film's camera and with any value that `over` moves."""
         picture = self.player.picture(self._storyboard.camera_at(self.time, self._own_camera))
+        if self._value_times and isinstance(self.player, MotionPlayer):
+            return replace(picture, framing=self._framing.at(self.time, picture.framing))
         sweep = self._storyboard.sweep
         experiment = self.player.experiment
         if not sweep or experiment.view.clean:

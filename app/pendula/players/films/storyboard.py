@@ -44,6 +44,7 @@ class Storyboard:
         notices: Where the film differs from what was asked for.
         holds_time: Whether it is of a finished map, whose region or values move.
         experiment: What is filmed, from the first camera. It has no keyframes itself.
+        rewinds: Whether a keyframe's clock may take the time back.
         restarts: When a keyframed coordinate or rate holds the motion at its start.
     """
 
@@ -68,6 +69,7 @@ class Storyboard:
         elif 0 in clocks:
             experiment = replace(experiment, snapshot=None)
         self.experiment = experiment
+        self.rewinds = any(later < earlier for earlier, later in pairwise(clocks.values()))
         self._last_clock = math.inf
         if is_map and clocks:  # which say how far the map is to go
             self._last_clock = max(experiment.map.time, *clocks.values())
@@ -138,6 +140,12 @@ class Storyboard:
     def clock_at(self, time: float) -> float:
         """Give the simulated time, in s, at a `time` in the film."""
         return min(self._clock.at(time), self._last_clock)
+
+    def latest_clock(self, time: float) -> float:
+        """Give the latest simulated time that is shown up to a `time` in the film."""
+        turns = [key.time for key in self.keyframes if key.clock is not None]
+        turns += [math.nextafter(restart.begin, 0) for restart in self.restarts]
+        return max(self.clock_at(min(moment, time)) for moment in (0, *turns, time))
 
     def is_posing(self, time: float) -> bool:
         """Say whether the start is on the move at a `time`, so that the bodies are held there."""

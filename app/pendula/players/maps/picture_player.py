@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from pendula.experiment.experiment import Experiment
+from pendula.maps.accuracy import Accuracy
 from pendula.maps.plan import MapPlan
 from pendula.maps.sweep import Workers
 from pendula.players.maps.painting import PaintedFrame
@@ -89,7 +90,7 @@ class MapPicturePlayer(MapPlayer):
         shown = self._as_shown()
         assert shown
         size = self.layout.size
-        factor = max(MIN_SAMPLES, self.experiment.map.supersample)
+        factor = self._factor
         key = (shown.frame, shown.colouring, size, factor, self.experiment.map.verify)
         if key == self._pixels_key:
             return
@@ -121,6 +122,15 @@ class MapPicturePlayer(MapPlayer):
             self._filling_key = key
         assert self._filling
         return self._filling.at(colouring.threshold)
+
+    def sample_accuracy(self, progress: Progress) -> Accuracy:
+        """Find the accuracy that the samples would have now. `progress` may cancel its trial."""
+        return self._sample_plan(self._factor).accuracy(lambda _: progress(0))
+
+    @property
+    def _factor(self) -> int:
+        """The samples along each side of a pixel."""
+        return max(MIN_SAMPLES, self.experiment.map.supersample)
 
     def _sample_plan(self, factor: int) -> MapPlan:
         """Plan the samples. A map of values is computed only as far as the time on show."""

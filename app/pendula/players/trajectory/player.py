@@ -27,6 +27,7 @@ from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
 from pendula.views.camera import Framing
 from pendula.views.drawing.drawables import Drawable, arrow_solids
 from pendula.views.overlays import extras
+from pendula.views.overlays.trails import ColourKey
 from pendula.views.theme import CORAL, WHITE
 from pendula.views.view import Row
 
@@ -208,14 +209,17 @@ class MotionPlayer(Player):
         False for a time that is only passed through, where the fan's trails need no samples. This
         also looks for the horizon, after which the run cannot be trusted.
         """
-        for ghost in self._other_runs():
-            if not ghost.playback.run.fault:
-                ghost.playback.go_to(self.time, max_steps)
+        self._catch_up_ghosts(max_steps)
         if self._fan_trails:
             self._fan_trails.go_to(self.time, self.playback.changes, self.view, is_shown)
         self._take_values_of_run()
         if self.horizon is None:
             self.horizon = self._find_horizon()
+
+    def _catch_up_ghosts(self, max_steps: int | None) -> None:
+        for ghost in self._other_runs():
+            if not ghost.playback.run.fault:
+                ghost.playback.go_to(self.time, max_steps)
 
     def _take_values_of_run(self) -> None:
         """Show the values that hold at this time, which differ if the run has crossed a change.
@@ -294,6 +298,27 @@ class MotionPlayer(Player):
         self.experiment = experiment
         self.keep_rows(experiment.view.trail, experiment.view.trail_every)
         return True
+
+    def change_at(self, time: float, experiment: Experiment) -> bool:
+        """Run on to a `time`, and take on the values of `experiment` there.
+
+        This is quicker than `adopt`, since the view and the fan wait for the next `seek`. It does
+        nothing, and returns False, if the values need a new player.
+        """
+        if self._needs_new_player(experiment):
+            return False
+        self.playback.go_to(time)
+        if self.fault:
+            raise self.fault
+        self._catch_up_ghosts(max_steps=None)
+        self._carry_on(experiment)
+        return True
+
+    def forget_before(self, time: float) -> None:
+        """Give up the past before a `time`, which cannot then be jumped to. The trail stays."""
+        self.playback.forget_before(time)
+        for ghost in self._other_runs():
+            ghost.playback.forget_before(time)
 
     def _needs_new_player(self, new: Experiment) -> bool:
         """Say whether the system, the start, or what runs beside the main run would change."""
@@ -407,6 +432,16 @@ class MotionPlayer(Player):
             *extras.draw_notices(remarks, self.theme, len(scene.legend)),
             *extras.draw_colour_keys([colour_key for colour_key in colour_keys if colour_key]),
         ]
+
+    def trail_key(self) -> ColourKey | None:
+        """Give the key to the trails' colours at present, if they show a quantity."""
+        trails = self.view.trails(self.playback.past(self.experiment.view.trail))
+        _, key = self._trail_painter.colours(trails, self.playback.past())
+        return key
+
+    def hold_trail_key(self, key: ColourKey | None) -> None:
+        """Colour the trails by one `key`, whatever they pass through. None fits it to them."""
+        self._trail_painter.held_key = key
 
     def _annotated_scene(self, now: Row, past: Columns) -> AnnotatedScene:
         mechanism = self.view.drawables(now)

@@ -36,6 +36,9 @@ class TrailPainter:
     The setting `trail_colour` names a column, or is "speed", or "auto". With "auto" a trail keeps
     any colour of its own, and the others show the speed.
 
+    Attributes:
+        held_key: Is used in place of a key that fits the trails, as all through a film.
+
     Raises:
         InputError: If that setting names a column that the system lacks.
     """
@@ -44,6 +47,7 @@ class TrailPainter:
         self._settings = experiment.view
         self._theme = THEMES[experiment.view.theme]
         name = experiment.view.trail_colour or "auto"
+        self.held_key: ColourKey | None = None
         self._keeps_own_colours = name == "auto"
         self._quantity = _colouring_quantity(experiment, name)
         self._is_wrapped_angle = self._quantity.unit == "°" and experiment.scene.is_periodic
@@ -99,8 +103,8 @@ class TrailPainter:
 
     def _colour_key(self, values_by_trail: list[Array]) -> ColourKey | None:
         """Choose a palette and a range that cover all these values, if there are any."""
-        if not values_by_trail:
-            return None
+        if self.held_key or not values_by_trail:
+            return self.held_key
         title = self._quantity.title
         values = np.concatenate(values_by_trail)
         if self._is_wrapped_angle and np.ptp(values) > 180:

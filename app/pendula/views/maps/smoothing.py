@@ -1,42 +1,23 @@
 """A map's finished pixels, each the mean of several samples' colours. The bottom row is first.
 
-The mean is taken in linear light. A screen's bytes are not in proportion to its light, so their
-plain mean would darken every bright thread on a dark ground. The curve between the two is sRGB's.
+The mean is taken in linear light.
 """
-
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pendula.views.drawing.light import byte_of_light, light_of_byte
 from pendula.views.maps.colours import under_veil
 
 Colours = NDArray[np.uint8]
-
-_WHITE = 65_535  # in whole steps of light, which are fine enough to tell the darkest bytes apart
-
-
-@cache
-def _light_of_byte() -> NDArray[np.uint32]:
-    encoded = np.arange(256) / 255
-    light = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-    return np.asarray(np.round(_WHITE * light), np.uint32)
-
-
-@cache
-def _byte_of_light() -> Colours:
-    """Give the nearest byte for each step of light."""
-    light = _light_of_byte()
-    halfway = (light[:-1] + light[1:]) / 2
-    return np.asarray(np.searchsorted(halfway, np.arange(_WHITE + 1)), np.uint8)
 
 
 def smoothed(samples: Colours, factor: int) -> Colours:
     """Give the mean of each square of `factor` by `factor` `samples`, of (rows, columns, 3)."""
     if factor == 1:
         return samples
-    light = _light_of_byte().take(samples)
+    light = light_of_byte().take(samples)
     # Adding slices is several times quicker than a sum along short axes.
     row_sums = light[::factor]
     for row in range(1, factor):
@@ -45,7 +26,7 @@ def smoothed(samples: Colours, factor: int) -> Colours:
     for column in range(1, factor):
         sums += row_sums[:, column::factor]
     count = factor**2
-    return _byte_of_light().take((sums + count // 2) // count)
+    return byte_of_light().take((sums + count // 2) // count)
 
 
 def image_of(pixels: Colours) -> Image.Image:

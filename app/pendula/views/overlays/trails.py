@@ -140,6 +140,13 @@ class ColourKey(NamedTuple):
         last = max(first + 1, math.ceil(high / step - 1e-9))
         return ColourKey(title, "plasma", first * step, last * step, theme)
 
+    def joined(self, other: "ColourKey | None") -> "ColourKey":
+        """Make the key that spans this one and any `other`, in the palette of the wider."""
+        if other is None:
+            return self
+        wider = max(self, other, key=lambda key: key.high - key.low)
+        return wider._replace(low=min(self.low, other.low), high=max(self.high, other.high))
+
     def colours(self, values: ArrayLike) -> Array:
         """Give the colour of each of the `values`, along one more axis."""
         span = (self.high - self.low) or 1

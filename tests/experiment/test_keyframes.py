@@ -1,0 +1,105 @@
+"""[[keyframes]] and [film]: reading, refusing and saving them."""
+
+import pickle
+import tomllib
+
+import pytest
+
+import pendula
+from pendula.errors import InputError
+from pendula.experiment.document import dump, parse
+from pendula.experiment.editing import error_span, rewritten, with_edits, written_out
+
+TEXT = """scene = "chain"
+
+[film]
+loop = true  # for the lobby
+
+[[keyframes]]
+time = 0  # the first
+camera = [0, 10, 1]
+
+[[keyframes]]
+time = 2  # the second
+x = "theta1=0:pi"
+values = { g = "pi^2", theta3 = "90deg" }
+
+[[keyframes]]
+time = 4  # the third
+speed = 0
+
+[view]
+trail = 50
+"""
+
+
+def test_keyframes_are_read_and_come_back_from_a_file_and_a_pickle():
+    experiment = parse(TEXT)
+    _, second, third = experiment.keyframes
+    assert (*second.values.values(), second.x.high) == pytest.approx((9.8696, 1.5708, 3.1416), 1e-4)
+    assert (third.speed, third.camera, experiment.film.loop) == (0, None, True)
+    assert parse(dump(experiment)) == experiment
+    lab = pendula.load("chain", keyframes=[{"time": 1, "pan": "1, 2, 3"}])
+    assert pickle.loads(pickle.dumps(lab)).keyframes == [{"time": 1, "pan": (1, 2, 3)}]
+    assert lab.set(keyframes=[]).keyframes == []
+
+
+def test_a_file_without_a_film_says_nothing_of_one():
+    assert not {"film", "keyframes"} & tomllib.loads(dump(parse('scene = "chain"'))).keys()
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("speed = 1", "no time"),
+        ("time = 3", "before the keyframe above it"),
+        ("time = 1e9", "limit"),
+        ("time = 4\nspeed = 2", "sets speed at 4 s too"),
+        ("time = 5\ncamra = [1, 2, 3]", "Did you mean 'camera'"),
+        ("time = 5\ncamera = [1, 2]", "3 numbers"),
+        ("time = 5\ncamera = [1, 2, 0]", "zoom"),
+        ("time = 5\ncamera = [1, 100, 1]", "elevation"),
+        ("time = 5\nspeed = -1", "at least 0"),
+        ("time = 5\nx = 'thet1=0:1'", "Did you mean 'theta1'"),
+        ("time = 5\nvalues = 3", "a table"),
+        ("time = 5\nvalues = { m1 = -1 }", "m1"),
+        ("time = 5\nvalues = { gg = 1 }", "Did you mean 'g'"),
+    ],
+)
+def test_a_bad_keyframe_is_refused_by_its_number_and_found_in_the_text(lines, words):
+    text = f"{TEXT}[[keyframes]]\n{lines}\n"
+    with pytest.raises(InputError, match=f"^keyframe 4: .*{words}") as caught:
+        parse(text)
+    assert error_span(text, caught.value).start >= len(TEXT)
+
+
+def test_there_is_a_limit_on_keyframes():
+    with pytest.raises(InputError, match="10,000"):
+        pendula.load("chain", keyframes=[{"time": 0}] * 10_001)
+
+
+def test_editing_keyframes_keeps_the_others_as_they_were_typed():
+    before = parse(TEXT)
+    first, second, third = (keyframe.table for keyframe in before.keyframes)
+    second |= {"values": second["values"] | {"theta3": 3.141592653589793}, "pan": (1, 0, 0)}
+    after = before.with_keyframes([first, second, third, {"time": 9, "values": {"g": 1}}])
+    for text in (rewritten(after, TEXT), with_edits(TEXT, before, after)):
+        assert parse(text) == after
+        assert "time = 2  # the second" in text
+        assert '{ g = "pi^2", theta3 = "180deg" }' in text
+    shorter = rewritten(before.with_keyframes([first, {"time": 1}, third]), TEXT)
+    assert [keyframe.time for keyframe in parse(shorter).keyframes] == [0, 1, 4]
+    assert "time = 4  # the third" in shorter
+    assert "keyframes" not in rewritten(before.with_keyframes([]), TEXT)
+    assert parse(rewritten(before, 'scene = "chain"')) == before
+
+
+def test_a_gallery_scene_that_is_written_out_keeps_its_keyframes():
+    entry = '[system]\ncoordinates = ["x"]\nlagrangian = "x_dot^2"\n[values]\nx = 1\n'
+    text = written_out('scene = "pendulum"\n[[keyframes]]\ntime = 2\nspeed = 3', entry)
+    assert tomllib.loads(text)["keyframes"] == [{"time": 2, "speed": 3}]
+
+
+def test_a_link_that_is_removed_leaves_the_keyframes_so_that_the_file_still_opens():
+    shorter = parse(TEXT).changed({"links": 2})
+    assert list(parse(dump(shorter)).keyframes[1].values) == ["g"]
