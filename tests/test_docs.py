@@ -122,6 +122,7 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
         ("instruments.md", "doubling.png"),
         ("orbits.md", "loop.toml"),
         ("maps.md", "mass.npy"),
+        ("pages.md", "chaos.csv"),
         ("runs.md", "flip.csv"),
         ("scenes.md", "cone.csv"),
         ("systems.md", "spring.csv"),

@@ -42,22 +42,30 @@ const MOVES = [0, -1, 1]; // that a label may make, in its own heights downwards
 /** Keep labels from printing over each other. Some may move up or down, and some may only hide. */
 function uncrowd(lettering) {
   const labels = [...lettering.querySelectorAll("span:not([hidden])")];
-  for (const label of labels) label.style.marginBottom = 0;
+  for (const label of labels) label.style.margin = 0;
+  const view = lettering.getBoundingClientRect();
   const boxes = new Map(labels.map((label) => [label, label.getBoundingClientRect()]));
   const taken = [];
   const isClear = (box) => !taken.some((other) => overlap(box, other));
   for (const rule of CROWDING_ORDER) {
     for (const label of labels.filter((each) => each.dataset.ifCrowded === rule)) {
-      const { x, y, width, height } = boxes.get(label);
+      const { x: ownX, y, width, height } = boxes.get(label);
+      const x = ownX + shiftInto(view, boxes.get(label));
       const moves = rule === "move" ? MOVES : [0];
       const choices = moves.map((move) => new DOMRect(x, y + move * height, width, height));
       const box = rule === "stay" ? choices[0] : choices.find(isClear);
       label.hidden = !box;
       if (!box) continue;
-      label.style.marginBottom = `${y - box.y}px`;
+      label.style.margin = `0 0 ${y - box.y}px ${x - ownX}px`;
       taken.push(box);
     }
   }
+}
+
+/** Give how far to move a box that only just crosses a side of the view, so that it can be read. */
+function shiftInto(view, box) {
+  const shift = Math.max(0, view.left - box.left) + Math.min(0, view.right - box.right);
+  return Math.abs(shift) < box.width / 2 ? shift : 0;
 }
 
 function overlap(first, second) {

@@ -15,7 +15,8 @@ const ADDERS = {
 const LAYERS = ["FLOOR", "GROUND", "SOLID", "GLASS", "LINE", "LIGHT", "FRONT"];
 const SHADOW_MAP_SIDE = 1024;
 const SHADOW_REACH = 1.5; // radii of the framing
-const MIN_POINT = 0.8; // CSS pixels. A phone would else have lettering too small to read.
+const UPRIGHT_KEY_SCALE = 1.3;
+const MIN_POINT = 0.75; // CSS pixels. A phone would else have lettering too small to read.
 
 class Stage {
   constructor(viewer, optics, slide, unpack, lettering) {
@@ -150,7 +151,8 @@ class Stage {
     this.lettering.style.setProperty("--point", `${point}px`);
     // A map's key must fit its margin, which is beside the map or, on an upright screen, below.
     const isUpright = canvas.clientWidth < this.optics.upright_aspect * canvas.clientHeight;
-    this.lettering.style.setProperty("--key-point", `${this.slide.is_map ? exact : point}px`);
+    const mapKeyPoint = isUpright ? UPRIGHT_KEY_SCALE * exact : exact;
+    this.lettering.style.setProperty("--key-point", `${this.slide.is_map ? mapKeyPoint : point}px`);
     this.lettering.classList.toggle("key-below", this.slide.is_map && isUpright);
   }
 

@@ -623,7 +623,7 @@ class Lab(ExperimentHolder):
         """Write a film, which `load` opens again as its experiment.
 
         Args:
-            path: The .mp4 or .gif to write, or a .glb for an animated model.
+            path: The .mp4 or .gif to write, a .glb for an animated model, or a .html for a page.
             time: The film's length, in s. By default, up to its last keyframe.
             keyframes: In place of the experiment's. Each is a dictionary with a "time" in the film,
                 and any of "camera", "pan", "x", "y", "speed", "clock", "values" and "ease".
@@ -642,7 +642,8 @@ class Lab(ExperimentHolder):
         """
         from pendula.export.film import Film
         from pendula.export.model import AnimatedModel
-        from pendula.files.output import FILM, MODEL, check_output
+        from pendula.export.pages.page import Page
+        from pendula.files.output import FILM, MODEL, PAGE, check_output
 
         check_flags(zoom=zoom, loop=loop)
         view = {"clean": clean, "slide_plots": plots, "caption": caption}
@@ -661,8 +662,11 @@ class Lab(ExperimentHolder):
         if keyframes is not None:
             experiment = experiment.with_keyframes(keyframes)
         file = path_of(path)
-        if check_output(file, [FILM, MODEL], experiment) is FILM:
+        kind = check_output(file, [FILM, MODEL, PAGE], experiment)
+        if kind is FILM:
             Film(experiment, file).save_offscreen()
+        elif kind is PAGE:
+            Page([experiment], file).save_offscreen()
         else:
             AnimatedModel(experiment, file).save_offscreen()
 

@@ -1,7 +1,8 @@
 """`pendula shot` and `pendula record`."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from pendula.cli.options import (
     Assignments,
@@ -16,6 +17,9 @@ from pendula.cli.options import (
     switch,
 )
 from pendula.errors import InputError
+
+if TYPE_CHECKING:
+    from pendula.experiment.experiment import Experiment
 
 Plots = Annotated[
     bool | None, switch("--plots/--no-plots", "The plots and a clock, beside the scene.")
@@ -90,8 +94,11 @@ def record(
     controller: ControllerFile = None,
     assignments: Assignments = None,
 ) -> None:
-    """Film the scene as .mp4 or .gif, or as an animated .glb model."""
+    """Film the scene as .mp4 or .gif, as an animated .glb model, or as a .html page."""
     from pendula.api import Lab
+    from pendula.experiment.catalogue import is_scene
+    from pendula.export.pages.page import save_lecture
+    from pendula.files.sources import is_lecture
 
     view = {"clean": clean, "slide_plots": plots, "caption": caption}
     film = {
@@ -105,5 +112,11 @@ def record(
         "blur": blur,
     }
     region = {"x": x, "y": y}
-    experiment = experiment_from(source, assignments, controller, map=region, view=view, film=film)
-    Lab(experiment).record(output)
+
+    def opened(name: str | Path) -> "Experiment":
+        return experiment_from(str(name), assignments, controller, map=region, view=view, film=film)
+
+    if not is_scene(source) and is_lecture(Path(source)):
+        save_lecture(Path(source), output, opened)
+    else:
+        Lab(opened(source)).record(output)

@@ -7,6 +7,7 @@ holds an experiment.
 |---|---|
 | `replacing` | How a file is replaced, so that a fault leaves the old one. The gate uses it |
 | `pictures`, `video` | PNG, SVG and PDF; MP4 and GIF. Each carries the experiment that made it |
+| `glb` | A model, which carries its experiment too |
 | `pages` | How a web page carries its experiments |
 | `gif` | A GIF's palette and frames, for `video` |
 | `tables` | CSV |

@@ -52,7 +52,7 @@ PICTURE = OutputKind("a picture", (".png",), holds_experiment=True)
 FIGURE = OutputKind("a figure", (".png", ".svg", ".pdf"), holds_experiment=True)
 FILM = OutputKind("a film", (".mp4", ".gif"), holds_experiment=True)
 PAGE = OutputKind("a page", (".html",), holds_experiment=True)
-MODEL = OutputKind("a model", (".glb",))
+MODEL = OutputKind("a model", (".glb",), holds_experiment=True)
 ARRAY = OutputKind("an array", (".npy",))
 
 

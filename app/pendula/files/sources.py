@@ -24,7 +24,7 @@ from pendula.files.output import EXPERIMENT, PAGE, file_and_slide, writing
 from pendula.files.pages import is_page, page_text, page_texts, slide_path
 from pendula.recordings.latest import is_plain_file
 
-LECTURE_SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif", ".html")
+LECTURE_SUFFIXES = (".toml", ".png", ".svg", ".pdf", ".mp4", ".gif", ".glb", ".html")
 MAX_LECTURE_FILES = 500  # with those suffixes
 EXPERIMENT_KEYS = {"format", "scene", "system", "values"}  # other programs' TOML has none of these
 
@@ -94,6 +94,7 @@ def stored_text(path: Path) -> str:
 
 def _experiment_bytes(path: Path, start: bytes) -> bytes:
     """Take the experiment out of a file. Its first bytes, and not its name, tell the format."""
+    from pendula.files.glb import glb_text, is_glb
     from pendula.files.pictures import is_pdf, is_png, is_svg, pdf_text, png_text, svg_text
     from pendula.files.video import film_text, is_film
 
@@ -101,6 +102,8 @@ def _experiment_bytes(path: Path, start: bytes) -> bytes:
         return png_text(path).encode()
     if is_film(start):
         return film_text(path).encode()
+    if is_glb(start):
+        return glb_text(path).encode()
     if is_svg(start):
         return svg_text(path).encode()
     if is_pdf(start):

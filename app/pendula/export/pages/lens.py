@@ -25,7 +25,7 @@ MAX_SIDES = 12  # from which a moving camera's distance is found
 
 # On a screen narrower than this a map takes the whole width, and its key goes under it.
 UPRIGHT_ASPECT = 0.7
-UPRIGHT_MAP_MARGINS = (120, 480, 36, 20)  # left, bottom, right and top, in points
+UPRIGHT_MAP_MARGINS = (120, 640, 36, 20)  # left, bottom, right and top, in points
 
 # Of the azimuth and elevation in degrees, the zoom's logarithm, and the pan.
 _CAMERA_STEPS = [1e-3, 1e-3, FINE_STEP, FINE_STEP, FINE_STEP, FINE_STEP]

@@ -95,6 +95,8 @@ def save_lecture(folder: Path, path: Path, open_slide: Callable[[Path], Experime
     """
     check_output(path, [PAGE], None)
     lecture = read_folder(folder)
+    if path.resolve() in lecture.paths:
+        raise InputError(f"Cannot write {path}: it is one of the slides. Choose another name.")
     notice(*(f"Left out {fault}" for fault in lecture.faults))
     experiments = []
     for source in lecture.paths:

@@ -11,20 +11,19 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from typing import NoReturn
 
-from viser.infra import WebsockMessageHandler
-
-
-class _Unconnected(WebsockMessageHandler):
-    """Takes the place of a server, to which no message is ever sent."""
-
-    def get_message_buffer(self) -> NoReturn:
-        raise NotImplementedError
-
 
 @cache
 def viewer_scripts() -> str:
     """Give the script elements that start viser's client, with an empty scene."""
-    serializer = _Unconnected().get_message_serializer(lambda message: False)
+    from viser.infra import WebsockMessageHandler  # here, since it takes half a second
+
+    class Unconnected(WebsockMessageHandler):
+        """Takes the place of a server, to which no message is ever sent."""
+
+        def get_message_buffer(self) -> NoReturn:
+            raise NotImplementedError
+
+    serializer = Unconnected().get_message_serializer(lambda message: False)
     return "\n".join(re.findall(r"<script\b.*?</script>", serializer.as_html(), re.DOTALL))
 
 
