@@ -9,7 +9,7 @@ from pendula.render import offscreen, painter
 from pendula.render.offscreen import OffscreenRenderer, offscreen_renderer
 from pendula.render.painter import Picture
 from pendula.views.camera import Camera, Framing
-from pendula.views.drawing.drawables import DotCloud, Floor, Solid, Sprite, Stroke
+from pendula.views.drawing.drawables import Bundle, DotCloud, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import circle_points, placement_matrix
 from pendula.views.drawing.meshes import ball_mesh, box_mesh
 from pendula.views.text import Label
@@ -86,6 +86,7 @@ LOOP = circle_points((0, 0, 1), 0.5, (0, 2))
         [Stroke(np.array([(1.0, 0, 1), (0.5, -50, 1)]), (*AMBER, 1))],  # passes behind the eye
         [Solid(box_mesh((0, -40, 0), (1, 84, 1), AMBER))],
         [DotCloud(LOOP, np.tile((*AMBER, 1), (len(LOOP), 1)), 25)],
+        [Bundle([LOOP, 1.5 * LOOP], np.tile(AMBER, (len(LOOP), 1)), 30, 9, is_light=True)],
     ],
 )
 def test_reducing_only_where_things_are_cuts_nothing_off(monkeypatch, drawables):

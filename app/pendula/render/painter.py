@@ -14,6 +14,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -184,7 +185,7 @@ class Painter:
             self._layers[layer_of(drawable)].append(drawable)
             if isinstance(drawable, Stroke) and drawable.glows and self._quality.is_fine:
                 self._layers[PaintLayer.LIGHT].append(drawable)
-        self._stroke_vertices: dict[Stroke, Any] = {}  # which its glow shares
+        self._line_vertices: dict[Stroke | Bundle, Any] = {}
         self._sprite_boxes: list[Array] = []  # of those that are drawn, in fractions of the picture
         self._key_light = key_light(picture.framing)
         self._cast_shadows()
@@ -250,6 +251,13 @@ class Painter:
                 pixels = half_width * self._pixels_per_point + 1
                 points = drawable_points(drawable.points)
                 return box_on_picture(points, self._projection, pixels / self._size)
+            case Bundle() if len(self._vertices_of(drawable)):
+                # The corners of its box in the world are far fewer than its points.
+                points = self._vertices_of(drawable)["a_position"]
+                spans = [(column.min(), column.max()) for column in points.T]
+                corners = np.array([*product(*spans)])
+                pixels = drawable.width * self._pixels_per_point / 2 + 1
+                return box_on_picture(corners, self._projection, pixels / self._size)
         return WHOLE_PICTURE
 
     def end_frame(self) -> None:
@@ -356,7 +364,7 @@ class Painter:
             self._cull(False)
             for source in sources:
                 if isinstance(source, Stroke):
-                    self._draw_stroke(source, "stroke GLOW", GLOW_WIDTH)
+                    self._draw_lines(source, as_glow=True)
                 else:
                     self._draw(source)
         gloo.set_viewport(0, 0, tile.width, tile.height)
@@ -372,16 +380,14 @@ class Painter:
         match drawable:
             case Solid():
                 self._draw_solid(drawable)
-            case Stroke():
-                self._draw_stroke(drawable)
+            case Stroke() | Bundle():
+                self._draw_lines(drawable)
             case Floor():
                 self._draw_floor(drawable)
             case Terrain():
                 self._draw_terrain(drawable)
             case Sheet():
                 self._draw_sheet(drawable)
-            case Bundle():
-                self._draw_lines("stroke", bundle_vertices(drawable, self._quality), drawable.width)
             case DotCloud():
                 self._draw_dots(drawable)
 
@@ -464,28 +470,28 @@ class Painter:
             uniforms["u_patch_share"] = patch.share
             self._programs.draw_mesh("sheet PAINTED", sheet.mesh, **uniforms)
 
-    def _draw_stroke(self, stroke: Stroke, variant: str = "stroke", spread: float = 1) -> None:
-        """Draw a `stroke`, or with the `variant` for that its glow, `spread` times as wide."""
-        if stroke not in self._stroke_vertices:
-            vertices = line_strip_vertices(stroke.points[None], stroke.colours, stroke.taper)
-            self._stroke_vertices[stroke] = vertices
-        self._draw_lines(variant, self._stroke_vertices[stroke], stroke.width, spread)
-
-    def _draw_lines(self, variant: str, vertices: Any, width: float, spread: float = 1) -> None:
-        """Draw lines from their triangle strip.
-
-        Args:
-            variant: The program.
-            vertices: What `line_strip_vertices` made of the lines.
-            width: Their full width, in points.
-            spread: How many times as wide to draw them, for a glow.
-        """
+    def _draw_lines(self, lines: Stroke | Bundle, as_glow: bool = False) -> None:
+        """Draw some `lines`, or `as_glow` only the glow round them."""
+        vertices = self._vertices_of(lines)
         if len(vertices) == 0:
             return
-        pixels = width * self._pixels_per_point
         self._programs.draw_stream(
-            variant, "triangle_strip", vertices, u_width=pixels, u_spread=spread
+            "stroke GLOW" if as_glow else "stroke",
+            "triangle_strip",
+            vertices,
+            u_width=lines.width * self._pixels_per_point,
+            u_spread=GLOW_WIDTH if as_glow else 1,
         )
+
+    def _vertices_of(self, lines: Stroke | Bundle) -> Any:
+        """Give the triangle strip of some lines. It is made only once in a frame."""
+        if lines not in self._line_vertices:
+            if isinstance(lines, Bundle):
+                vertices = bundle_vertices(lines, self._quality)
+            else:
+                vertices = line_strip_vertices(lines.points[None], lines.colours, lines.taper)
+            self._line_vertices[lines] = vertices
+        return self._line_vertices[lines]
 
     def _draw_dots(self, dots: DotCloud) -> None:
         """Draw each dot in a triangle. OpenGL's points vanish whole when they leave a tile."""
