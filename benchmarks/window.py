@@ -197,6 +197,7 @@ def wander():
         "Screenshot",
         "Record",
         "Film",
+        "Add Keyframe",
         "Browse",
         "Short",
     )

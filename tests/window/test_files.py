@@ -69,9 +69,45 @@ def test_a_burst_and_a_model(user, pick, tmp_path):
     user.push("Save", dialog)
     user.until((tmp_path / "b-0003.png").exists)
     model = pick("a.glb")
-    user.choose("File", "Export 3D")
-    user.until(model.exists)
-    assert model.read_bytes().startswith(b"glTF")
+    for subject in ("moment", "scene"):
+        user.focus()
+        user.choose("File", "3D Model")
+        dialog = user.dialog()
+        dialog.subject.setCurrentIndex(dialog.subject.findData(subject))
+        dialog.length.entry.setText("0.2")
+        dialog.save.click()
+        user.settle()
+        assert model.read_bytes().startswith(b"glTF")
+        assert (b'"animations"' in model.read_bytes()) == (subject == "scene")
+
+
+def test_pages_of_a_scene_and_of_a_lecture_open_again_when_dropped(user, pick, tmp_path):
+    def save_page(name):
+        path = pick(name)
+        user.focus()
+        user.choose("File", "Web Page")
+        dialog = user.dialog()
+        dialog.length.entry.setText("0.2")
+        user.push("Save", dialog)
+        user.settle()
+        return path
+
+    user.session.edit("values", "g", 3)
+    page = save_page("a.html")
+    folder = tmp_path / "talk"
+    folder.mkdir()
+    for gravity in (1, 2):
+        text = f'scene = "double-pendulum"\nvalues.g = {gravity}\nfilm.time = 0.2'
+        (folder / f"{gravity}.toml").write_text(text, "utf-8")
+    drop(user, folder)
+    lecture = save_page("talk.html")
+
+    user.window.lecture.end()
+    drop(user, page)
+    assert user.session.experiment.values["g"] == 3
+    drop(user, lecture)
+    assert user.window.lecture.place == "1 / 2"
+    assert user.session.experiment.values["g"] == 1
 
 
 def test_a_film_is_made_and_one_that_is_cancelled_leaves_nothing(user, pick, tmp_path):

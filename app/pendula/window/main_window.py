@@ -23,6 +23,7 @@ from PyQt6.QtWidgets import (
 from pendula.experiment.experiment import Experiment
 from pendula.files.sources import LectureFolder
 from pendula.views.text import one_line
+from pendula.window.export.commands import export_still_model
 from pendula.window.films.director import Director
 from pendula.window.films.strip import KeyframeStrip, RecorderSign
 from pendula.window.instruments.dock import InstrumentDock, widen_dock
@@ -125,6 +126,7 @@ class MainWindow(QMainWindow):
         tip = "Add a keyframe of this view to the film (Ctrl+K)"
         keyframe_button = button("◆", self.director.add_keyframe, tip, "keyframe")
         keyframe_button.setAccessibleName("Add a keyframe")
+        self.director.changed.connect(lambda: keyframe_button.setDisabled(self.director.is_busy))
         buttons = (self._map_button, plots_button, screenshot_button, film_button, keyframe_button)
         for widget in buttons:
             self.transport.row.addWidget(widget)
@@ -192,6 +194,8 @@ class MainWindow(QMainWindow):
             browse=self.browse,
             screenshot=self.screenshot,
             film=self.film,
+            page=self.page,
+            model=self.model,
             toggle_map=self.toggle_map,
             present=self.present,
         )
@@ -287,6 +291,24 @@ class MainWindow(QMainWindow):
             self.director.toggle_recorder()  # which opens this dialog for its take
         elif self.session.player:
             FilmDialog(self, self.director, of_take).open()
+
+    def page(self) -> None:
+        """Open the dialog that makes a web page."""
+        from pendula.window.export.playable import PageDialog
+
+        self.director.stop_preview()
+        if self.session.player:
+            PageDialog(self, self.director, self.lecture).open()
+
+    def model(self) -> None:
+        """Open the dialog that makes a 3D model. A map's cannot move, so it needs none."""
+        from pendula.window.export.playable import ModelDialog
+
+        self.director.stop_preview()
+        if self.session.motion:
+            ModelDialog(self, self.director).open()
+        else:
+            export_still_model(self, self.session)
 
     def present(self, on: bool) -> None:
         """Turn Present `on` or off: the scene, the chosen plots and a caption, on a full screen."""

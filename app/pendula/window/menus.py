@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QMainWindow, QMenu, QMessageBox
 from pendula.experiment import catalogue
 from pendula.views.camera import Camera
 from pendula.views.text import one_line
-from pendula.window.export.commands import copy_view, export_model, export_table
+from pendula.window.export.commands import copy_view, export_table
 from pendula.window.films.director import Director
 from pendula.window.instruments.dock import InstrumentDock
 from pendula.window.panes.control import choose_controller, reload_controller
@@ -70,6 +70,8 @@ class WindowControls(NamedTuple):
     browse: Callable[[], None]
     screenshot: Callable[[], None]
     film: Callable[[], None]
+    page: Callable[[], None]
+    model: Callable[[], None]
     toggle_map: Callable[[], None]
     present: Callable[[bool], None]
 
@@ -154,7 +156,8 @@ class Menus:
         self.add(menu, "Scree&nshot…", controls.screenshot, "F12")
         self.add(menu, "&Copy View", partial(copy_view, controls.viewport), "Ctrl+Shift+C")
         self.add(menu, "Fi&lm…", controls.film, "Ctrl+R")
-        self.add(menu, "Export 3D &Model…", partial(export_model, self.window, self.session))
+        self.add(menu, "&Web Page…", controls.page)
+        self.add(menu, "3D &Model…", controls.model)
         save_table = partial(export_table, self.window, self.session)
         self.add(menu, "&Export Run as CSV…", save_table, "Ctrl+E")
         menu.addSeparator()
@@ -351,10 +354,10 @@ class Menus:
         self.add(menu, "&Save Film…", self.controls.film)
 
         def enable_items() -> None:
-            add.setEnabled(not is_recording())
+            add.setEnabled(not director.is_busy)
             for item in (preview, delete_all):
                 item.setEnabled(bool(director.keyframes) and not is_recording())
-            delete.setEnabled(director.selected is not None)
+            delete.setEnabled(director.selected is not None and not director.is_busy)
 
         director.changed.connect(enable_items)
         self.session.changed.connect(enable_items)

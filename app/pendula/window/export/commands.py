@@ -1,4 +1,4 @@
-"""The exports that have no dialog of their own: Copy View, the 3D model and the run's table."""
+"""The exports that have no dialog of their own: Copy View, a still 3D model and the run's table."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -48,7 +48,7 @@ def copy_view(viewport: Viewport) -> None:
         session.tell("Copied the view")
 
 
-def export_model(parent: QWidget, session: Session) -> None:
+def export_still_model(parent: QWidget, session: Session) -> None:
     """Save what the `session` shows as a 3D model, after a file dialog over `parent`."""
     from pendula.export.model import save_model
 

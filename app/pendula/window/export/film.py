@@ -114,12 +114,7 @@ class FilmDialog(FilmForm):
         tip = "Note your own orbiting, dragging and sliders, and then film that"
         record = button("Record what I do", self._record, tip)
         self._lay_out(fields, "Save…", self._save_film, [record])
-        if of_take:
-            self.subject.setCurrentIndex(self.subject.findData(TAKE))
-        self._suit_subject()
-        first_field = self.rate if of_take else self.length
-        first_field.entry.setFocus()
-        first_field.entry.selectAll()
+        self._begin_with(TAKE if of_take else "")
 
     def _suit_subject(self) -> None:
         super()._suit_subject()

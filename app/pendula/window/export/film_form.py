@@ -53,7 +53,9 @@ class FilmForm(ExportDialog):
         film = self._experiment.film
         keyframes = self._experiment.keyframes
         subjects = {SCENE: "The scene as it plays", **other_subjects}
-        if keyframes and keyframes[-1].time:
+        # A map's keyframes stay with the experiment while its motion is on show.
+        suits_view = self._is_map or not any(key.x or key.y for key in keyframes)
+        if keyframes and keyframes[-1].time and suits_view:
             subjects = {KEYFRAMES: f"The {len(keyframes):,} keyframes", **subjects}
         self.subject = DropDown()
         self.subject.offer(subjects, chosen=next(iter(subjects)))
@@ -68,8 +70,15 @@ class FilmForm(ExportDialog):
         self.subject.currentIndexChanged.connect(self._suit_subject)
         self.loop.toggled.connect(self._suggest_length)
 
+    def _begin_with(self, subject: str = "") -> None:
+        """Choose a `subject`, if it is on offer, once the fields are laid out."""
+        self.subject.setCurrentIndex(max(0, self.subject.findData(subject)))
+        self._suit_subject()
+        self.length.entry.setFocus()
+        self.length.entry.selectAll()
+
     def _suit_subject(self) -> None:
-        """Show only the fields that the subject has a use for. Call this once they are laid out."""
+        """Show only the fields that the subject has a use for."""
         subject = self.subject.currentData()
         self.subject.setVisible(self.subject.count() > 1)
         self.from_start.setVisible(subject == SCENE)
@@ -96,7 +105,8 @@ class FilmForm(ExportDialog):
         if length is None or orbit is None:
             return None
         if self.subject.currentData() == KEYFRAMES:
-            experiment = self._keyframed
+            # Keyframes are often set in a pause, but a page of them must open playing.
+            experiment = self._keyframed.changed(view={"paused": False})
             if self.length.entry.text() == self._suggested_length:
                 length = experiment.film.time  # so that it follows the keyframes to the last digit
         else:

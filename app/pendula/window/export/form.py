@@ -1,4 +1,4 @@
-"""What the Screenshot and Film dialogs have in common."""
+"""What the dialogs that export have in common."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -143,15 +143,19 @@ class ExportDialog(QDialog):
         column.addWidget(row_of(button("Cancel", self.reject), *other_buttons, self.save))
         # This works only once the button is in the dialog, which would otherwise choose Cancel.
         self.save.setDefault(True)
-        self.plots.setVisible(not self._is_map)
+        if self._is_map:
+            self.plots.hide()
 
     def _complain(self, error: Exception) -> None:
         self.message.complain(error)
 
-    def _ask_for_path(self, kind: OutputKind) -> Path | None:
-        """Ask where to save. Return None if the user cancels, or the file is refused."""
+    def _ask_for_path(self, kind: OutputKind, stem: str = "") -> Path | None:
+        """Ask where to save a file of a `kind`, suggesting a `stem` or else the scene's name.
+
+        Return None if the user cancels, or the file is refused.
+        """
         try:
-            return ask_where_to_save(self, self._experiment.name, [kind], self._experiment)
+            return ask_where_to_save(self, stem or self._experiment.name, [kind], self._experiment)
         except InputError as error:
             self._complain(error)
             return None

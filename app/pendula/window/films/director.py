@@ -62,6 +62,11 @@ class Director(QObject):
         return self.session.loader.on_show.keyframes
 
     @property
+    def is_busy(self) -> bool:
+        """Whether a preview is playing or a take is being made, so that no keyframe is added."""
+        return bool(self.preview or self.recorder)
+
+    @property
     def _is_ready(self) -> bool:
         """Whether the player shows the session's experiment, and no take is being made of it."""
         return self.session.player is not None and not (self.session.is_loading or self.recorder)
@@ -74,8 +79,7 @@ class Director(QObject):
 
     def add_keyframe(self) -> None:
         """Add a keyframe of what is on show."""
-        self.stop_preview()
-        if self._is_ready:
+        if self._is_ready and not self.preview:
             experiment, index = self._keying().added(self.selected)
             was_selected = self.selected is not None
             self._apply(experiment, index if was_selected else None)

@@ -172,7 +172,10 @@ class Session(QObject):
         if experiment.origin is not before.origin:
             # It is no edit of this document, so it must never reach this document's file.
             if not self.is_loading:
-                self.open(Document(experiment), playing=self.clock.playing)
+                document = Document(experiment)
+                if self.document.has_unsaved_keyframes:  # which come along, and are still unsaved
+                    document.saved = replace(experiment, keyframes=())
+                self.open(document, playing=self.clock.playing)
             return
         integrator = experiment.run.integrator
         has_new_method = self.motion is not None and integrator != before.run.integrator

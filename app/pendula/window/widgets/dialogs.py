@@ -17,6 +17,7 @@ _FORMAT_NAMES = {
     ".mp4": "Video",
     ".gif": "Animation",
     ".glb": "3D model",
+    ".html": "Web page",
     ".svg": "SVG figure",
     ".pdf": "PDF figure",
 }
