@@ -71,6 +71,7 @@ MOMENTS = {  # the time at which each scene is best seen
     "cart-pole:pid": 0.4,
     "cart-pole:free": 2.4,
     "chain:whip": 1.1,
+    "double-pendulum:burst": 4.7,
     "double-pendulum:fan": 8,
     "double-pendulum:showpiece": 60,
     "double-pendulum:twins": 12,

@@ -183,6 +183,15 @@ def test_a_ribbon_is_the_path_that_its_copy_took_even_after_a_rewind(style, seco
     assert np.array(ribbons.points)[..., 0] == pytest.approx(swings, abs=1e-8)
 
 
+def test_a_fan_and_its_key_take_a_palette_in_play():
+    player = playing("chain:simple", 1, fan=3)
+    assert player.adopt(player.experiment.changed(view={"fan_palette": "red blue"}))
+    (key,) = [sprite.art for sprite in found(player, Sprite) if "Offset" in sprite.art[0]]
+    expected = pytest.approx(np.array([(1, 0, 0), (0.5, 0, 0.5), (0, 0, 1)]), abs=0.01)
+    assert [bundle.colours for bundle in found(player, Bundle)] == [expected] * 2
+    assert key.colours([-0.0005, 0, 0.0005]) == expected
+
+
 @pytest.mark.parametrize("time", [0, 1.3, 2.6, 4])
 def test_a_steep_landscape_is_scaled_down_and_its_ball_can_be_seen(time):
     player = playing("landscape", time, {"surface": "(x^2 + y^2 - 1)^2"}, trail=0)

@@ -421,7 +421,7 @@ def test_rows_that_are_not_numbers_leave_the_scenery_to_be_drawn(bad, follow, tm
         )
         drawables += extras.draw_ghost(view, past, GREEN, 2)
         tracks = [view.markers(past).reshape(-1, 3)] * 2
-        drawables += extras.draw_fan(view, past, tracks, slice(None), is_exposure=False)
+        drawables += extras.draw_fan(view, past, tracks, slice(None), view.settings)
         picture = replace(picture, drawables=drawables)
         assert np.asarray(offscreen_renderer().photograph(picture, (64, 48), finest=1)).max() > 90
         save_model(tmp_path / "a.glb", picture, player.experiment)

@@ -335,6 +335,12 @@ class ViewSettings:
         "ribbons",
         "exposure",
     )
+    fan_palette: Palette = setting(
+        PaletteChoice,
+        "auto",
+        "The copies' colours: any name that cmap knows, or a list. auto is a rainbow",
+        label="Fan colours",
+    )
     methods: bool = _switch("Run the other integrators as ghosts", "Other methods")
     charts: bool = _switch("Run the other chart as a ghost", "Other chart")
     small_angle: bool = _switch("Run the small-angle approximation as a ghost", "Small angles")

@@ -3,12 +3,13 @@
 A colour is red, green and blue, each from 0 to 1. Palettes are named in experiment/palettes.py.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.experiment.palettes import palette_table
+from pendula.experiment.palettes import Palette, palette_table
 
 Colour = tuple[float, float, float]
 
@@ -133,15 +134,23 @@ THEMES = {
 }
 
 
-def palette_colours(palette: str, fractions: ArrayLike) -> NDArray[np.float64]:
+def palette_colours(palette: Palette, fractions: ArrayLike) -> NDArray[np.float64]:
     """Look up colours in a palette.
 
     Args:
-        palette: Its name.
+        palette: Its name, or its colours.
         fractions: How far along it each is. They are clipped to 0 to 1, and NaN counts as 0.
 
     Returns:
         An array of the shape of `fractions`, with one more axis for red, green and blue.
     """
     indices = (255 * np.clip(np.nan_to_num(fractions), 0, 1)).astype(int)
-    return np.asarray(palette_table(palette)[indices])
+    return np.asarray(_in_256_steps(palette)[indices])
+
+
+@lru_cache(maxsize=16)
+def _in_256_steps(palette: Palette) -> NDArray[np.float64]:
+    """Give a palette's colours, with others between them if it is a short list."""
+    table = palette_table(palette)
+    stops = np.linspace(0, 255, len(table))
+    return np.column_stack([np.interp(range(256), stops, channel) for channel in table.T])

@@ -29,8 +29,8 @@ from pendula.players.live_plots.plane import PlotPlane
 from pendula.players.trajectory.player import MotionPlayer
 from pendula.plots.plot import AxisLimits, ColouredDots, Curve, FlowArrows, Plot, PlotLimits
 from pendula.simulation.run import Array, Run
-from pendula.views.overlays.extras import FAN_PALETTE
-from pendula.views.theme import AMBER, palette_colours
+from pendula.views.overlays.extras import fan_colours
+from pendula.views.theme import AMBER
 
 ARROW_GRID = (17, 13)  # columns and rows
 ARROW_LENGTH = 0.8  # of a cell of that grid, where the flow has at least its median speed
@@ -102,7 +102,7 @@ def _fan_cloud(plane: PlotPlane, player: MotionPlayer) -> ColouredDots | None:
     x_formula, y_formula = plane.formulas
     copies = player.fan.rows({"x": x_formula, "y": y_formula})
     x, y = plane.points(copies["x"], copies["y"]).T
-    return ColouredDots(x, y, palette_colours(FAN_PALETTE, np.linspace(0, 1, len(x))))
+    return ColouredDots(x, y, fan_colours(player.experiment.view, len(x)))
 
 
 def _widened(limits: AxisLimits, values: Array) -> AxisLimits:

@@ -292,9 +292,10 @@ class MotionPlayer(Player):
         # `staging` is the settings that a view is built for.
         if experiment.values != old.values or experiment.view.staging != old.view.staging:
             self._build_view(experiment)
-        if self._fan_trails and experiment.view.fan_style != old.view.fan_style:
+        if self._fan_trails:
             self._fan_trails.restyle(experiment)
-            self._fan_trails.go_to(self.time, self.playback.changes, self.view)
+            if experiment.view.fan_style != old.view.fan_style:
+                self._fan_trails.go_to(self.time, self.playback.changes, self.view)
         self.experiment = experiment
         self.keep_rows(experiment.view.trail, experiment.view.trail_every)
         return True
@@ -421,7 +422,7 @@ class MotionPlayer(Player):
             self._add_ghosts(scene)
             if self._fan_trails:
                 scene.drawables += self._fan_trails.drawables(self.view)
-                colour_keys.append(self._fan_trails.colour_key(self.theme))
+                colour_keys.append(extras.fan_colour_key(self.experiment.view))
             self._add_recording(scene)
 
         remarks = [*self.experiment.notices, *self._advice_on(scene)]

@@ -17,7 +17,7 @@ from pendula.views.drawing.drawables import Drawable
 from pendula.views.drawing.geometry import transform_points
 from pendula.views.overlays import extras
 from pendula.views.overlays.trails import ColourKey, draw_trail
-from pendula.views.theme import THEMES, Theme
+from pendula.views.theme import THEMES
 from pendula.views.view import Rows, Trail, View
 
 if TYPE_CHECKING:
@@ -203,10 +203,4 @@ class FanTrails:
             tracks = [transform_points(view.world, positions) for positions in tracks]
         now = self._fan.rows()
         tracks.append(self._positions(view, now))
-        is_exposure = self._settings.fan_style == "exposure"
-        return extras.draw_fan(view, now, tracks, self._copies_with_trails, is_exposure)
-
-    def colour_key(self, theme: Theme) -> ColourKey:
-        """Make the key to the copies' colours, in a `theme`."""
-        half = self._settings.offset / 2
-        return ColourKey("Offset at the start", extras.FAN_PALETTE, -half, half, theme)
+        return extras.draw_fan(view, now, tracks, self._copies_with_trails, self._settings)

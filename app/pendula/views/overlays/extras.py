@@ -11,15 +11,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from pendula.experiment.settings import ViewSettings
 from pendula.views.drawing.drawables import Art, Bundle, DotCloud, Drawable, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import Array
 from pendula.views.drawing.meshes import Mesh
-from pendula.views.overlays.trails import draw_trail
+from pendula.views.overlays.trails import ColourKey, draw_trail
 from pendula.views.text import Label
-from pendula.views.theme import AMBER, EVEN_RAINBOW, WHITE, Colour, Theme, palette_colours
+from pendula.views.theme import AMBER, EVEN_RAINBOW, THEMES, WHITE, Colour, Theme
 from pendula.views.view import Row, Rows, View
-
-FAN_PALETTE = EVEN_RAINBOW
 
 _MAX_OTHER_DOTS = 3000  # in a fan, besides those at its tips
 _HALO_COLOUR = (1.0, 1.0, 0.8)
@@ -69,10 +68,23 @@ def draw_ghost(
     return drawables + draw_trail(view.tip(past), ink, width)
 
 
+def fan_colour_key(settings: ViewSettings) -> ColourKey:
+    """Make the key to the colours of the fan in the view's `settings`."""
+    palette = EVEN_RAINBOW if settings.fan_palette == "auto" else settings.fan_palette
+    half = settings.offset / 2
+    return ColourKey("Offset at the start", palette, -half, half, THEMES[settings.theme])
+
+
+def fan_colours(settings: ViewSettings, count: int) -> Array:
+    """Give a colour to each of `count` copies of the fan in the view's `settings`."""
+    key = fan_colour_key(settings)._replace(low=0, high=1)
+    return key.colours(np.linspace(0, 1, count))
+
+
 def draw_fan(
-    view: View, copies: Rows, tracks: Sequence[Array], tracked: slice, is_exposure: bool
+    view: View, copies: Rows, tracks: Sequence[Array], tracked: slice, settings: ViewSettings
 ) -> list[Drawable]:
-    """Draw many copies of the mechanism in the colours of a rainbow, as rods, ribbons and dots.
+    """Draw many copies of the mechanism in the colours of a palette, as rods, ribbons and dots.
 
     Args:
         view: The scene's view.
@@ -80,11 +92,12 @@ def draw_fan(
         tracks: Where the tracked copies' markers have been, oldest first. Each is an array of
             (markers * tracked copies, 3).
         tracked: Which copies have tracks.
-        is_exposure: Whether the tracks are a long exposure, whose light adds up, or short ribbons.
+        settings: The fan's style and palette.
     """
     markers = view.markers(copies)
     marker_count, copy_count, _ = markers.shape
-    colours = view.theme.inked(palette_colours(FAN_PALETTE, np.linspace(0, 1, copy_count)))
+    colours = fan_colours(settings, copy_count)
+    is_exposure = settings.fan_style == "exposure"
     # A few copies do not add up to a band of colour, so they are drawn up to twice as wide.
     boldness = float(np.interp(copy_count, (50, 300), (2, 1)))
 

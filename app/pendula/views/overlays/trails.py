@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
+from pendula.experiment.palettes import Palette
 from pendula.views.drawing.drawables import Drawable, Stroke
 from pendula.views.drawing.geometry import Array
 from pendula.views.text import Label, font, format_number, round_step
@@ -108,14 +109,14 @@ class ColourKey(NamedTuple):
 
     Attributes:
         title: What the colours stand for, with the unit.
-        palette: The palette's name.
+        palette: The palette's name, or its colours.
         low: The value at its start.
         high: The value at its end.
         theme: The picture's theme, against which the colours must stand out.
     """
 
     title: str
-    palette: str
+    palette: Palette
     low: float
     high: float
     theme: Theme
@@ -152,7 +153,7 @@ class ColourKey(NamedTuple):
         span = (self.high - self.low) or 1
         fractions = np.clip((np.asarray(values) - self.low) / span, 0, 1)
         ranges = _RANGE_ON_LIGHT if self.theme.is_light else _RANGE_ON_DARK
-        if self.palette not in ranges:
+        if not isinstance(self.palette, str) or self.palette not in ranges:
             return self.theme.inked(palette_colours(self.palette, fractions))
         first, last = ranges[self.palette]
         return palette_colours(self.palette, first + (last - first) * fractions)

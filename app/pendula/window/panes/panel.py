@@ -44,6 +44,7 @@ SETTING_SECTIONS = {
             "view.twin",
             "view.fan",
             "view.fan_style",
+            "view.fan_palette",
             "view.offset",
             "view.rate_offset",
             "view.methods",
@@ -181,8 +182,9 @@ class ValuePanel(Scroller):
         for key, field in self.fields.items():
             _display_value(field, experiment, key)
         # A fan is many copies of the run from nearby starts, and `fan` counts them.
-        if "view.fan_style" in self.fields:
-            self.fields["view.fan_style"].setVisible(experiment.view.fan > 0)
+        for name in ("view.fan_style", "view.fan_palette"):
+            if name in self.fields:
+                self.fields[name].setVisible(experiment.view.fan > 0)
 
     def complain(self, key: str, message: str) -> bool:
         """Show `message` below the field for `key`. Return False if that field is not visible."""
