@@ -108,16 +108,16 @@ class SceneView(View):
         """Give the sphere, the arm, the marker, the line to it and the labels, in the row `now`."""
         drawables: list[Drawable] = [
             Floor((0, 0, 0), self._floor_radius),
-            Solid(self._pivot_and_top, shadow="none"),
-            Solid(self._arm, aiming_matrix(self._pivot, self._bob(now) - self._pivot)),
+            Solid(self._pivot_and_top, name="pivot", shadow="none"),
+            Solid(self._arm, aiming_matrix(self._pivot, self._bob(now) - self._pivot), name="arm"),
             Stroke(self._guides, (*self.theme.ink(PURPLE), 0.5), 1.4),
-            Solid(self._glass, opacity=0.15),
+            Solid(self._glass, opacity=0.15, name="sphere"),
             self._label("north pole", CORAL, self._top, anchor=(-0.12, -0.1)),
         ]
         line_end = self._projected_bob(now)
         distance = np.hypot(line_end[0], line_end[1])
         if self._has_marker(now):
-            drawables.append(Solid(self._marker, placement_matrix(line_end)))
+            drawables.append(Solid(self._marker, placement_matrix(line_end), name="marker"))
             drawables.append(self._label("bob's projection", _LILAC, line_end, anchor=(0.5, 1.5)))
         elif np.isfinite(distance):  # the bob is near the top, so end above the floor's edge
             line_end = self._top + (line_end - self._top) * self._floor_radius / distance

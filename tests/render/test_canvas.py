@@ -99,6 +99,20 @@ def test_the_mouse_orbits_and_the_wheel_zooms(view):
     assert (camera.azimuth, camera.zoom) == pytest.approx((before - 20, 1.12**2))
 
 
+def test_the_wheel_zooms_towards_the_pointer(view):
+    canvas = view("chain:simple", theta1="90deg")
+    to_canvas = canvas.view.scene.node_transform(canvas.scene)
+
+    def pixel_of_bob():
+        x, y, _, w = to_canvas.map((1, 0, 0))
+        return x / w, y / w
+
+    before = pixel_of_bob()
+    canvas.events.mouse_wheel(pos=before, delta=(0, 6), modifiers=())
+    assert canvas.view.camera.zoom == pytest.approx(1.12**6)
+    assert pixel_of_bob() == pytest.approx(before, abs=0.01)
+
+
 def test_a_bad_time_is_refused():
     with pytest.raises(pendula.InputError, match="time"):
         pendula.load("chain").view(-1)

@@ -55,7 +55,11 @@ def test_the_last_systems_equations_go_as_soon_as_another_is_applied(user, edito
 
 def test_the_editor_asks_whether_a_bare_angle_is_in_degrees(user, editor):
     question = editor.question
-    retype(editor, '"70deg"', "30  # my start")
+    editor.text.find('"70deg"')
+    user.type("30  # my start")
+    user.until(question.isVisible)
+    user.frames()
+    assert editor.text.viewport().rect().contains(editor.text.cursorRect())
     editor.apply()
     user.settle()
     assert (

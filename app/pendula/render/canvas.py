@@ -21,6 +21,7 @@ from pendula.render.painter import Painter, Picture, PictureTile
 from pendula.render.quality import FULL, Quality
 from pendula.render.vispy_private import AnySizeCanvas, MatrixCamera
 from pendula.views.camera import Camera, Lens, Projection
+from pendula.views.camera_moves import CameraRoom
 
 ZOOM_PER_NOTCH = 1.12  # of the mouse's wheel
 
@@ -106,15 +107,23 @@ class OrbitCamera(MatrixCamera):
         camera = self.picture.camera
         mouse = event.mouse_event
         if event.type == "mouse_wheel":
-            self.look(camera.zoomed(ZOOM_PER_NOTCH ** event.delta[1]))
+            self._zoom_towards(event.pos, ZOOM_PER_NOTCH ** event.delta[1])
         elif event.type == "gesture_zoom":
-            self.look(camera.zoomed(1 + mouse.scale))
+            self._zoom_towards(event.pos, 1 + mouse.scale)
         elif event.type == "mouse_move" and mouse.is_dragging:
             across, down = (mouse.pos - mouse.last_event.pos)[:2] / self.viewbox.size[1]
             if mouse.buttons == [_LEFT_BUTTON] and keys.SHIFT not in mouse.modifiers:
                 self.look(camera.orbited(across, -down))
             else:
                 self.look(camera.panned(across, -down))
+
+    def _zoom_towards(self, pixel: Any, factor: float) -> None:
+        """Zoom by a `factor`, with whatever is at that `pixel` of the view staying put."""
+        assert self.picture
+        width, height = self.viewbox.size
+        place = (pixel[0] / width, 1 - pixel[1] / height)
+        room = CameraRoom(self.picture.framing, width / height)
+        self.look(room.zoomed(self.picture.camera, factor, place))
 
 
 class _OpaqueNode(scene.Node):  # type: ignore[misc]

@@ -7,7 +7,15 @@ from importlib.resources import files
 from itertools import accumulate, chain
 
 from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtGui import QColor, QFontDatabase, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
+from PyQt6.QtGui import (
+    QColor,
+    QFontDatabase,
+    QKeySequence,
+    QResizeEvent,
+    QShortcut,
+    QTextCharFormat,
+    QTextCursor,
+)
 from PyQt6.QtWidgets import (
     QDockWidget,
     QMenu,
@@ -59,6 +67,16 @@ def templates() -> dict[str, str]:
     return texts
 
 
+class _TextBox(QPlainTextEdit):
+    """Keeps the line that is being typed in sight when a message or a question takes its room."""
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        """Follow the cursor, if this `event` has put it out of sight."""
+        super().resizeEvent(event)
+        if event and event.size().height() <= self.cursorRect().bottom() < event.oldSize().height():
+            self.ensureCursorVisible()
+
+
 class SystemEditor(QDockWidget):
     """The dock in which the open document's TOML is typed, checked and applied.
 
@@ -82,7 +100,7 @@ class SystemEditor(QDockWidget):
         self._was_draft = False  # whether that was a draft already
         self._latest_text = ""  # as it was last set or typed
 
-        self.text = QPlainTextEdit()
+        self.text = _TextBox()
         fixed_font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
         self.text.setStyleSheet(f'font-family: "{fixed_font.family()}"')
         self._highlighter = Highlighter(self.text)
@@ -246,10 +264,7 @@ class SystemEditor(QDockWidget):
             self.question.ask_about([])
             return False
         self.complain("")
-        was_asking = self.question.isVisible()
         self.question.ask_about(bare_angles(text, experiment))
-        if self.question.isVisible() and not was_asking and self.text.hasFocus():
-            QTimer.singleShot(0, self.text.ensureCursorVisible)  # the question may have covered it
         return True
 
     def _write_in_degrees(self, angle: BareAngle) -> None:
