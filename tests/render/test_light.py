@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from pendula.render.bundles import bundle_vertices
 from pendula.render.canvas import canvas_of
 from pendula.render.offscreen import offscreen_renderer
 from pendula.render.painter import Picture
+from pendula.render.quality import FULL
 from pendula.views.camera import Camera, Framing
 from pendula.views.drawing.drawables import Bundle, Solid, Stroke
 from pendula.views.drawing.meshes import box_mesh
@@ -62,6 +64,15 @@ def test_an_exposure_is_brighter_where_its_light_went_slowly():
     exposure = Bundle(points, np.array([ORANGE]), 120, 0.5, is_light=True)
     slow, fast = pixels([exposure], how="transparent")[SIDE // 2, [12, 36], 3]
     assert slow > 2 * fast > 40
+
+
+def test_in_a_large_picture_a_ribbon_follows_the_curve_between_its_points():
+    angles = np.linspace(0, 3, 11)
+    arc = np.column_stack([np.cos(angles), np.zeros(11), np.sin(angles)])
+    ribbon = Bundle([*arc[:, None]], np.array([ORANGE]), 2, 1)
+    points = bundle_vertices(ribbon, FULL, is_large=True)["a_position"]
+    in_gap = (np.cos(1.35), 0, np.sin(1.35))  # which a chord would miss by 0.011
+    assert np.linalg.norm(points - in_gap, axis=1).min() < 5e-4
 
 
 def test_the_order_of_lights_does_not_matter():

@@ -9,16 +9,18 @@ from pendula.render.programs import line_strip_vertices
 from pendula.render.quality import Quality
 from pendula.views.drawing.drawables import Bundle
 from pendula.views.drawing.geometry import Array
+from pendula.views.overlays.trails import subdivided
 
 _MAX_OPACITY = 0.85
 _MAX_LIGHT = 1.5  # of one line, so that a few keep their colours
 _MAX_LINGERING = 4  # times the usual strength, where a line stands still
 
 
-def bundle_vertices(bundle: Bundle, quality: Quality) -> Any:
+def bundle_vertices(bundle: Bundle, quality: Quality, is_large: bool) -> Any:
     """Make the triangle strip of an even sample of a `bundle`'s lines, and of their points.
 
-    There are as many as the `quality` allows. The fewer are drawn, the stronger each is.
+    There are as many as the `quality` allows. The fewer are drawn, the stronger each is. If the
+    picture `is_large`, their corners would show, and so they are smoothed.
     """
     line_count = len(bundle.colours)
     point_indices = list(range(len(bundle.points)))
@@ -39,6 +41,11 @@ def bundle_vertices(bundle: Bundle, quality: Quality) -> Any:
     colours[..., 3] = strengths
     if bundle.is_light and not bundle.is_rods:
         colours[..., 3] *= _lingering(lines)
+    if is_large and quality.smooths_ribbons and not bundle.is_rods:
+        with np.errstate(all="ignore"):
+            lines = subdivided(lines.swapaxes(0, 1)).swapaxes(0, 1)
+        colours = subdivided(colours.swapaxes(0, 1)).swapaxes(0, 1).clip(min=0)
+        widths = subdivided(widths)
     return line_strip_vertices(lines, colours, widths)
 
 

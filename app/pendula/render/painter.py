@@ -487,7 +487,8 @@ class Painter:
         """Give the triangle strip of some lines. It is made only once in a frame."""
         if lines not in self._line_vertices:
             if isinstance(lines, Bundle):
-                vertices = bundle_vertices(lines, self._quality)
+                is_large = self._size.min() / self._oversampling > PICTURE_POINTS
+                vertices = bundle_vertices(lines, self._quality, is_large)
             else:
                 vertices = line_strip_vertices(lines.points[None], lines.colours, lines.taper)
             self._line_vertices[lines] = vertices

@@ -17,6 +17,7 @@ class Quality(NamedTuple):
         ribbon_stride: A ribbon is drawn through one in so many of its points.
         rods: The most copies in a fan whose rods are drawn.
         dots: The most dots in one `DotCloud`.
+        smooths_ribbons: Whether a large picture has twice as many points along each ribbon.
     """
 
     is_fine: bool
@@ -26,6 +27,7 @@ class Quality(NamedTuple):
     ribbon_stride: int
     rods: int
     dots: int
+    smooths_ribbons: bool = False
 
 
 # A window without a graphics card.
@@ -51,7 +53,7 @@ CARD = Quality(
 )
 
 # Pictures and films.
-FULL = CARD._replace(ribbon_points=210_000, rods=1000)
+FULL = CARD._replace(ribbon_points=210_000, rods=1000, smooths_ribbons=True)
 
 
 def window_quality(renderer: str) -> Quality:

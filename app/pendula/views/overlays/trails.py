@@ -73,7 +73,7 @@ def smoothed(path: Array, most_points: int) -> Array:
     for _ in range(_MAX_SUBDIVISIONS):
         if not (4 <= len(path) <= most_points and _has_visible_corners(path[:, :3])):
             break
-        path = _subdivided(path)
+        path = subdivided(path)
     return path
 
 
@@ -91,10 +91,10 @@ def _has_visible_corners(points: Array) -> bool:
         return bool(np.mean(chord_errors > _VISIBLE_CORNER * extent) > _MAX_CORNER_FRACTION)
 
 
-def _subdivided(path: Array) -> Array:
+def subdivided(path: Array) -> Array:
     """Put a new point in each gap of a path, on the cubic through the four points round it.
 
-    `path` is of (points, numbers), oldest first, and every column is interpolated alike.
+    `path` is of (points, ...), oldest first, and every column is interpolated alike.
     """
     finer = np.repeat(path, 2, axis=0)[:-1]
     finer[1::2] = (path[:-1] + path[1:]) / 2
