@@ -242,11 +242,41 @@ def apply():
         user().settle()
 
 
+def films():
+    """Keyframes, their preview, and Record What I Do, on the double pendulum"""
+    user().open("double-pendulum")
+    session = user().session
+    director = user().window.director
+    report("orbiting", rate())
+    director.toggle_recorder()
+    report("orbiting while that is recorded", rate())
+    take = director.recorder.finish()
+    director.recorder = None
+    director.changed.emit()
+    report("moments kept", f"{len(take.moments) / take.length:.0f} a second")
+
+    for count in (1000, 2):
+        keyframes = [{"time": 4 * n, "camera": [90 * n, 10, 1]} for n in range(count)]
+        session.apply(session.experiment.with_keyframes(keyframes))
+        begun = time.perf_counter()
+        director.add_keyframe()
+        report(f"adding to {count} keyframes", f"{1000 * (time.perf_counter() - begun):.0f} ms")
+
+    session.apply(session.experiment.with_keyframes(keyframes))
+    times = []
+    director.previewed.connect(lambda: times.append(time.perf_counter()))
+    director.toggle_preview()
+    user().until(lambda: not director.preview)
+    seconds = times[-1] - times[0]
+    report("the preview of 4 s", f"{seconds:.2f} s, {(len(times) - 1) / seconds:.0f} frames/s")
+    director.delete_all_keyframes()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         start_display(settings)
         os.environ["PENDULA_STATE"] = settings
         app = application()  # which also keeps the display open
-        run_sections(start, scenes, frame, frames, paused, hour, wander, apply)
+        run_sections(start, scenes, frame, frames, paused, hour, wander, apply, films)
         if user.cache_info().currsize:
             user().session.close()

@@ -216,9 +216,11 @@ def test_the_film_of_what_i_did_has_the_chaos_that_i_saw(user, pick):
     dialog = user.dialog()
     dialog.rate.entry.setText("1")
     dialog.pixels.entry.setText("64x36")
+    dialog.caption.entry.setText("By hand")
     dialog.save.click()
     with av.open(str(path)) as film:
-        assert len(list(film.decode())) == round(max(seen))
+        assert len(list(film.decode())) == round(window.director.take.length)
+    assert open_source(path).view.caption == "By hand"
 
 
 def test_a_map_is_recorded_while_it_is_dragged_and_a_full_take_stops(
@@ -237,9 +239,13 @@ def test_a_map_is_recorded_while_it_is_dragged_and_a_full_take_stops(
     moments = user.window.director.take.moments
     on_the_way = [each for each in moments if last.low < each.experiment.map.x.low < first.low]
     with replayed(user) as replay:
-        for moment in (moments[0], on_the_way[0], moments[-1]):
+        ranges = []
+        for moment in (moments[0], on_the_way[-1], moments[-1]):
             replay.seek(moment.time, ignore_progress)
-            assert replay.player.painted.frame.plan.spans[0] == moment.experiment.map.x
+            painted = replay.player.painted
+            assert painted.frame.plan.spans[0] == moment.experiment.map.x
+            ranges.append((painted.colouring.low, painted.colouring.high))
+    assert ranges[0] == ranges[1]
     assert moments[-1].experiment.map.x == last
 
     user.until(lambda: not QApplication.activeModalWidget())

@@ -116,7 +116,8 @@ class Film:
         # Another source keeps a time of its own.
         end = 0.0 if self._open_source else storyboard.latest_clock(last_time)
         blur = self._experiment.film.blur
-        plan = FramePlan(self._frame_count, self._rate, self.size, blur, dissolves, end)
+        is_own = self._open_source is None
+        plan = FramePlan(self._frame_count, self._rate, self.size, blur, dissolves, end, is_own)
 
         drawer = FrameDrawer(plan, open_source, self._open_player, renderer, progress)
         with closing(drawer), renderer.series():

@@ -43,6 +43,7 @@ class FramePlan(NamedTuple):
         blur: How many moments are averaged in each.
         dissolves: Whether the last of them fade into the first moment.
         end: The latest simulated time that they are known to show, in s.
+        is_one_motion: Whether one key can suit their trails. A take may go from scene to scene.
     """
 
     number: int
@@ -51,6 +52,7 @@ class FramePlan(NamedTuple):
     blur: int
     dissolves: bool
     end: float
+    is_one_motion: bool = True
 
     def moments(self, frame: int) -> list[float]:
         """Give the times in the film that a `frame`, counted from 0, averages. They are in s."""
@@ -111,7 +113,7 @@ class FrameDrawer:
         self._plots.prepare(player)
         # A user's controller may keep a state, so it is not run twice for a trail's sake.
         has_trail = experiment.view.trail > 0 and not experiment.controller
-        if isinstance(player, MotionPlayer) and (has_trail or self._plots):
+        if isinstance(player, MotionPlayer) and plan.is_one_motion and (has_trail or self._plots):
             self._rehearse()
         self._photographer = Photographer(experiment, self._plots.bounds, plan.size)
 

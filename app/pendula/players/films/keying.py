@@ -59,7 +59,7 @@ class Keying:
             self._add("y", experiment.map.y, earlier.map.y)
         else:
             self._add("speed", experiment.run.speed, earlier.run.speed)
-        # With no camera in its keyframes, the clean film of a map can fill the frame from above.
+        # With no camera in its keyframes, a map's film can still be turned to the top view.
         has_cameras = any(key.camera or key.pan for key in self._keyframes)
         if experiment.view.show == "motion" or has_cameras or camera != player.camera:
             self._add("camera", _angles_and_zoom(camera), _angles_and_zoom(player.camera))

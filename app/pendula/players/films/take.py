@@ -37,10 +37,17 @@ SAME_PACE = 1e-9  # the relative difference within which two rates of time are o
 
 
 class MapMarks(NamedTuple):
-    """What the pointer has put on a map: a `zoom_box` being drawn, and a pixel's `preview`."""
+    """What the pointer is doing on a map.
 
-    zoom_box: tuple[Array, Array] | None = None
-    preview: PixelPreview | None = None
+    Attributes:
+        zoom_box: The corners of one that is being drawn, if any.
+        preview: The motion of a pixel that was clicked, if any.
+        is_panning: Whether the map is being dragged along.
+    """
+
+    zoom_box: tuple[Array, Array] | None
+    preview: PixelPreview | None
+    is_panning: bool
 
 
 @dataclass(eq=False)
@@ -221,8 +228,8 @@ def _marks_of(player: Player) -> Grip | MapMarks | None:
     if isinstance(player, MotionPlayer):
         grip = player.grip
         return grip if grip.pose or grip.arrow is not None else None
-    if isinstance(player, MapPlayer) and (player.zoom_box or player.preview):
-        return MapMarks(player.zoom_box, copy(player.preview))
+    if isinstance(player, MapPlayer) and (player.zoom_box or player.preview or player.pan.any()):
+        return MapMarks(player.zoom_box, copy(player.preview), bool(player.pan.any()))
     return None
 
 

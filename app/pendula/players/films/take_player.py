@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from pendula.experiment.experiment import Experiment
 from pendula.model.values import Values
 from pendula.players.base import Player
 from pendula.players.films.player import PlayerOpener
@@ -43,12 +44,15 @@ class TakePlayer:
         if moment.experiment is not last.experiment:
             self._experiment = moment.experiment.changed(view=self._view)
         if moment.past is not last.past:
-            self._reopen(moment)
+            self._source.close()
+            self._source = self._open(moment)
         if isinstance(self._source, MotionPlayer):
             self.player = self._replayed(self._source, progress)
             return
-        if not self._source.adopt(self._experiment):
-            self._reopen(moment)
+        experiment = self._map_experiment()
+        if not self._source.adopt(experiment):
+            self._source.close()
+            self._source = self._open_player(experiment)
         self._source.seek(moment.clock, progress)
         self.player = self._source
 
@@ -57,9 +61,19 @@ class TakePlayer:
             return moment.past.player.copy()
         return self._open_player(self._experiment)
 
-    def _reopen(self, moment: Moment) -> None:
-        self._source.close()
-        self._source = self._open(moment)
+    def _map_experiment(self) -> Experiment:
+        """Give the moment's map, with the camera, which decides how many pixels it needs."""
+        camera = self._moment.camera
+        view = {"camera": (camera.azimuth, camera.elevation, camera.zoom), "pan": camera.pan}
+        experiment = self._experiment.changed(view=view)
+        marks = self._moment.marks
+        painted = self._source.painted if isinstance(self._source, MapPlayer) else None
+        is_panning = isinstance(marks, MapMarks) and marks.is_panning
+        if is_panning and painted and not painted.colouring.cyclic:
+            # As in the window, the colours hold until the drag ends. They would flicker otherwise.
+            colouring = painted.colouring
+            return experiment.changed(map={"range": f"{colouring.low}:{colouring.high}"})
+        return experiment
 
     def _replayed(self, motion: MotionPlayer, progress: Progress) -> MotionPlayer:
         """Bring a `motion` to the moment, and give the player that shows it."""
@@ -94,7 +108,8 @@ class TakePlayer:
         """Give the picture of a map's `player`, with what the pointer had put on the map."""
         marks = self._moment.marks
         if isinstance(marks, MapMarks):
-            player.zoom_box, player.preview = marks
+            player.zoom_box = marks.zoom_box
+            player.preview = marks.preview
         picture = player.picture(self._moment.camera)
         player.zoom_box = None
         player.preview = None  # or the player would stop the window's own

@@ -125,6 +125,7 @@ class MotionPlayer(Player):
         """Make a player that can replay all that this one has played, whatever this does next."""
         other = copy.copy(self)
         other._build_view(self.experiment)  # a view's framing follows what it has drawn
+        other._trail_painter = TrailPainter(self.experiment)
         other.playback = self.playback.copy()
         other.ghosts = [ghost.copy() for ghost in self.ghosts]
         other._shadow = self._shadow.copy()

@@ -155,12 +155,13 @@ class FilmDialog(FilmForm):
         assert self._take
         first = self._take.moments[0].experiment
         plain = replace(first, keyframes=(), film=FilmSettings())
-        view = {"caption": self.caption.entry.text(), "slide_plots": False, **self._take_view()}
-        return plain.changed(view=view, film={"time": max(self._take.length, MIN_TAKE)})
+        length = max(self._take.length, MIN_TAKE)
+        return plain.changed(view=self._take_view(), film={"time": length})
 
     def _take_view(self) -> Values:
         """Give the settings of [view] that hold throughout the film of a take."""
-        return {"clean": self.clean.isChecked()}
+        caption = self.caption.entry.text()
+        return {"clean": self.clean.isChecked(), "caption": caption, "slide_plots": False}
 
     def _film_of(self, experiment: Experiment, path: Path) -> Film:
         if not self._take or self.subject.currentData() != TAKE:
