@@ -57,9 +57,12 @@ class TakePlayer:
         self.player = self._source
 
     def _open(self, moment: Moment) -> Player:
-        if moment.past.player:
-            return moment.past.player.copy()
-        return self._open_player(self._experiment)
+        """Start a player of the past of a `moment`, with that moment's [view]."""
+        if moment.past.player is None:
+            return self._open_player(self._experiment)
+        motion = moment.past.player.copy()
+        motion.adopt(replace(motion.experiment, view=self._experiment.view))
+        return motion
 
     def _map_experiment(self) -> Experiment:
         """Give the moment's map, with the camera, which decides how many pixels it needs."""

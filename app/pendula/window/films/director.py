@@ -210,8 +210,9 @@ class Director(QObject):
         if self.selected is None or player is None:
             return
         # A map of values shows the time that it has computed, which may lag.
-        is_lagging = not self.session.clock.is_running and player.activity() is not None
-        is_waiting = self.session.is_loading or is_lagging
+        map_player = self.session.loader.map
+        is_lagging = map_player is not None and not map_player.live.caught_up
+        is_waiting = self.session.is_loading or (is_lagging and not self.session.clock.is_running)
         is_there = math.isclose(
             player.time, self._selected_clock, rel_tol=SAME_CLOCK, abs_tol=player.time_step
         )
