@@ -38,7 +38,7 @@ class FirstHint(QObject):
         self._has_appeared = True
         QSettings().setValue("hinted", True)
         self._viewport.widget.installEventFilter(self)
-        timer = QTimer(self)
+        timer = QTimer(self._viewport.widget)  # so that it cannot outlive the view
         timer.setSingleShot(True)
         timer.timeout.connect(self._end)
         timer.start(SHOWN_MS)
