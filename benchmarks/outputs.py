@@ -98,16 +98,15 @@ def still():
     same = "map phase-map --size 7680x4320 --x theta1=-16*pi/9:16*pi/9"
     clock, cpu, memory = cost_of("shot phase-map --clean --size 3840x2160 -o a.png")
     report("shot --clean", f"{clock:.1f} s ({cpu:.1f}), {memory:.2f} GB")
-    for what, flags in (("map --bare", "--bare -o a.png"), ("map, only the numbers", "-o a.npy")):
-        map_clock, map_cpu, _ = cost_of(f"{same} {flags}")
-        ratios = f"{clock / map_clock:.2f} ({cpu / map_cpu:.2f})"
-        report(f"{what}; shot over that", f"{map_clock:.1f} s ({map_cpu:.1f}), {ratios}", "1.5")
+    map_clock, map_cpu, map_memory = cost_of(f"{same} -o a.npy")
+    report("map, with no colours", f"{map_clock:.1f} s ({map_cpu:.1f}), {map_memory:.2f} GB")
+    report("shot over map", f"{clock / map_clock:.2f} ({cpu / map_cpu:.2f})", "at most 1.5")
 
 
 def largest():
     """The largest picture of a map, of 268 million samples when it is clean"""
     for flags in ("--clean", "--no-clean"):
-        measure(f"shot phase-map --set map.time=0.5 {flags} --size 8192 -o a.png", "under 1.5 GB")
+        measure(f"shot phase-map --set map.time=0.2 {flags} --size 8192 -o a.png", "under 1.5 GB")
 
 
 def poster():

@@ -141,11 +141,12 @@ def test_a_map_past_the_limit_of_a_texture_has_no_seams(monkeypatch, view):
 @pytest.mark.parametrize("size", [(240, 135), (135, 240)])
 @pytest.mark.parametrize("flat", [True, False])
 def test_a_map_is_large_and_its_titles_are_whole(size, flat):
-    picture = shot(of_formula("1", {"flat": flat, "floor": False}), size)
+    experiment = of_formula("1", {"flat": flat, "floor": False}, y="theta2_dot=-2e-4:-1e-4")
+    picture = shot(experiment, size)
     is_sky = (picture == picture[0, 0]).all(axis=-1)
     assert is_sky[[0, -1]].all()
     assert is_sky[:, [0, -1]].all()
-    assert (picture == 255).all(axis=-1).mean() > (0.55 if flat else 0.4)
+    assert (picture == 255).all(axis=-1).mean() > (0.55 if flat else 0.35)
 
 
 @pytest.mark.parametrize("camera_path", ["orbit", "free"])
@@ -176,6 +177,13 @@ def test_cancelling_stops_the_work_and_is_heard_in_the_callers_thread():
         player.seek(2, cancel_once_begun)
     player.close()
     assert heard_in == {threading.current_thread()}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [(1, 1), (900, 1), (3, 500)])
+@pytest.mark.parametrize("view", [{}, {"flat": True}, {"clean": True}])
+def test_the_least_sizes_are_drawn(view, size):
+    assert shot(of_formula("1", view), size).shape[1::-1] == size
 
 
 def test_too_many_samples_are_refused():

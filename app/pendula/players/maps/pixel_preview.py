@@ -90,8 +90,8 @@ class PixelPreview:
         else:
             self.time = min(self.time + seconds, last_time)
 
-    def drawables(self, foot: Array) -> list[Drawable]:
-        """Draw the model with its trails, shrunk to stand at the point `foot` of the map."""
+    def drawables(self, foot: Array, size: float = 1.0) -> list[Drawable]:
+        """Draw the model with its trails, standing at the point `foot`, at a relative `size`."""
         rows = self.rows
         view = self._view
         if not rows or view is None:
@@ -109,7 +109,7 @@ class PixelPreview:
         ground = np.array(floor.centre)
         if framing.carrier is None:  # a body may have fallen through the floor
             ground[2] = min(ground[2], framing.bounds[:, 2].min())
-        scale = MODEL_SIZE / float(np.ptp(framing.bounds, axis=0).max())
+        scale = size * MODEL_SIZE / float(np.ptp(framing.bounds, axis=0).max())
         return miniature_of(drawables, foot - scale * ground, scale)
 
     def in_its_own_scene(self) -> Experiment:

@@ -50,6 +50,7 @@ MARKER_RADIUS = 0.008  # of the square round a previewed pixel
 CLICK_RADIUS = 0.015  # a click so near to that pixel opens its motion
 MIN_BOX_SIDE = 0.005  # a smaller box is a slip, and does not zoom
 
+PREVIEW_SIZES = ((0.7, 1.0), (1.0, 0.35))  # two places up the map, and the model's size at each
 OUTLINE_COLOUR = (*TEAL, 1)
 OUTLINE_WIDTH = 2  # points
 
@@ -378,7 +379,9 @@ class MapPlayer(Player):
             radius = MARKER_RADIUS * self.plane.half_size.min() / self.plane.half_size
             marker = (place - radius, place + radius)
             drawables.append(self.plane.outline(*marker, OUTLINE_COLOUR, OUTLINE_WIDTH))
-            drawables += self.preview.drawables(self.plane.point(place))
+            # The map reaches the top of the frame, so a model at its back has less room to stand.
+            model_size = float(np.interp(place[1], *PREVIEW_SIZES))
+            drawables += self.preview.drawables(self.plane.point(place), model_size)
         return drawables + extras.draw_notices(
             [*self.experiment.notices, *self.advice()], self.theme
         )
@@ -483,8 +486,10 @@ class MapPlayer(Player):
         if place is None:
             self._drop_preview()
             return None
-        if self.preview and np.abs(place - self.preview.place).max() < CLICK_RADIUS:
-            return self.preview.in_its_own_scene()
+        if self.preview:
+            is_near = np.abs(place - self.preview.place).max() < CLICK_RADIUS
+            if is_near or self._pixel_at(place) == self.preview.pixel:
+                return self.preview.in_its_own_scene()
         self._drop_preview()
         if self.live.picture:
             with suppress(InputError):  # the pixel has no start, as hovering over it says

@@ -75,8 +75,8 @@ def _margins_in_pixels(plane: MapPlane, size: tuple[int, int]) -> Array:
 
 def _aligned_layout(experiment: Experiment, own: MapPlane, size: tuple[int, int]) -> MapLayout:
     """Fill all the room inside the margins of the map's `own` plane, to whole pixels."""
-    margins = np.ceil(_margins_in_pixels(own, size))
-    room = np.maximum(size - margins[:2] - margins[2:], 1)
+    margins = np.round(_margins_in_pixels(own, size))
+    room = size - margins[:2] - margins[2:]
     # Axes show how a map is stretched, so with them it keeps the scales that the window gives it.
     own_aspect = true_aspect(experiment) if experiment.view.clean else own.aspect
     widening = float(room[0] / room[1] / own_aspect)

@@ -37,15 +37,16 @@ _OUTLINE_LIFT = 0.004  # above the map, which would else hide part of the line
 _SLANT = 54  # degrees of elevation
 _ORBIT_POINTS = 48  # round the circle that the corners follow
 
-_FLAT_MARGINS = (88, 54, 148, 14)
-_SLANTED_MARGINS = (60, 56, 140, 30)
+# They hold a number such as −1.25e−05, and do not change with it, or a zoom's frames would jump.
+_FLAT_MARGINS = (106, 56, 148, 14)
+_SLANTED_MARGINS = (96, 56, 140, 30)
 _CLEAN_MARGINS = (20, 20, 20, 20)
 _NO_MARGINS = (0, 0, 0, 0)
 
 _TICK_LENGTH = 0.018  # of half the shorter side
 _LABEL_GAP = 3  # points
 _LINE_HEIGHT = 1.2  # of a label, in sizes of its font
-_SLANTED_CLEARANCE = 1.4
+_SLANTED_CLEARANCE = 8  # points
 
 
 class MapPlane:
@@ -97,10 +98,12 @@ class MapPlane:
         plane = copy(self)
         plane.half_size = half_size
         outline = plane._corners()
+        margins = margins or self.framing.margins
         if is_orbited:
             angles = np.linspace(0, math.tau, _ORBIT_POINTS, endpoint=False)
             outline = np.hypot(*half_size) * np.column_stack([np.cos(angles), np.sin(angles)])
-        margins = margins or self.framing.margins
+            left, bottom, right, _ = margins
+            margins = (left, bottom, right, bottom)  # the labels come round to the top
         plane.framing = replace(self.framing, bounds=self._bounds(outline), margins=margins)
         return plane
 
@@ -132,7 +135,7 @@ class MapPlane:
         width, height = size
         _, bottom, _, top = self.framing.margins
         share_of_height = 1 - (bottom + top) * min(size) / PICTURE_POINTS / height
-        distance = FOCAL_LENGTH * self.half_size[1] / max(share_of_height, 1 / height)
+        distance = FOCAL_LENGTH * self.half_size[1] / share_of_height
         return Camera(0, 90, zoom=float(self.framing.fit(width / height).distance / distance))
 
     def point(self, places: ArrayLike, lift: float = 0.0) -> Array:
@@ -244,7 +247,7 @@ class MapPlane:
         is_upright = abs(away[1]) >= abs(away[0])
         title = Label(ruler.title, theme.text, 15, upright=bool(is_upright))
         if self.framing.home.elevation < 90:  # a slanting edge brings other numbers nearer
-            clearance[0] *= _SLANTED_CLEARANCE
+            clearance[0] += _SLANTED_CLEARANCE
         gap = 2 * _LABEL_GAP + float(clearance @ np.abs(away))
         labels.append(replace(_label_beyond(title, middle + tick, away, gap), if_crowded="move"))
         return lines, labels
