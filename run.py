@@ -14,6 +14,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import importlib.util
+import json
 import os
 import shutil
 import subprocess
@@ -63,7 +64,11 @@ TEST_PROGRAMS = {
     "xdotool": "xdotool",
     "git": "git",
     "chromium": "chromium",
+    "nodejs": "node",
+    "npm": "npm",
 }
+VALIDATOR = "gltf-validator"  # Khronos', which the tests of models use
+VALIDATOR_VERSION = "2.0.0-dev.3.10"
 
 
 def say(message: str) -> None:
@@ -194,6 +199,21 @@ def pip_install(extras: list[str]) -> None:
         )
 
 
+def install_validator() -> None:
+    """Have npm install the glTF validator into build/, unless it is there already."""
+    build = ROOT / "build"
+    with suppress(OSError, ValueError):
+        manifest = (build / "node_modules" / VALIDATOR / "package.json").read_text("utf-8")
+        if json.loads(manifest).get("version") == VALIDATOR_VERSION:
+            return
+    build.mkdir(exist_ok=True)
+    npm = shutil.which("npm")
+    options = ["--no-save", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
+    package = f"{VALIDATOR}@{VALIDATOR_VERSION}"
+    if not npm or call(npm, "install", "--prefix", build, *options, package):
+        say(f"npm could not install {package}, so the tests will not validate models.")
+
+
 def check() -> int:
     """Run every static check, and return 1 if any of them fails."""
     # mypy and import-linter cannot follow pyproject.toml's mapping of folders, so they get a copy.
@@ -251,6 +271,7 @@ def main(arguments: list[str]) -> int:
         install_system_packages(testing=command == "test")
     if command == "test":
         install(DEVELOPER_EXTRAS)
+        install_validator()
         return test(arguments[1:])
     if command == "check":
         install(DEVELOPER_EXTRAS)

@@ -28,10 +28,12 @@ VERTICES = 40  # of each solid that are compared
 
 
 def solids_in(drawables):
+    """The matrix and mesh of each part, without the arrows, for which no keys are added."""
     for drawable in drawables:
-        if isinstance(drawable, Solid) and not drawable.is_stand:
+        if isinstance(drawable, Solid) and not drawable.is_stand and not drawable.is_arrow:
             for member in drawable.members:
-                yield drawable.matrix @ member.matrix, member.mesh
+                if not member.is_arrow:
+                    yield drawable.matrix @ member.matrix, member.mesh
             if not drawable.members:
                 yield drawable.matrix, drawable.mesh
 
@@ -72,7 +74,7 @@ def check(source, folder):
     lab.record(paths[1], LENGTH)
     seconds = time.process_time() - begun
     model = Model(paths[1])
-    tracks = [times for (name, _), (times, _) in model.keys.items() if "trail" not in name]
+    tracks = [times for (name, _), (times, _) in model.keys.items() if "arrow" not in name]
     keys = max(tracks, key=len)
     random = np.random.default_rng(0)
     chosen = np.unique(random.integers(len(keys) - 1, size=CHECKS))

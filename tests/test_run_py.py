@@ -152,8 +152,23 @@ def test_arguments_are_handed_on(script, monkeypatch, arguments, expected):
     monkeypatch.chdir(script.ROOT)
     script.install_system_packages = lambda testing: None
     script.install = script.steps.append
+    script.install_validator = Mock()
     script.hand_over = lambda module, words: script.steps.extend([module, *words]) or 3
     assert (script.main(arguments), script.steps) == (3, expected)
+    assert script.install_validator.called == ("pytest" in expected)
+
+
+@pytest.mark.parametrize("installed", [None, "{", '{"version": "1.0"}', '{"version": "WANTED"}'])
+def test_the_validator_is_installed_unless_its_version_is_there(script, monkeypatch, installed):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    if installed:
+        folder = script.ROOT / "build" / "node_modules" / "gltf-validator"
+        folder.mkdir(parents=True)
+        manifest = installed.replace("WANTED", script.VALIDATOR_VERSION)
+        (folder / "package.json").write_text(manifest, "utf-8")
+    script.install_validator()
+    expected = [] if "WANTED" in str(installed) else [["npm", "install"]]
+    assert [step.split()[:2] for step in script.steps] == expected
 
 
 @pytest.mark.parametrize("failing", [None, "ruff", "mypy", "lint-imports"])

@@ -154,6 +154,13 @@ def test_a_curve_bends_with_its_formula(recorded):
     assert z == pytest.approx(0.2 * np.sin(3 * x - 5 * times[:, None]), abs=0.003)
 
 
+def test_a_twisting_coil_needs_few_morphs_and_keys(recorded):
+    model = recorded(pendula.load("wilberforce"), 0.5)
+    times, weights = next(keys for (_, path), keys in model.keys.items() if path == "weights")
+    assert len(times) < 200
+    assert weights.shape[1] <= 6
+
+
 def test_a_shape_that_bends_in_too_many_ways_gives_notice(recorded, monkeypatch):
     monkeypatch.setattr(morphs, "MAX_MORPHS", 1)
     with pytest.warns(PendulaWarning, match="shape of “wave”"):
@@ -164,7 +171,7 @@ def test_a_shape_that_bends_in_too_many_ways_gives_notice(recorded, monkeypatch)
 def test_an_arrow_vanishes_while_it_has_no_length(recorded):
     arrow = {"name": "push", "shape": "arrow", "from": [0, 0, 1], "to": ["abs(t - 0.5)", 0, 1]}
     model = recorded(slider(arrow | {"size": 0.05}))
-    sizes = np.ptp(model.vertices("push", [0.449, 0.451, 0.549, 0.551])[..., 0], axis=1)
+    sizes = np.ptp(model.vertices("push", [0.425, 0.475, 0.525, 0.575])[..., 0], axis=1)
     assert (sizes > 0).tolist() == [True, False, False, True]
 
 
@@ -207,6 +214,33 @@ def test_a_fan_is_balls_that_move(recorded):
     dots = [name for name, parent in model.parents.items() if parent == "fan"]
     x = np.sort([model.places(name, [0.7])[0, 0] for name in dots])
     assert x == pytest.approx(math.sin(0.7) + np.linspace(-0.1, 0.1, 11) * math.cos(0.7), abs=1e-3)
+
+
+# Opening one again
+
+
+def test_a_model_opens_as_its_experiment(recorded, tmp_path):
+    keyframes = [{"time": 0.2, "camera": (10, 20, 2)}]
+    lab = pendula.load("double-pendulum", m2=3)
+    recorded(lab, 0.2, keyframes=keyframes)
+    again = pendula.load(tmp_path / "a.glb")
+    assert (again.values["m2"], again.settings["film"]["time"]) == (3, 0.2)
+    assert (again.keyframes, again.settings["view"]["trail"]) == (keyframes, 2000)
+    lab.save_model(tmp_path / "a.glb", 0.5)
+    assert open_source(tmp_path / "a.glb").snapshot.time == 0.5
+
+
+def test_a_foreign_or_damaged_model_is_refused(stills, tmp_path):
+    foreign = trimesh.creation.box().export(file_type="glb")
+    whole = stills["cart-pole"].read_bytes()
+    for data, words in (
+        (foreign, "no experiment"),
+        (whole[:14], "damaged"),
+        (whole[:99], "damaged"),
+    ):
+        (tmp_path / "a.glb").write_bytes(data)
+        with pytest.raises(pendula.InputError, match=words):
+            pendula.load(tmp_path / "a.glb")
 
 
 # Limits

@@ -9,9 +9,10 @@ Each module makes one kind of output, and `files/` then writes its format. Start
 | `plot_bounds` | The plots of a burst or a film, whose axes hold still |
 | `figures`, `run_figure`, `map_figure` | Figures for a paper: of plots, of a run, and of a map |
 | `sampling/` | A scene in play as pieces that move, for models and pages |
-| `model` | A `.glb` model of one moment |
+| `model` | A `.glb` model, still or animated |
+| `gltf/` | A scene's pieces in glTF's terms, for `model` |
 
 Anything that is to change in the course of a film belongs in `players/films/`. For a new kind
-of output, such as a web page, declare an `OutputKind` in `files/output.py` and add a module here
-that writes inside `writing`. `model.scene_meshes` gives it any moment as named meshes.
+of output, declare an `OutputKind` in `files/output.py` and add a module here
+that writes inside `writing`. `sampling/` gives it the scene as named meshes that move.
 """

@@ -23,6 +23,7 @@ from pendula.players.films.script import shows_map
 from pendula.players.films.storyboard import Storyboard
 from pendula.progress import Progress, progress_bar
 from pendula.render.painter import Picture
+from pendula.threads import one_blas_thread
 from pendula.views.drawing.drawables import Sheet
 from pendula.views.drawing.geometry import Array
 
@@ -76,6 +77,7 @@ class AnimatedModel:
         self._experiment = experiment
         self._path = path
 
+    @one_blas_thread()
     def save(self, progress: Progress) -> None:
         """Play the film and write the file, telling `progress` how far it is. It draws nothing."""
         times = first_times(self._storyboard.length)

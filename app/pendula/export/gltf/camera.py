@@ -55,4 +55,4 @@ class CameraTracker:
         track = track._replace(scales=np.ones_like(track.scales))
         distance = min(self._distances)
         eye_and_view = np.array([(0, 0, 0, 1), (0, distance, 0, 1), (0, distance, distance, 1)])
-        return thinned(track, Reach(eye_and_view, np.zeros((0, 3))), _TOLERANCE * distance)
+        return thinned(track, Reach(eye_and_view), _TOLERANCE * distance)

@@ -26,7 +26,7 @@ TUBE_DURATION = 1 / 20  # s of film
 MAX_TUBES = 3000  # of all the trails together
 
 _TOLERANCE = 3e-4  # of the scene's size, by which a tube's corners may cut the path
-_POINT = Reach(np.array([[0.0, 0.0, 0.0, 1.0]]), np.zeros((0, 3)))
+_POINT = Reach(np.array([[0.0, 0.0, 0.0, 1.0]]))
 
 
 class TrailTracker:

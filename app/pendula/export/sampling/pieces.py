@@ -20,6 +20,8 @@ from pendula.views.text import one_line
 
 MAX_VERTICES = 5_000_000  # in all the pieces' meshes
 
+_WATCHED_VERTICES = 24  # of a mesh that bends, besides the one that each morph moves most
+
 
 @dataclass(frozen=True, eq=False)
 class MovingPiece:
@@ -31,7 +33,7 @@ class MovingPiece:
         track: It has a key at each time that was sampled, until it is thinned.
         morphs: The ways in which its mesh bends. Without them a spring still stretches, but its
             wire does too.
-        shape_error: How far its morphs leave a vertex from its place, in m.
+        shape_error: How far its morphs may leave a vertex from its place, in m.
         terrain: What it was first drawn as, if it is the ground of a landscape.
     """
 
@@ -55,8 +57,13 @@ class MovingPiece:
     @property
     def reach(self) -> Reach:
         """How far its mesh extends and bends."""
-        bends = [np.abs(morph.vertices).max(axis=0) for morph in self.morphs]
-        return Reach(self.solid.mesh.corners, np.reshape(bends, (-1, 3)))
+        corners = self.solid.mesh.corners
+        if not self.morphs:
+            return Reach(corners)
+        bends = np.array([morph.vertices for morph in self.morphs])
+        most_moved = np.linalg.norm(bends, axis=2).argmax(axis=1)
+        spread = np.linspace(0, bends.shape[1] - 1, _WATCHED_VERTICES).astype(int)
+        return Reach(corners, bends[:, np.union1d(most_moved, spread)], 2 * self.shape_error)
 
     def mesh_at(self, key: int) -> Mesh:
         """Give its mesh as it is bent at the `key` of this index, in its own axes."""
@@ -192,12 +199,11 @@ class _Sightings:
         """Make the piece, with one of the `names`, and a key at each of `all_times`."""
         order = np.argsort(self._times)
         times = np.array(self._times)[order]
-        morphs, weights = self._morph_finder.morphs()
+        morphs, weights, error = self._morph_finder.bending()
         matrices = np.frombuffer(bytes(self._matrices)).reshape(-1, 4, 4)
         track = Track.of_matrices(times, matrices[order], weights[self._shapes][order])
         if len(times) < len(all_times):
             track = track.at(all_times)
             track.scales[~np.isin(all_times, times)] = 0
         name = names.claim(self._first.name or "part")
-        error = self._morph_finder.error
         return MovingPiece(name, self._first, track, morphs, error, self._terrain)

@@ -29,7 +29,7 @@ MAX_VIEWS = 20  # A film whose values change more often is slow to play, and has
 # As fractions of the scene's size. Together they keep every vertex within 1e-4 of its place.
 SAMPLING_TOLERANCE = 6e-5
 THINNING_TOLERANCE = 2.5e-5
-SHAPE_TOLERANCE = 1.5e-5
+SHAPE_TOLERANCE = 1e-5
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _UNEVENNESS = 0.3  # of a gap, by which moments may be out of step with each other
@@ -121,7 +121,8 @@ def further_times(times: Array, pieces: Sequence[MovingPiece], tolerance: float)
     parts = np.ones(len(times) - 1)
     for piece in pieces:
         track = piece.track
-        if track.is_still:
+        # An arrow jumps at each of a controller's samples, which would take thousands of keys.
+        if track.is_still or piece.solid.is_arrow:
             continue
         # The error in a smooth motion falls as the square of the gap.
         for_errors = np.sqrt(gap_errors(track, piece.reach) / tolerance)

@@ -117,19 +117,25 @@ class Reach(NamedTuple):
 
     Attributes:
         corners: Those of its box, as rows of x, y, z and 1.
-        bends: How far each morph moves a vertex at a weight of 1, along each axis, of (morphs, 3).
+        bends: How each morph moves a few of its vertices, of (morphs, vertices, 3), if it has any.
+        roughness: How far its shapes may differ only by the errors of its morphs, in m. Such a
+            difference is ignored, since no number of keys would remove it.
     """
 
     corners: Array
-    bends: Array
+    bends: Array | None = None
+    roughness: float = 0.0
 
     def distances(self, first: Track, second: Track) -> Array:
-        """Bound how far any vertex in the `first` track is from itself in the `second`, by key."""
+        """Find how far a vertex in the `first` track may be from itself in the `second`."""
         shifts = (first.matrices() - second.matrices())[:, :3] @ self.corners.T
-        bending = np.abs(first.weights - second.weights) @ self.bends * first.scales
-        return np.asarray(
-            np.linalg.norm(shifts, axis=1).max(axis=1) + np.linalg.norm(bending, axis=1)
-        )
+        distances: Array = np.linalg.norm(shifts, axis=1).max(axis=1)
+        if self.bends is None:
+            return distances
+        bending = np.tensordot(first.weights - second.weights, self.bends, axes=1)
+        bending *= first.scales[:, None]
+        furthest = np.linalg.norm(bending, axis=2).max(axis=1)
+        return np.asarray(distances + np.maximum(furthest - self.roughness, 0))
 
 
 def turns_between(first: Track, second: Track) -> Array:

@@ -35,11 +35,13 @@ class Solid:
         tint: A colour that multiplies the mesh's own.
         opacity: From 0 to 1. Below 1 it is glass.
         name: What an exported model calls it.
-        members: The solids that its mesh was merged from, if any.
+        members: The solids that its mesh was merged from, if any. If it has a name too, they always
+            move as one.
         shadow: Which shadow it casts. Those of "still" solids are kept from frame to frame.
         depth: "front" draws it over all others, and "behind" under any that it coincides with.
         finish: A finish that is added to the mesh's own.
         is_stand: Whether it is hidden when the stand is switched off.
+        is_arrow: Whether it is part of an arrow, and so only stands for a number.
     """
 
     mesh: Mesh
@@ -52,6 +54,7 @@ class Solid:
     depth: Literal["true", "front", "behind"] = "true"
     finish: float = PAINT
     is_stand: bool = False
+    is_arrow: bool = False
 
     @property
     def casts_shadow(self) -> bool:
@@ -262,8 +265,8 @@ def arrow_solids(start: ArrayLike, vector: ArrayLike, radius: float, colour: Col
     shaft = aiming_matrix(start, vector, (radius, radius, shaft_length))
     head = aiming_matrix(neck, vector, (head_radius, head_radius, head_length))
     return [
-        Solid(unit_rod(), shaft, colour, name="arrow", shadow="none"),
-        Solid(unit_cone(), head, colour, name="arrowhead", shadow="none"),
+        Solid(unit_rod(), shaft, colour, name="arrow", shadow="none", is_arrow=True),
+        Solid(unit_cone(), head, colour, name="arrowhead", shadow="none", is_arrow=True),
     ]
 
 

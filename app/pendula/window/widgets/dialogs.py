@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from pendula.files.output import OutputKind, OutputSource, check_output
 
-EXPERIMENT_FILTER = "Experiments (*.toml *.png *.svg *.pdf *.mp4 *.gif *.html)"
+EXPERIMENT_FILTER = "Experiments (*.toml *.png *.svg *.pdf *.mp4 *.gif *.html *.glb)"
 _FORMAT_NAMES = {
     ".png": "Picture",
     ".csv": "Table",
