@@ -128,7 +128,9 @@ def gallery(path: Path, scratch: str) -> None:
 def thumbnails() -> None:
     """Without lettering, which would be too small to read."""
     for entry in catalogue_entries():
-        experiment = open_source(entry.source).changed(map={"size": 192})
+        experiment = open_source(entry.source)
+        width, height = experiment.map.size
+        experiment = experiment.changed(map={"size": (round(192 * width / height), 192)})
         is_map = experiment.view.show == "map"
         with closing(
             player_at(
