@@ -71,6 +71,17 @@ def test_a_model_has_the_bob_in_its_place_with_y_up(cli, tmp_path):
     assert pose[:3, 3] == pytest.approx([1.85 / 2, -1.85 * math.sqrt(0.75), 0], abs=1e-5)
 
 
+def test_a_map_lies_the_right_way_round_on_its_plane(tmp_path):
+    settings = {"x": "x=0:1", "y": "x_dot=0:1", "measure": "value:x + 3*x_dot", "time": 1e-3}
+    settings |= {"size": 16, "palette": ["black", "white"]}
+    slider().set(view={"show": "map"}, map=settings).save_model(tmp_path / "a.glb")
+    sheet = trimesh.load(tmp_path / "a.glb").geometry["map"]
+    texture = sheet.visual.material.baseColorTexture
+    greys = trimesh.visual.uv_to_color(sheet.visual.uv.clip(0.05, 0.95), texture)[:, 0]
+    x, _, minus_y = sheet.vertices.T
+    assert np.corrcoef(greys, x - 3 * minus_y)[0, 1] > 0.99
+
+
 def test_metal_paint_and_glass_are_materials_and_names_stay_text(tmp_path):
     box = {"shape": "box", "size": [0.1, 0.1, 0.1], "position": [0, 0, 1]}
     text = '"}] <b>é'
@@ -158,14 +169,15 @@ def test_a_twisting_coil_needs_few_morphs_and_keys(recorded):
     model = recorded(pendula.load("wilberforce"), 0.5)
     times, weights = next(keys for (_, path), keys in model.keys.items() if path == "weights")
     assert len(times) < 200
-    assert weights.shape[1] <= 6
+    assert weights.shape[1] <= 12
+    assert 0 <= weights.min() < weights.max() <= 1  # Blender clamps any other
 
 
 def test_a_shape_that_bends_in_too_many_ways_gives_notice(recorded, monkeypatch):
     monkeypatch.setattr(morphs, "MAX_MORPHS", 1)
     with pytest.warns(PendulaWarning, match="shape of “wave”"):
         model = recorded(wave("0.2*sin(3*u - 5*t)"))
-    assert len(model.nodes["wave"]["weights"]) == 1
+    assert len(model.nodes["wave"]["weights"]) <= 2  # one for each way
 
 
 def test_an_arrow_vanishes_while_it_has_no_length(recorded):

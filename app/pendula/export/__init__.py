@@ -9,6 +9,7 @@ Each module makes one kind of output, and `files/` then writes its format. Start
 | `plot_bounds` | The plots of a burst or a film, whose axes hold still |
 | `figures`, `run_figure`, `map_figure` | Figures for a paper: of plots, of a run, and of a map |
 | `sampling/` | A scene in play as pieces that move, for models and pages |
+| `pages/` | A web page, of one experiment or of a lecture |
 | `model` | A `.glb` model, still or animated |
 | `gltf/` | A scene's pieces in glTF's terms, for `model` |
 

@@ -19,6 +19,7 @@ MAX_RODS = 16  # of one line. A longer one is a tube that bends.
 TUBE_SIDES = 5
 
 _RADIUS_PER_WIDTH = 0.6  # of a line, since a shaded tube looks thinner than a flat stroke
+_DOT_RADIUS_PER_WIDTH = 1.2  # since a fan has neither its rods nor its ribbons here
 _LINE_TOLERANCE = 1e-4  # of the scene's size
 
 
@@ -103,7 +104,7 @@ class MarkTracker:
         if self._cloud is None:
             return []
         times = np.array(self._dot_times)
-        radius = self._cloud.width / 2 * self._scene_size / PICTURE_POINTS
+        radius = _DOT_RADIUS_PER_WIDTH * self._cloud.width * self._scene_size / PICTURE_POINTS
         paths = np.stack(self._dot_places, axis=1)
         pieces = []
         for path, colour in zip(paths, self._cloud.colours, strict=True):

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from pendula.experiment.experiment import Experiment
 from pendula.export.gltf.meshes import Y_UP, MeshWriter
+from pendula.export.sampling.morphs import Morph
 from pendula.export.sampling.pieces import MovingPiece, UniqueNames
 from pendula.export.sampling.tracks import Track
 from pendula.files.glb import Entry, GlbFile
@@ -53,8 +55,9 @@ class ModelScene:
         solid = piece.solid
         node: Entry = {"name": solid.name or "part"}
         if piece.morphs or not solid.members:
-            node["mesh"] = self._meshes.add_solid(solid, piece.morphs)
-            return self._add_node(node, piece.track)
+            morphs, weights = _one_way(piece.morphs, piece.track.weights)
+            node["mesh"] = self._meshes.add_solid(solid, morphs)
+            return self._add_node(node, piece.track._replace(weights=weights))
         for member in solid.members:
             if not len(member.mesh.faces) or not np.isfinite(member.baked().vertices).all():
                 continue
@@ -104,3 +107,11 @@ class ModelScene:
             animation = {"name": "motion", "samplers": self._samplers, "channels": self._channels}
             file.add("animations", animation)
         file.save(path, experiment)
+
+
+def _one_way(morphs: list[Morph], weights: Array) -> tuple[list[Morph], Array]:
+    """Split each morph in two, so that no weight is negative. Blender would take that as 0."""
+    opposites = [Morph(-morph.vertices, -morph.normals) for morph in morphs]
+    both_ways = np.maximum(np.hstack([weights, -weights]), 0)
+    is_used = both_ways.any(axis=0)
+    return list(compress(morphs + opposites, is_used)), both_ways[:, is_used]
