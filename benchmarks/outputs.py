@@ -121,10 +121,24 @@ def poster():
 
 
 def film():
-    """A film's memory must not grow with its length"""
-    for name in ("a.mp4", "a.gif"):
-        for seconds in (5, 40):
-            measure(f"record double-pendulum --size 640x360 --time {seconds} -o {name}")
+    """A film's memory must not grow with its length: the peak for 100 frames, and for 500"""
+    keyframes = "[[keyframes]]\ntime = 1\n[[keyframes]]\ntime = 20\nvalues = { g = 3, l1 = 1.4 }"
+    region = "--x theta1=2:2.1 --y theta2=2:2.1"
+    with tempfile.TemporaryDirectory() as folder:
+        keyed = Path(folder) / "keyed.toml"
+        keyed.write_text(f'scene = "double-pendulum"\n{keyframes}', "utf-8")
+        films = {
+            "an MP4": "double-pendulum -o a.mp4",
+            "a GIF": "double-pendulum -o a.gif",
+            "with plots": "double-pendulum --plots -o a.mp4",
+            "with keyframed values": f"{keyed} -o a.mp4",
+            "a zoom into a map": f"phase-map --clean --set map.time=0.1 --zoom {region} -o a.mp4",
+        }
+        for what, flags in films.items():
+            command = f"record {flags} --size 320x180 --fps 25 --time"
+            cost_of(f"{command} 0.1")  # which compiles
+            short, long = (1000 * cost_of(f"{command} {time}")[-1] for time in (4, 20))
+            report(what, f"{short:.0f} MB, {long:.0f} MB", "no growth")
 
 
 if __name__ == "__main__":

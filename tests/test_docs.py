@@ -119,6 +119,7 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
     [
         ("commands.md", "swing.csv"),
         ("files.md", "heavy.csv"),
+        ("films.md", "moon.mp4"),
         ("instruments.md", "doubling.png"),
         ("orbits.md", "loop.toml"),
         ("maps.md", "mass.npy"),

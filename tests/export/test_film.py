@@ -115,13 +115,16 @@ def test_a_trail_keeps_its_colours_as_the_motion_quickens(frames):
 def test_a_maps_colours_glide_and_its_precision_holds():
     regions = [{"x": f"theta1=2:{2 + width}", "y": f"theta2=1:{1 + width}"} for width in (1, 1e-7)]
     keyframes = [{"time": 2 * time} | region for time, region in enumerate(regions)]
-    lab = pendula.load("phase-map", map={"time": 0.5, "measure": "value:theta1_dot"})
-    board = Storyboard(lab.set(keyframes=keyframes, view={"clean": True})._experiment)
+    lab = pendula.load("double-pendulum", map={"time": 0.5, "measure": "value:theta1_dot"})
+    board = Storyboard(
+        lab.set(keyframes=keyframes, view={"clean": True, "show": "map"})._experiment
+    )
     steady = SteadyMap(board, (48, 48), ignore_progress)
     settings = [steady.settings_at(time) for time in np.linspace(0, 2, 61)]
     assert {each["precision"] for each in settings} == {"f64"}
     lows = np.array([float(each["range"].split(":")[0]) for each in settings])
     assert np.abs(np.diff(lows, 2)).max() < 0.01 * np.ptp(lows)
+    assert len({each["tolerance"] for each in settings}) == 1
     first = lab.map(size=48, **regions[0]).values
     assert lows[0] == pytest.approx(first.min(), abs=0.05 * np.ptp(first))
 
@@ -133,3 +136,17 @@ def test_a_looping_zoom_goes_in_and_out_again(frames):
     assert difference(whole, shot(lab, None)) < 1
     assert difference(deepest, shot(lab.set(map=region), None)) < 1
     assert difference(going, coming) < 1 < difference(going, whole)
+
+
+def test_a_shaded_map_takes_f64_before_its_grain_would_show():
+    keyframes = [{"time": 3, "x": "theta1=2:2.0005", "y": "theta2=2:2.0005"}]
+    lab = pendula.load("phase-map", map={"time": 0.1}, view={"clean": True}, keyframes=keyframes)
+    for shading, deep in ((0, None), (1, "f64")):
+        board = Storyboard(lab.set(map={"shading": shading})._experiment)
+        steady = SteadyMap(board, (64, 64), ignore_progress)
+        assert [steady.settings_at(time).get("precision") for time in (0.5, 2.1)] == [None, deep]
+
+
+def test_a_clean_map_says_that_it_cannot_be_orbited(frames):
+    with pytest.warns(pendula.PendulaWarning, match="camera does not move"):
+        frames(pendula.load("phase-map", map={"time": 0.1}), time=1, fps=1, orbit=90, clean=True)

@@ -11,6 +11,7 @@ from pendula.errors import InputError
 from pendula.players.base import ignore_progress
 from pendula.players.films.player import FilmPlayer
 from pendula.players.films.storyboard import Storyboard
+from pendula.players.live_plots.curves import live_plot
 from pendula.views.camera import Camera
 
 OWN = Camera(10, 20, 1.5)
@@ -209,3 +210,14 @@ def test_a_controller_may_be_switched_on_the_way():
     assert (after["t"], after["control"]) == (pytest.approx(0.21), 0)
     assert before["control"] != 0
     assert math.isclose(after["x"], before["x"] + 0.02 * before["x_dot"], abs_tol=5e-3)
+
+
+def test_a_chaotic_scene_stands_still_while_its_values_change():
+    board = storyboard({"time": 0.2, "values": {"g": 9}}, scene="double-spherical-pendulum")
+    with closing(FilmPlayer(board)) as film:
+        lowest = []
+        for time in (0, 0.05, 0.1, 0.15):
+            film.seek(time, ignore_progress)
+            lowest.append(film.picture().framing.bounds[:, 2].min())
+        assert np.ptp(lowest) < 1e-9
+        assert not live_plot(film.player, "energy", "t").marks

@@ -68,6 +68,7 @@ class Film:
             raise InputError("that is too short for a single frame.", key="time")
         self.size = self._choose_size(experiment.film.size)
         self.notices += self._storyboard.notices
+        self.notices += _camera_notices(self._storyboard)
         self.notices += SlideContents.of(self._storyboard.experiment, self.size).notices
         self._open_source = open_source
         self._camera_path = camera_path or self._storyboard.camera_path
@@ -149,3 +150,11 @@ class Film:
         """Give the experiment that the file holds, with the camera that a `player` settled on."""
         stored = self._storyboard.experiment.changed(view=player.saved().table("view"))
         return replace(stored, keyframes=self._experiment.keyframes)
+
+
+def _camera_notices(storyboard: Storyboard) -> list[str]:
+    """Say if a `storyboard` moves a camera that its map would ignore."""
+    view = storyboard.experiment.view
+    if view.show == "map" and view.clean and not view.relief and storyboard.camera_path != "fixed":
+        return ["A clean map is seen from above, so the camera does not move. With relief it does."]
+    return []

@@ -15,7 +15,7 @@ from pendula.render.painter import Picture
 from pendula.views.camera import Camera, Framing, Lens
 from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import Array
-from pendula.views.lookahead import look_ahead
+from pendula.views.lookahead import Lookahead, look_ahead
 from pendula.views.overlays.arrows import make_room_for_arrows
 from pendula.views.theme import THEMES, Theme
 from pendula.views.typed.mechanism_view import MechanismView
@@ -242,18 +242,23 @@ def cleaned(picture: Picture) -> Picture:
     return replace(picture, drawables=list(filter(stays, picture.drawables)))
 
 
-def view_of(experiment: Experiment) -> View:
-    """Make the view that draws `experiment`: a typed system's, or a built-in scene's own."""
+def view_of(experiment: Experiment, lookahead: Lookahead | None = None) -> View:
+    """Make the view that draws an experiment: a typed system's, or a built-in scene's own.
+
+    Args:
+        experiment: What to draw.
+        lookahead: The motion to make room for. By default, a quick run of the experiment.
+    """
     spec = experiment.scene.spec
     if spec and shown_bodies(spec):
-        return MechanismView(experiment)
+        return MechanismView(experiment, lookahead)
     if spec:
-        return StateView(experiment)
+        return StateView(experiment, lookahead)
 
     view_type: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
     settings = experiment.view
     values = {**experiment.parameters, **experiment.values}
     view = view_type(values, derive(experiment.system), settings)
     if settings.free_body or settings.velocity_arrows or settings.force_arrows:
-        make_room_for_arrows(view, look_ahead(experiment, view.bodies), settings)
+        make_room_for_arrows(view, lookahead or look_ahead(experiment, view.bodies), settings)
     return view

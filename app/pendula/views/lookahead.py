@@ -1,6 +1,6 @@
 """A quick run ahead of the real one, which shows how much room the motion needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -75,6 +75,16 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
     names = row_of(flow_of(experiment.system))
     only_row = {name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}
     return Lookahead(only_row, escapes=False)
+
+
+def joined(lookaheads: Sequence[Lookahead]) -> Lookahead:
+    """Put some `lookaheads` end to end. If one escapes or has other columns, give the first."""
+    first = lookaheads[0]
+    names = first.all_rows.keys()
+    if any(run.escapes or run.all_rows.keys() != names for run in lookaheads):
+        return first
+    rows = {name: np.concatenate([run.all_rows[name] for run in lookaheads]) for name in names}
+    return Lookahead(rows, escapes=False)
 
 
 def _escapes(paths: Array) -> bool:

@@ -9,7 +9,7 @@
 | `player` | A player that follows a storyboard |
 | `keying` | Making and editing keyframes from what the window shows |
 | `take`, `take_player` | What a user did in the window, and playing that again |
-| `framing`, `steady_map` | What must not shake: a motion's framing, a map's colours and accuracy |
+| `steady_map` | A map's colours and accuracy, which must not jump from frame to frame |
 | `laps` | Finding that a motion loops by itself |
 
 Start with `storyboard.py`. To move something new, give `experiment.keyframes.Keyframe` a field, and

@@ -11,21 +11,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+
 from pendula.experiment.experiment import Experiment
 from pendula.players.base import Player
-from pendula.players.films.framing import SteadyFraming
 from pendula.players.films.storyboard import Storyboard
 from pendula.players.start import offscreen_player, start_player
 from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
 from pendula.render.painter import Picture
 from pendula.views.drawing.drawables import Sprite
+from pendula.views.lookahead import Lookahead, joined, look_ahead
 from pendula.views.text import Label, format_named_value
 
 if TYPE_CHECKING:
     from pendula.players.films.steady_map import SteadyMap
 
 TICKS_PER_SECOND = 60  # of film
+MAX_LOOKAHEADS = 4  # keyframes whose motions are framed
 KEPT_PAST = 1.0  # everyday seconds of changes, which a fan may have yet to follow
 
 PlayerOpener = Callable[[Experiment], Player]
@@ -63,6 +66,8 @@ class FilmPlayer:
         time: The present moment in the film, in s.
     """
 
+    player: Player
+
     def __init__(
         self,
         storyboard: Storyboard,
@@ -76,9 +81,24 @@ class FilmPlayer:
         self._next_step = 0.0  # the time in the film at which the values next change
         self._last_seek = 0.0  # in simulated time
         self.time = 0.0
-        self.player = open_player(self._first_experiment())
+        self._lookahead: Lookahead | None = None
+        self._take_on(open_player(self._first_experiment()))
         self._own_camera = self.player.camera
-        self._framing = SteadyFraming(storyboard)
+
+    def _take_on(self, player: Player) -> None:
+        """Go on with a new `player`. A motion whose values change is framed once for them all."""
+        self.player = player
+        if not (self._value_times and isinstance(player, MotionPlayer)):
+            return
+        # Each set of values would be framed by its own chaotic run, and the picture would shake.
+        if not self._lookahead:
+            times = sorted({0.0, *self._value_times})
+            chosen = np.unique(np.linspace(0, len(times) - 1, MAX_LOOKAHEADS).round().astype(int))
+            keyed = [self._storyboard.experiment_at(times[index]) for index in chosen]
+            runs = [look_ahead(experiment, player.view.bodies) for experiment in keyed]
+            self._lookahead = joined(runs)
+        player.make_room_for(self._lookahead)
+        player.marks_changes = False
 
     def _first_experiment(self) -> Experiment:
         storyboard = self._storyboard
@@ -187,18 +207,16 @@ class FilmPlayer:
         player = self._motion
         present = player.state_to_continue_from(experiment)
         time = 0.0 if present else player.time
-        self.player = start_player(experiment, "auto", present=present, time=time)
+        self._take_on(start_player(experiment, "auto", present=present, time=time))
         player.close()
 
     def _open(self, experiment: Experiment) -> None:
         self.player.close()
-        self.player = self._open_player(experiment)
+        self._take_on(self._open_player(experiment))
 
     def picture(self) -> Picture:
         """Give the present moment, from the film's camera and with any value that `over` moves."""
         picture = self.player.picture(self._storyboard.camera_at(self.time, self._own_camera))
-        if self._value_times and isinstance(self.player, MotionPlayer):
-            return replace(picture, framing=self._framing.at(self.time, picture.framing))
         sweep = self._storyboard.sweep
         experiment = self.player.experiment
         if not sweep or experiment.view.clean:

@@ -2,11 +2,13 @@
 
 Left to itself, each frame would fit the palette to its own values and hold its own trial, so the
 colours would flicker, and the detail would jump where the precision does. Instead, small maps are
-computed beforehand at a few moments. The colours' range glides through theirs, and all frames take
-the best accuracy that any of them needs.
+computed beforehand at a few moments. The colours' range glides through theirs. Another tolerance
+would shift the pattern, so all frames take the best accuracy that any of them needs. With fixed
+steps, f64 only clears a grain, so it is taken from the survey before the first that needs it.
 """
 
 import math
+from bisect import bisect_right
 from contextlib import closing
 from dataclasses import replace
 
@@ -44,9 +46,10 @@ class SteadyMap:
         surveys = [_survey(storyboard, key.time, Extent(*size), progress) for key in moments]
         colourings, accuracies = zip(*surveys, strict=True)
 
-        if any(accuracy.precision == "f64" for accuracy in accuracies):
-            self._settings["precision"] = "f64"
+        self._times = [key.time for key in moments]
+        self._needs_f64 = [accuracy.precision == "f64" for accuracy in accuracies]
         if accuracies[0].tolerance:
+            self._needs_f64 = [any(self._needs_f64)] * len(moments)
             self._settings["tolerance"] = min(accuracy.tolerance for accuracy in accuracies)
         if storyboard.experiment.map.range == "auto" and not colourings[0].cyclic:
             self._is_logarithmic = colourings[0].logarithmic
@@ -60,13 +63,17 @@ class SteadyMap:
 
     def settings_at(self, time: float) -> Values:
         """Give the changes to [map] for the frame at a `time` in the film, in s."""
+        settings = dict(self._settings)
+        passed = bisect_right(self._times, time)
+        if any(self._needs_f64[passed - 1 : passed + 1]):
+            settings["precision"] = "f64"
         if not self._range:
-            return self._settings
+            return settings
         ends = self._range.at(time)
         low, high = (np.exp(ends) if self._is_logarithmic else ends).tolist()
-        if not low < high:  # two ends that move fast may cross
-            return self._settings
-        return self._settings | {"range": f"{low!r}:{high!r}"}
+        if low < high:  # two ends that move fast may cross
+            settings["range"] = f"{low!r}:{high!r}"
+        return settings
 
 
 def needs_survey(storyboard: Storyboard) -> bool:

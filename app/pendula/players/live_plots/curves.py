@@ -248,6 +248,8 @@ def live_plot(
 
 def _change_times(player: MotionPlayer, first_time: float) -> list[float]:
     """List the times at which a value was changed, from a first time up to the present."""
+    if not player.marks_changes:
+        return []
     times = [change.start_time for change in player.playback.changes]
     return [time for time in times if first_time < time <= player.time]
 

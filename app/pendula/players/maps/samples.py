@@ -26,6 +26,7 @@ from pendula.views.maps.smoothing import Colours, smoothed
 
 BAND_SAMPLES = 2**17  # about, so that what is done to a band happens in the processor's cache
 MIN_BAND_ROWS = 16
+MIN_SHADED_SPACING = 50  # of samples, in roundings of f32
 SPARE_ROWS = 1  # above and below a band, since a sample's shading depends on its neighbours
 PIXELS_AT_ONCE = 2**16  # that a `FillingMap` colours again
 
@@ -43,7 +44,21 @@ def plan_until(plan: MapPlan, time: float) -> MapPlan:
 def sample_plan(plan: MapPlan, size: tuple[int, int], factor: int) -> MapPlan:
     """Make a `plan` again for so many pixels, its `size`, of `factor` by `factor` samples each."""
     with within("supersample"):
-        return plan.changed(size=[factor * side for side in size])
+        samples = plan.changed(size=[factor * side for side in size])
+    if plan.wanted_precision == "auto" and _would_be_grainy(samples):
+        return samples.changed(precision="f64")
+    return samples
+
+
+def _would_be_grainy(samples: MapPlan) -> bool:
+    """Say whether f32's rounding would show in the slope between `samples`, if that is shaded."""
+    if not samples.experiment.map.shading:
+        return False
+    for places in (samples.x, samples.y):
+        rounding = np.finfo(np.float32).eps * np.abs(places).max()
+        if len(places) > 1 and places[1] - places[0] < MIN_SHADED_SPACING * rounding:
+            return True
+    return False
 
 
 def smooth_pixels(

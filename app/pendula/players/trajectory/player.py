@@ -26,6 +26,7 @@ from pendula.simulation.playback import Playback
 from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
 from pendula.views.camera import Framing
 from pendula.views.drawing.drawables import Drawable, arrow_solids
+from pendula.views.lookahead import Lookahead
 from pendula.views.overlays import extras
 from pendula.views.overlays.trails import ColourKey
 from pendula.views.theme import CORAL, WHITE
@@ -76,6 +77,7 @@ class MotionPlayer(Player):
         overlay: The recording, if there is one and it can be shown.
         horizon: The time after which the run cannot be trusted, once it has been passed, in s.
         replayed_grip: Is drawn in place of the pointer's own, as in a film of what a user did.
+        marks_changes: Whether its plots mark the times at which a value was changed.
         least_potential: Gives the lowest potential energy in the first swings, in J. That is found
             only when it is first asked for.
     """
@@ -88,6 +90,8 @@ class MotionPlayer(Player):
     ) -> None:
         self.experiment = experiment
         self._trail_painter = TrailPainter(experiment)
+        self._lookahead: Lookahead | None = None
+        self.marks_changes = True
         self._build_view(experiment)
         self.view.check_mount(experiment.view.ride)
 
@@ -117,7 +121,7 @@ class MotionPlayer(Player):
 
     def _build_view(self, experiment: Experiment) -> None:
         """Make the view, and all else that depends on the values."""
-        self.view = view_of(experiment)
+        self.view = view_of(experiment, self._lookahead)
         self.least_potential = cache(partial(least_potential, experiment))
         self._explainer = Explainer(experiment, self.view)
 
@@ -135,6 +139,11 @@ class MotionPlayer(Player):
         other.end_drag()
         other.hover(None)
         return other
+
+    def make_room_for(self, lookahead: Lookahead) -> None:
+        """Frame one `lookahead` from now on, whatever the values become."""
+        self._lookahead = lookahead
+        self._build_view(self.experiment)
 
     def _other_runs(self) -> list[Ghost]:
         return [*self.ghosts, self._shadow]

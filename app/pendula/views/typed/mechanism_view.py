@@ -37,7 +37,7 @@ class MechanismView(TypedView):
         """Run ahead, size and make the parts, and then frame them."""
         self.has_masses = bool(self.spec.bodies)
         self.is_bulky = self.poses.has_shapes
-        self.lookahead = look_ahead(self.experiment, self.bodies)
+        self.lookahead = self._given_lookahead or look_ahead(self.experiment, self.bodies)
         departure = find_departure(self.poses, self.lookahead, self.theme)
         size = mechanism_size(self.poses, self.lookahead, departure, self.theme)
 

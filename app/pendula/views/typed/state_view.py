@@ -39,7 +39,7 @@ class StateView(TypedView):
             names = enumerate(self._axis_names)
             self._wrapping_axes = [axis for axis, name in names if name in self.spec.angles]
         self._axis_scales: Array = np.ones(3)
-        self.lookahead = look_ahead(self.experiment, self.bodies)
+        self.lookahead = self._given_lookahead or look_ahead(self.experiment, self.bodies)
         if not self.spec.scenery:  # which would be stretched out of shape
             self._axis_scales = self._scales_for_even_axes()
             self.world = placement_matrix(scale=self._axis_scales)

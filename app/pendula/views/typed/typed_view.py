@@ -27,14 +27,15 @@ class TypedView(View):
         experiment: The experiment.
         poses: Its system's pieces.
         spec: Its system, as it was written.
-        lookahead: A quick run of it.
+        lookahead: A quick run of it, unless another was given to be framed.
         rig: The parts that are drawn.
     """
 
     lookahead: Lookahead
     rig: Rig
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, lookahead: Lookahead | None = None) -> None:
+        self._given_lookahead = lookahead
         self.experiment = experiment
         self.poses = PiecePoses(experiment)
         self.spec = self.poses.spec
