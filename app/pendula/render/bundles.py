@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pendula.render.programs import line_strip_vertices
 from pendula.render.quality import Quality
@@ -36,7 +37,7 @@ def bundle_vertices(bundle: Bundle, quality: Quality, is_large: bool) -> Any:
 
     taper = np.broadcast_to(bundle.taper, len(bundle.points))[point_indices]
     strengths, widths = bundle_strengths(bundle, len(lines), taper)
-    colours = np.empty((*lines.shape[:2], 4), np.float32)
+    colours: NDArray[Any] = np.empty((*lines.shape[:2], 4), np.float32)
     colours[..., :3] = bundle.colours[::stride, None]
     colours[..., 3] = strengths
     if bundle.is_light and not bundle.is_rods:
