@@ -38,27 +38,33 @@ def solids_in(drawables):
                 yield drawable.matrix, drawable.mesh
 
 
-def pose_error(source, model, times):
-    """The furthest that a vertex is from where a run of its own puts it, over the scene's size."""
+def pose_errors(source, model, times):
+    """The furthest that a vertex is from where a run of its own puts it, over the scene's size.
+
+    It gives two: for the rigid parts, and for those that bend.
+    """
     experiment = paced(open_source(source))
     view = view_of(experiment)
     size = view.framing.size
     rows = Run(experiment).sample(experiment.run.speed * times)
     by_count = {}
+    bends = {}
     for name in model.mesh_names:
         if model.parents.get(name) not in ("trails", "lines"):
             vertices = model.vertices(name, times)
             count = vertices.shape[1]
             by_count.setdefault(count, []).append(vertices[:, :: 1 + count // VERTICES])
+            bends.setdefault(count, []).append("weights" in model.nodes[name])
     by_count = {count: np.stack(meshes, axis=1) for count, meshes in by_count.items()}
-    worst = 0
+    worst = np.zeros(2)
     for index in range(len(times)):
         row = {name: float(column[index]) for name, column in rows.items()}
         for matrix, mesh in solids_in(view.drawables(row)):
             count = len(mesh.vertices)
             true = mesh.vertices[:: 1 + count // VERTICES] @ matrix[:3, :3].T + matrix[:3, 3]
             misses = np.linalg.norm(by_count[count][index] - true, axis=2).max(axis=1)
-            worst = max(worst, misses.min())
+            kind = int(bends[count][misses.argmin()])
+            worst[kind] = max(worst[kind], misses.min())
     return worst / size
 
 
@@ -78,22 +84,24 @@ def check(source, folder):
     keys = max(tracks, key=len)
     random = np.random.default_rng(0)
     chosen = np.unique(random.integers(len(keys) - 1, size=CHECKS))
-    at_keys = pose_error(source, model, keys[chosen])
+    at_keys, bent_at_keys = pose_errors(source, model, keys[chosen])
     # Keys crowd round an impact, so half of the moments are drawn from the gaps.
     in_gaps = (keys[chosen] + keys[chosen + 1]) / 2
     in_gaps = in_gaps[np.diff(keys)[chosen] > 5e-5]  # a narrower one holds a jump
-    between = pose_error(source, model, np.union1d(in_gaps, random.uniform(0, LENGTH, CHECKS)))
+    moments = np.union1d(in_gaps, random.uniform(0, LENGTH, CHECKS))
+    between, bent_between = pose_errors(source, model, moments)
+    bent = max(bent_at_keys, bent_between)
     found = [issue for issues in complaints(*paths) for issue in issues]
     print(
-        f"  {source:<28} {len(found):>10} {at_keys:>9.1e} {between:>9.1e} {len(keys):>6} "
-        f"{paths[1].stat().st_size / 1e6:>6.2f} {seconds:>6.1f}",
+        f"  {source:<28} {len(found):>10} {at_keys:>9.1e} {between:>9.1e} {bent:>9.1e} "
+        f"{len(keys):>6} {paths[1].stat().st_size / 1e6:>6.2f} {seconds:>6.1f}",
         *{issue["code"] for issue in found},
         flush=True,
     )
 
 
 def check_all(sources):
-    print(f"  {'':<28} complaints   at keys   between   keys     MB  CPU s")
+    print(f"  {'':<28} complaints   at keys   between   bending   keys     MB  CPU s")
     with tempfile.TemporaryDirectory() as folder:
         for source in sources:
             check(source, Path(folder))

@@ -74,6 +74,7 @@ COMMANDS = {
     "map": "'{case.source}' --size 32 --time 5 -o map.png",
     "shot": "'{case.source}' --time 1 --size 640x360 -o shot.png",
     "record": "'{case.source}' --time 0.5 --size 640x360 -o film.mp4",
+    "record-model": "'{case.source}' --time 0.5 -o model.glb",
     "record-page": "'{case.source}' --time 5 -o page.html",
 }
 

@@ -123,6 +123,7 @@ def test_the_python_page_runs_and_names_all_that_is_public(follow):
         ("instruments.md", "doubling.png"),
         ("orbits.md", "loop.toml"),
         ("maps.md", "mass.npy"),
+        ("models.md", "bounce.glb"),
         ("pages.md", "chaos.csv"),
         ("runs.md", "flip.csv"),
         ("scenes.md", "cone.csv"),

@@ -157,6 +157,8 @@ def gap_errors(track: Track, reach: Reach) -> Array:
     inner = track.keys(slice(1, -1))
     without_each = track.keys(slice(None, -2)).towards(track.keys(slice(2, None)), inner.times)
     kinks = reach.distances(inner, without_each) * (1 / gaps[:-1] + 1 / gaps[1:])
+    # Two like jumps in a row leave no kink at the key between them, which then proves nothing.
+    kinks[1:-1] = np.maximum(kinks[1:-1], np.minimum(kinks[:-2], kinks[2:]))
     at_starts = kinks[:-1]
     at_ends = kinks[1:]
     inner_rates = at_starts * at_ends / (at_starts + at_ends + 1e-300)
