@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pendula
 from pendula.experiment.pacing import paced
+from pendula.players.base import ignore_progress
+from pendula.players.start import player_at
+from pendula.render.offscreen import offscreen_renderer
 from support.browser import PHONE, Reader, changed_pixels, chromium, shift_between, worst_shift
 from support.paths import ROOT
 
@@ -48,12 +52,16 @@ def cost():
 
 
 def map_shift(browser, path, lab):
-    """A map has no bodies, so its quarters are compared. Upright, a page frames it more closely."""
+    """Compare a map's quarters with the window's view of it, since `shot` widens its region.
+
+    The phone is on its side, because an upright page puts the key elsewhere.
+    """
     reader = Reader(browser, path, PHONE[::-1])
     reader.settle()
     view = reader.view()
     reader.close()
-    shot = lab.shot(size=view.size)
+    with closing(player_at(lab._experiment, None)) as player:
+        shot = offscreen_renderer().photograph(player.picture(), view.size, False, ignore_progress)
     middle = np.array(view.size) / 2
     quarters = middle + view.height / 6 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
     return max(shift_between(shot, view, centre, 30) for centre in quarters)

@@ -45,7 +45,10 @@ class Lens {
     // By the shorter way round.
     const turns = Math.round((controls.azimuthAngle / RADIANS_PER_DEGREE - azimuth) / 360);
     controls.rotateTo((azimuth + 360 * turns) * RADIANS_PER_DEGREE, polarAngle, glides);
-    controls.dollyTo(Math.exp(-logZoom), glides);
+    const distance = Math.exp(-logZoom);
+    const [leastZoom, mostZoom] = this.optics.zooms;
+    this.viewer.limitDistance(Math.min(distance, 1 / mostZoom), Math.max(distance, 1 / leastZoom));
+    controls.dollyTo(distance, glides);
     controls.moveTo(x, z, -y, glides);
   }
 

@@ -130,19 +130,25 @@ function addTrail(stage, item) {
   };
 }
 
-/** Add a ribbon behind each of many moving points, through where it was at earlier samples. */
+/** Add a ribbon behind each of many moving points, through where it has lately been. */
 function addRibbons(stage, item) {
   const heads = new Track(item.heads, stage.unpack);
+  const earlier = new Track(item.earlier, stage.unpack); // from before the first sample
   const colours = stage.unpack(item.colours);
   const count = colours.length / 3;
   const length = item.opacities.length;
   const pen = new Pen(stage, item, count * length);
   const past = new Float32Array(3 * count * length);
   return (sample) => {
+    const [now] = stage.clock.at(sample);
+    let then = sample;
     past.fill(NaN);
-    for (let point = 0; point < length; point++) {
-      const age = (length - 1 - point) * item.spacing;
-      past.set(heads.at(sample - age) ?? [], 3 * count * point);
+    for (let age = 0; age < length; age++) {
+      const time = now - age * item.interval;
+      if (age > 0 && time >= 0) then = lastSampleAt(stage.clock.values, time, then);
+      const earlierSample = earlier.samples.at(-1) + time / item.interval;
+      const row = age > 0 && time < 0 ? earlier.at(earlierSample) : heads.at(then);
+      past.set(row ?? [], 3 * count * (length - 1 - age));
     }
     pen.clear();
     for (let line = 0; line < count; line++) {
@@ -154,6 +160,15 @@ function addRibbons(stage, item) {
     }
     pen.show();
   };
+}
+
+/** Find where the `clocks` of the samples last rose through a time, up to the sample `latest`. */
+function lastSampleAt(clocks, time, latest) {
+  for (let sample = Math.min(Math.floor(latest), clocks.length - 2); sample >= 0; sample--) {
+    const fraction = (time - clocks[sample]) / (clocks[sample + 1] - clocks[sample]);
+    if (clocks[sample] <= time && time < clocks[sample + 1]) return sample + fraction;
+  }
+  return -1;
 }
 
 function addDots(stage, item) {

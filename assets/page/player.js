@@ -5,6 +5,8 @@ const dataIn = (script) => JSON.parse(script.textContent);
 
 const RATES = [1, 0.5, 0.25, 2]; // that the button steps through
 const LONGEST_STEP = 0.25; // s. After a longer wait, as in a hidden tab, it goes on where it was.
+const MAX_PIXEL_RATIO = 2; // a finer one costs a phone more than it shows
+const CAMERA_KEYS = /^(Arrow|Key[WASDQE]$)/; // with which the viewer moves it
 const PATIENCE = 15000; // ms, before the page says that the browser may be unable to draw it
 
 class Player {
@@ -20,20 +22,19 @@ class Player {
 
   setUpViewer() {
     const { scene, controls } = this.viewer;
-    const [leastZoom, mostZoom] = this.optics.zooms;
     Object.assign(controls, { azimuthRotateSpeed: 0.7, polarRotateSpeed: 0.7, dollySpeed: 0.8 });
     Object.assign(controls, { dollyToCursor: true, draggingSmoothTime: 0.06, smoothTime: 0.2 });
-    controls.minDistance = 1 / mostZoom;
-    controls.addEventListener("control", () => {
-      controls.maxDistance = 1 / leastZoom;
-      this.setFree(true);
-    });
+    controls.addEventListener("control", () => this.setFree(true));
     scene.onBeforeRender = (renderer) => {
       if (!this.stage) return;
       this.stage.prepare(this.sample, renderer);
       document.body.classList.add("drawn");
     };
-    new ResizeObserver(() => this.refresh()).observe(this.viewer.canvas);
+    const resizes = new ResizeObserver(() => {
+      this.viewer.setPixelRatio(Math.min(devicePixelRatio, MAX_PIXEL_RATIO));
+      this.refresh();
+    });
+    resizes.observe(this.viewer.canvas);
   }
 
   listen() {
@@ -55,7 +56,7 @@ class Player {
     };
     addEventListener("keydown", (event) => {
       if (element("about").open) return;
-      if (event.key.startsWith("Arrow") && event.target !== element("timeline")) this.setFree(true);
+      if (CAMERA_KEYS.test(event.code) && event.target !== element("timeline")) this.setFree(true);
       const pressesButton = event.key === " " && event.target.matches("button:focus-visible");
       if (pressesButton || !Object.hasOwn(actions, event.key)) return;
       event.preventDefault();
@@ -74,8 +75,8 @@ class Player {
   step(direction) {
     const index = this.index + direction;
     if (!this.slideScripts[index]) return;
-    history.replaceState(null, "", `#${index + 1}`);
     this.show(index);
+    history.replaceState(null, "", `#${index + 1}`);
   }
 
   async show(index) {

@@ -20,6 +20,13 @@ async function openViewer() {
     controls: client.cameraControl,
     canvas: client.canvas,
     requestFrame: () => client.requestRender(),
+    limitDistance(least, most) {
+      client.cameraControl.minDistance = least;
+      client.configuredMaxOrbitDistance = most; // which viser gives its controls in every frame
+      client.cameraControl.maxDistance = most;
+    },
+    // Without this, viser blurs the view on a slow machine, even once it is paused.
+    setPixelRatio: (ratio) => window.__viserTestpoints.devSettings.set({ fixedDpr: ratio }),
     three: threeClasses(client, light),
   };
 }

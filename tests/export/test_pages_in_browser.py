@@ -16,6 +16,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"
 LENGTH = 2  # s
 BETWEEN_SAMPLES = 1.5 + 1 / 120  # s
 HOSTILE = "</script><img src=//a.invalid onerror=alert(1)> **b** $title &lt; <!--"
+FAN = {"fan": 30, "offset": 1, "trail": 0}
+CHANGING_SPEED = [{"time": 0, "clock": 0.6}, {"time": 1, "clock": 1.4}, {"time": 2, "clock": 1.5}]
 MOVING_CAMERA = [
     {"time": 0, "camera": [0, 10, 1]},
     {"time": LENGTH, "camera": [80, 30, 0.8], "pan": [0.1, 0, 0.1]},
@@ -30,7 +32,7 @@ def slides():
         "followed": pendula.load("rolling-disc", view={"ride": "1"}),
         "terrain": pendula.load("landscape"),
         "keyframes": pendula.load("double-pendulum", keyframes=MOVING_CAMERA),
-        "fan": pendula.load("double-pendulum", view={"fan": 30, "offset": 1, "trail": 0}),
+        "fan": pendula.load("double-pendulum", view=FAN, keyframes=CHANGING_SPEED),
         "map": pendula.load("phase-map", map={"size": 24, "time": 2}, view={"clean": True}),
         "words": pendula.load("double-pendulum", view={"caption": HOSTILE, "angles": True}),
     }
@@ -126,10 +128,11 @@ def test_two_fingers_zoom(reader, show):
     assert 0 < bob_area(reader.view()) < 0.8 * bob_area(before)
 
 
-def test_a_fan_is_drawn_as_in_a_shot(show, labs):
-    view = show("fan", 1.5)
-    shot = labs["fan"].shot(1.5, view.size, clean=True)
-    without = labs["fan"].set(view={"fan": 0}).shot(1.5, view.size, clean=True)
+@pytest.mark.parametrize(("time", "clock"), [(0, 0.6), (2, 1.5)])
+def test_a_fan_is_drawn_as_in_a_shot_whatever_the_speed(show, labs, time, clock):
+    view = show("fan", time)
+    shot = labs["fan"].shot(clock, view.size, clean=True)
+    without = labs["fan"].set(view={"fan": 0}).shot(clock, view.size, clean=True)
     fan = np.abs(np.asarray(shot, int) - np.asarray(without, int)).max(axis=-1) > 60
     in_page = np.abs(np.asarray(view, int) - np.asarray(without, int)).max(axis=-1) > 30
     assert fan.sum() > 500
@@ -171,4 +174,5 @@ def test_the_client_has_the_parts_that_viser_private_reaches_for(reader):
     """If this fails after an upgrade of viser, start with assets/page/viser_private.js."""
     parts = reader.page.evaluate("Object.keys(window.__viserMutable)")
     used = {"scene", "camera", "cameraControl", "canvas", "requestRender", "backgroundMaterial"}
-    assert used <= set(parts)
+    assert {*used, "configuredMaxOrbitDistance"} <= set(parts)
+    assert reader.page.evaluate("window.__viserTestpoints.devSettings.get().fixedDpr") == 1

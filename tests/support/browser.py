@@ -121,17 +121,27 @@ class Reader:
         return Image.open(io.BytesIO(self.page.screenshot())).convert("RGB")
 
 
+def patch_of(image: Image.Image, centre, reach: int) -> np.ndarray:
+    """Cut a square out of a picture. A little blur hides how each renderer smooths its edges."""
+    x, y = np.round(centre).astype(int)
+    patch = np.asarray(image.crop((x - reach, y - reach, x + reach, y + reach)), float)
+    return ndimage.gaussian_filter(patch, (0.8, 0.8, 0))
+
+
+def shows_any_shift(patch: np.ndarray) -> bool:
+    """Say whether a patch has edges both ways. The middle of a rod could slide along it unseen."""
+    slopes = np.reshape(np.gradient(patch, axis=(0, 1)), (2, -1))
+    weakest, strongest = np.linalg.eigvalsh(slopes @ slopes.T)
+    return weakest > 0.1 * strongest
+
+
 def shift_between(first: Image.Image, second: Image.Image, centre, radius: float) -> float:
     """Measure how many pixels apart two pictures have whatever is within a radius of a centre."""
     reach = round(min(radius, 40)) + 5
-    x, y = np.round(centre).astype(int)
+    while reach < 150 and not shows_any_shift(patch_of(first, centre, reach)):
+        reach = round(1.4 * reach)
     margin = 6
-    box = (x - reach - margin, y - reach - margin, x + reach + margin, y + reach + margin)
-    # A little blur hides how each renderer smooths its edges.
-    fixed, moving = (
-        ndimage.gaussian_filter(np.asarray(image.crop(box), float), (0.8, 0.8, 0))
-        for image in (first, second)
-    )
+    fixed, moving = (patch_of(image, centre, reach + margin) for image in (first, second))
     inside = np.s_[margin:-margin, margin:-margin]
 
     def mismatch(shift):

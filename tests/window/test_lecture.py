@@ -11,6 +11,7 @@ from pendula.experiment.experiment import Experiment
 from pendula.files import sources as folder_module
 from pendula.files.pictures import save_picture
 from pendula.files.sources import read_folder
+from support.paths import ROOT
 
 FIRST = 'title = "Two arms"\nscene = "double-pendulum"\n'
 SECOND = """scene = "double-pendulum"
@@ -186,3 +187,14 @@ def test_a_lecture_is_stepped_from_one_key_and_each_slide_is_as_it_was_saved(
     assert set(shown(window)) == {"footer"}
     assert session.clock.playing
     assert not window.notice.isVisible()
+
+
+def test_a_lectures_page_opens_as_its_lecture(user):
+    window = user.window
+    window.documents.open(ROOT / "tests" / "data" / "pages" / "lecture.html")
+    user.until(lambda: user.session.experiment.values["m2"] == 2)
+    assert window.status.place.text() == "1 / 2"
+    user.press("Next")
+    user.until(lambda: user.session.experiment.values["m2"] == 3)
+    assert window.lecture.is_on_show
+    assert user.session.document.file is None  # so Save asks for a name, and spares the page

@@ -38,6 +38,7 @@ class Lines:
         self.fan_stride = 1
         self._sample_count = sample_count
         self._packer = packer
+        self._fan_step = FAN_COARSENESS * packer.length_step
         self._strokes: Sightings[Stroke] = Sightings()
         self._rods: Sightings[Bundle] = Sightings()
         self._ribbons: Sightings[Bundle] = Sightings()
@@ -65,7 +66,8 @@ class Lines:
         moving = bundle.points if bundle.is_rods else bundle.points[-1:]
         stride = self._stride(len(bundle.colours), len(moving))
         lines = np.stack([points[::stride] for points in moving], axis=1)
-        kept = replace(bundle, points=list(lines.swapaxes(0, 1)), colours=bundle.colours[::stride])
+        all_points = [points[::stride] for points in bundle.points]
+        kept = replace(bundle, points=all_points, colours=bundle.colours[::stride])
         if bundle.is_rods:
             self._rods.add(sample, kept, lines.shape, lines)
             return
@@ -85,12 +87,12 @@ class Lines:
         affordable = MAX_FAN_POINTS / (self._sample_count * points_in_each)
         return max(1, math.ceil(line_count / min(affordable, MAX_FAN_LINES)))
 
-    def items(self, ribbon_spacing: float) -> list[Item]:
-        """Make the items. A ribbon's points are `ribbon_spacing` samples apart."""
+    def items(self, ribbon_interval: float) -> list[Item]:
+        """Make the items. A ribbon's points are `ribbon_interval` apart, in simulated seconds."""
         return [
             *map(self._stroke_item, self._strokes),
             *map(self._rods_item, self._rods),
-            *(self._ribbons_item(ribbons, ribbon_spacing) for ribbons in self._ribbons),
+            *(self._ribbons_item(ribbons, ribbon_interval) for ribbons in self._ribbons),
             *map(self._dots_item, self._dots),
         ]
 
@@ -117,23 +119,25 @@ class Lines:
         with_opacity = np.column_stack([colours, np.tile(opacities, line_count)])
         return _bundle_style(rods) | {
             "kind": "stroke",
-            "points": self._fan_track(sighted),
+            "points": sighted.track(self._packer, self._fan_step),
             "colours": self._packer.array(with_opacity, COLOUR_STEP),
             "tapers": self._packer.array(np.tile(tapers, line_count), COLOUR_STEP),
             "length": length,
         }
 
-    def _ribbons_item(self, sighted: Sighted[Bundle], spacing: float) -> Item:
+    def _ribbons_item(self, sighted: Sighted[Bundle], interval: float) -> Item:
         ribbons = sighted.first
+        earlier = np.reshape(ribbons.points, (len(ribbons.points), -1))  # at the first sample
         taper = np.atleast_1d(self._ribbon_taper)
         opacities, tapers = _opacities_and_tapers(ribbons, taper)
         return _bundle_style(ribbons) | {
             "kind": "ribbons",
-            "heads": self._fan_track(sighted),
+            "heads": sighted.track(self._packer, self._fan_step),
             "colours": self._packer.array(ribbons.colours, COLOUR_STEP),
             "opacities": opacities.round(3).tolist(),
             "tapers": tapers.round(3).tolist(),
-            "spacing": spacing,
+            "interval": interval,
+            "earlier": self._packer.track(range(len(earlier)), earlier, self._fan_step),
         }
 
     def _dots_item(self, sighted: Sighted[DotCloud]) -> Item:
@@ -142,12 +146,9 @@ class Lines:
             "kind": "dots",
             "layer": layer_of(dots).name,
             "width": dots.width,
-            "points": self._fan_track(sighted),
+            "points": sighted.track(self._packer, self._fan_step),
             "colours": self._packer.array(dots.colours, COLOUR_STEP),
         }
-
-    def _fan_track(self, sighted: Sighted[Bundle] | Sighted[DotCloud]) -> Item:
-        return sighted.track(self._packer, FAN_COARSENESS * self._packer.length_step)
 
 
 def line_style(width: float, glows: bool = False) -> Item:

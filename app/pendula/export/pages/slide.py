@@ -109,8 +109,7 @@ class Slide:
             )
         # The tempo is the simulated seconds that stand for one second on the screen.
         ribbon_interval = FAN_SAMPLE_INTERVAL * self.experiment.tempo
-        ribbon_spacing = ribbon_interval * (len(clocks) - 1) / (clock_span or ribbon_interval)
-        items = [*trail_items, *sampler.items(ribbon_spacing)]
+        items = [*trail_items, *sampler.items(ribbon_interval)]
         return self._entries(film.player, clocks, sampler.packer) | sampler.finish(items)
 
     def _sample_map(self, progress: Progress) -> Item:
@@ -142,7 +141,7 @@ class Slide:
         sheet = sampler.surfaces.sheet_item(_sheet_in(finished), _sheet_in(unfilled), arrivals)
         clocks = np.linspace(0 if fills_in else end, end, len(cameras))
         entries = self._entries(player, clocks, sampler.packer)
-        return entries | sampler.finish([sheet, *sampler.items(ribbon_spacing=0)])
+        return entries | sampler.finish([sheet, *sampler.items(ribbon_interval=0)])
 
     def _small_map(self) -> Experiment:
         """Give the map's experiment, made smaller with a notice if a phone could not hold it."""
@@ -221,10 +220,10 @@ class _Sampler:
         for sample in range(self._sample_count):
             self._lettering.add(sample, sprites)
 
-    def items(self, ribbon_spacing: float) -> list[Item]:
+    def items(self, ribbon_interval: float) -> list[Item]:
         return [
             *self.surfaces.items(self._theme),
-            *self.lines.items(ribbon_spacing),
+            *self.lines.items(ribbon_interval),
             *self._lettering.items(),
         ]
 
