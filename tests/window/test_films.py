@@ -106,6 +106,21 @@ def test_keyframes_are_in_the_text_and_the_file_and_are_not_dropped_unasked(user
     assert stored.film.blur > 1
 
 
+def test_visiting_a_keyframe_of_a_file_neither_changes_its_film_nor_leaves_it_unsaved(
+    new_user, tmp_path
+):
+    source = tmp_path / "a.toml"
+    source.write_text('scene = "double-pendulum"\n[[keyframes]]\ntime = 8\nvalues.g = 2', "utf-8")
+    user = new_user(source)
+    user.click(*mark(user, 8))
+    user.settle()
+    experiment = user.session.experiment
+    assert (user.session.player.time, experiment.values["g"]) == (8, 2)
+    assert [keyframe.values for keyframe in experiment.keyframes] == [{"g": 9.81}, {"g": 2}]
+    assert user.window.director.selected == 1
+    assert not user.session.document.has_unsaved_keyframes
+
+
 def test_a_preview_plays_the_keyframes_and_leaves_the_session_as_it_was(user):
     first_camera = two_keyframes(user)
     session = user.session

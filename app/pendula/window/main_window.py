@@ -210,6 +210,7 @@ class MainWindow(QMainWindow):
         self._view_input.hovered.connect(self.status.say)
         self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.editor.visibilityChanged.connect(self._widen_editor)
+        self.director.previewed.connect(self.status.follow)  # since the clock is held meanwhile
         self.director.recorded.connect(partial(self.film, of_take=True))
 
     def _widen_editor(self, is_visible: bool) -> None:

@@ -161,7 +161,7 @@ class Director(QObject):
         index += len(keyframes) - len(self.keyframes)
         camera = storyboard.camera_at(keyframe.time, player.camera)
         self.viewport.look(replace(camera, azimuth=math.remainder(camera.azimuth, 360)))
-        tables = {"map": storyboard.region_at(keyframe.time)}
+        region = storyboard.region_at(keyframe.time)
         values = storyboard.values_at(keyframe.time)
         speed = {"speed": keyframe.speed} if keyframe.speed else {}
         clock = storyboard.clock_at(keyframe.time)
@@ -169,8 +169,10 @@ class Director(QObject):
         if not player.is_at_end or clock < player.time:
             self.session.clock.playing = False
         has_jumped = self._jump_to(clock)
-        experiment = self.session.experiment.changed(values, run=speed, **tables)
+        experiment = self.session.experiment.changed(values, run=speed, map=region)
         experiment = experiment.with_keyframes(keyframes)
+        if not self.session.document.has_unsaved_keyframes:
+            self.session.document.restated_keyframes = experiment.keyframes
         if has_jumped:
             self.session.apply(experiment)
         else:

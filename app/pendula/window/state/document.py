@@ -17,6 +17,7 @@ from pendula.experiment import catalogue
 from pendula.experiment.editing import rewritten, with_edits, written_out
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.file_contents import plain_text
+from pendula.experiment.keyframes import Keyframe
 from pendula.files.linked_files import with_portable_path
 from pendula.files.output import EXPERIMENT, writing
 from pendula.files.sources import experiment_in, stored_text
@@ -96,6 +97,8 @@ class Document:
         path: The file that it came from or was saved to, if any. It may be a picture.
         disk_text: That file's text, as it was last read or written.
         saved: The experiment that its file or the catalogue gives, if that is known to run.
+        restated_keyframes: That experiment's keyframes, once the window has written out what they
+            left unsaid. They make the same film.
     """
 
     def __init__(self, experiment: Experiment) -> None:
@@ -105,6 +108,7 @@ class Document:
         self.path = experiment.origin.path
         self.disk_text = experiment.origin.text if self.path else None
         self.saved: Experiment | None = experiment
+        self.restated_keyframes: tuple[Keyframe, ...] = ()
 
     @property
     def file(self) -> Path | None:
@@ -188,7 +192,9 @@ class Document:
     def has_unsaved_keyframes(self) -> bool:
         """Whether keyframes would be lost with it. They are worth a question, as typed text is."""
         keyframes = self.experiment.keyframes
-        return bool(keyframes) and (self.saved is None or keyframes != self.saved.keyframes)
+        if keyframes in ((), self.restated_keyframes):
+            return False
+        return self.saved is None or keyframes != self.saved.keyframes
 
     def changed_on_disk(self) -> bool:
         """Say whether another program has changed the file. A deleted one has nothing to lose."""
@@ -233,6 +239,7 @@ class Document:
             file.write(text.encode())
         self.path = path.resolve()
         self.disk_text = plain_text(text)
+        self.restated_keyframes = ()
         if self.draft:
             self.saved = None
             self.draft = Draft(self.disk_text, self.experiment)
