@@ -41,13 +41,15 @@ def test_every_scene_and_preset_draws_in_frame_without_a_warning(source, shot, t
     lit = np.asarray(shot(tmp_path / "a.toml", "--time", 3, "--size", "320x180")).max(axis=-1) > 125
     rows, columns = np.nonzero(lit)
     assert max(np.ptp(rows) / 180, np.ptp(columns) / 320) > 0.4
+    assert not caplog.records
+    if experiment.view.show == "map" and experiment.view.clean:  # it fills the frame
+        return
     assert not lit[[0, -1]].any() or experiment.name == "spherical-pendulum"  # its line runs off
     assert not lit[:, [0, -1]].any() or experiment.name in (
         "spherical-pendulum",
         "cart-pole",
         "bicycle",
     )  # rail, track
-    assert not caplog.records
 
 
 def test_a_large_screenshot_is_framed_like_a_small_one_and_opaque(shot):
