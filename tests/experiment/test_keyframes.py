@@ -74,8 +74,11 @@ def test_a_bad_keyframe_is_refused_by_its_number_and_found_in_the_text(lines, wo
 
 
 def test_there_is_a_limit_on_keyframes():
-    with pytest.raises(InputError, match="10,000"):
-        pendula.load("chain", keyframes=[{"time": 0}] * 10_001)
+    with pytest.raises(InputError, match="2,000"):
+        pendula.load("chain", keyframes=[{"time": 0}] * 2001)
+    values = dict.fromkeys(["g", "m1", "m2", "l1", "l2"], 1)
+    with pytest.raises(InputError, match="8,000"):
+        pendula.load("chain", keyframes=[{"time": time, "values": values} for time in range(1601)])
 
 
 def test_editing_keyframes_keeps_the_others_as_they_were_typed():

@@ -15,7 +15,10 @@ from pendula.model.values import Choice, Number, Numbers, Value, Values
 if TYPE_CHECKING:
     from pendula.experiment.experiment import Experiment
 
-MAX_KEYFRAMES = 10_000
+# These fit in an experiment file, with all their digits.
+MAX_KEYFRAMES = 2000
+MAX_VALUES = 8000  # in all the keyframes together
+
 MAX_ANGLE = 1e6  # degrees
 MAX_ZOOM = 1e6
 MAX_PAN = 1e6  # radii of the scene
@@ -89,6 +92,8 @@ def read_keyframes(given: object, experiment: Experiment) -> tuple[Keyframe, ...
                 _check_order(keyframes[-1], keyframe)
             _check_named_once(keyframe, last_named)
         keyframes.append(keyframe)
+    if sum(len(keyframe.values) for keyframe in keyframes) > MAX_VALUES:
+        raise InputError(f"they set more than the limit of {MAX_VALUES:,} values.", key="keyframes")
     return tuple(keyframes)
 
 

@@ -202,8 +202,9 @@ class MotionPlayer(Player):
     def keep_rows(self, count: int, every: float) -> None:
         """Have the run and its ghosts keep at least `count` rows, one `every` so many seconds."""
         self.playback.keep_rows(count, every)
-        for ghost in self._other_runs():
+        for ghost in self.ghosts:
             ghost.playback.keep_rows(count, every)
+        self._shadow.playback.keep_rows(self.experiment.view.trail, every)  # it is never plotted
 
     def jump_to(self, time: float) -> None:
         """Go to a `time` that has been played before."""
