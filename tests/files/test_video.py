@@ -42,6 +42,21 @@ def test_a_gif_of_few_colours_is_exact_in_two_readers(tmp_path):
     assert np.array_equal(decoded(tmp_path / "a.gif"), frames)
 
 
+def test_a_gif_of_many_colours_is_on_average_nearer_than_its_nearest_colours(tmp_path):
+    red, green = np.meshgrid(np.arange(0, 256, 2), np.arange(0, 256, 2))
+    shades = np.dstack([red, green, 255 - red]).astype(np.uint8)
+    save(tmp_path / "a.gif", [Image.fromarray(shades)] * 2)
+    first, second = decoded(tmp_path / "a.gif").astype(int)
+    palette = np.unique(first.reshape(-1, 3), axis=0)
+    nearest = palette[np.linalg.norm(shades[:, :, None] - palette, axis=-1).argmin(axis=-1)]
+
+    def error_of_squares(image):
+        return np.abs((image - shades).reshape(64, 2, 64, 2, 3).mean(axis=(1, 3))).mean()
+
+    assert error_of_squares(first) < 0.8 * error_of_squares(nearest)
+    assert np.array_equal(first, second)
+
+
 def test_an_mp4_has_every_frame_in_its_order(tmp_path):
     frames = [frame(place) for place in 9 * PLACES]
     save(tmp_path / "a.mp4", frames)

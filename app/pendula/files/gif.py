@@ -12,11 +12,13 @@ from typing import IO, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import GifImagePlugin, Image
+from PIL import GifImagePlugin, Image, ImageChops
 
 # The palette is chosen from small copies of some of the frames.
 MAX_PALETTE_SAMPLES = 24
 PALETTE_SAMPLE_SIZE = (320, 240)
+
+MAX_UNSEEN_ERROR = 3  # of 255. A colour that is missed by no more is not dithered.
 
 UNCHANGED = 255  # the last entry of the palette, which lets the frame before show through
 KEEP_FRAME = 1  # the format's "disposal" that leaves a frame for the next to be drawn over
@@ -63,7 +65,7 @@ def write_gif(file: BinaryIO, frames: Iterable[Image.Image], rate: Fraction, com
         file.write(_header(waiting.size, palette, comment))
         shown = np.full(waiting.size[::-1], UNCHANGED, np.uint8)
         for number, image in enumerate(waiting.every(1)):
-            entries = np.asarray(image.quantize(palette=palette, dither=Image.Dither.NONE))
+            entries = _dithered(image, palette)
             # A GIF counts hundredths of a second. Rounding the frames' starts keeps its length.
             hundredths = round(100 * (number + 1) / rate) - round(100 * number / rate)
             patch, corner = _changed_part(shown, entries)
@@ -88,6 +90,25 @@ def _shared_palette(frames: _WaitingFrames) -> Image.Image:
     weighted = np.repeat(colours, np.sqrt(counts).round().astype(int))
     row = Image.frombytes("RGB", (len(weighted), 1), weighted.tobytes(), "raw", "RGBX")
     return row.quantize(UNCHANGED, Image.Quantize.MEDIANCUT, kmeans=2)
+
+
+def _dithered(image: Image.Image, palette: Image.Image) -> NDArray[np.uint8]:
+    """Give each pixel's entry in a palette, so that smooth shades have no bands.
+
+    Where the nearest colour is visibly off, every other pixel aims as far off on the other side.
+    Unlike error diffusion, this depends on each pixel alone, so what is still does not shimmer.
+    """
+    nearest = image.quantize(palette=palette, dither=Image.Dither.NONE)
+    shown = nearest.convert("RGB")
+    visible = [0 if error <= MAX_UNSEEN_ERROR else error for error in range(256)] * 3
+    lack = ImageChops.subtract(image, shown).point(visible)
+    excess = ImageChops.subtract(shown, image).point(visible)
+    aim = ImageChops.subtract(ImageChops.add(image, lack), excess)
+    opposite = np.asarray(aim.quantize(palette=palette, dither=Image.Dither.NONE))
+    entries = np.array(nearest)
+    entries[::2, ::2] = opposite[::2, ::2]
+    entries[1::2, 1::2] = opposite[1::2, 1::2]
+    return entries
 
 
 def _header(size: tuple[int, int], palette: Image.Image, comment: str) -> bytes:
