@@ -91,7 +91,7 @@ class Lab(ExperimentHolder):
 
     @property
     def settings(self) -> Mapping[str, Mapping[str, Any]]:
-        """The settings, in the tables "run", "map", "view", "section", "bifurcation" and "fit"."""
+        """The settings, in tables such as "run", "map", "view" and "film"."""
         tables = {name: MappingProxyType(self._experiment.table(name)) for name in SETTINGS}
         return MappingProxyType(tables)
 

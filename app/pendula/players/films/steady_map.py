@@ -26,6 +26,7 @@ from pendula.progress import Progress
 from pendula.views.maps.colours import MapColouring
 
 SURVEY_SPACING = 1.0  # s of film
+SPACING_IN_PLAY = 0.25  # while time runs, since a map's values then change quickly
 MAX_SURVEYS = 60  # at even times, besides those at cuts
 
 
@@ -89,7 +90,8 @@ def _survey_moments(storyboard: Storyboard) -> list[Key]:
     end = storyboard.length
     if storyboard.holds_time and not storyboard.loops:
         end = min(end, moves[-1].time)
-    count = min(math.ceil(end / SURVEY_SPACING), MAX_SURVEYS)
+    spacing = SURVEY_SPACING if storyboard.holds_time else SPACING_IN_PLAY
+    count = min(math.ceil(end / spacing), MAX_SURVEYS)
     eases = dict.fromkeys(np.linspace(0, end, count + 1).tolist(), SMOOTH)
     for keyframe in moves:
         if keyframe.ease == JUMP and 0 < keyframe.time <= end:
