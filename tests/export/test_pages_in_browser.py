@@ -10,6 +10,7 @@ import pytest
 
 import pendula
 from support.browser import CHROMIUM, PHONE, Reader, changed_pixels, chromium, worst_shift
+from support.paths import ROOT
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
@@ -30,6 +31,7 @@ def slides():
         "pendulum": pendula.load("double-pendulum"),
         "spring": pendula.load("elastic-pendulum", view={"theme": "light"}),
         "followed": pendula.load("rolling-disc", view={"ride": "1"}),
+        "planet": pendula.load(ROOT / "tests" / "data" / "systems" / "earth.toml"),
         "terrain": pendula.load("landscape"),
         "keyframes": pendula.load("double-pendulum", keyframes=MOVING_CAMERA),
         "fan": pendula.load("double-pendulum", view=FAN, keyframes=CHANGING_SPEED),
@@ -85,6 +87,12 @@ def test_it_plays_by_itself_and_a_tap_pauses_it(reader, show):
 @pytest.mark.parametrize("name", ["pendulum", "spring", "followed", "terrain"])
 def test_bodies_are_within_a_pixel_of_a_shot(show, labs, name):
     assert worst_shift(show(name, BETWEEN_SAMPLES), labs[name], BETWEEN_SAMPLES) < 1
+
+
+def test_a_floor_that_is_as_wide_as_an_orbit_is_not_warped(show, labs):
+    view = show("planet", 0)
+    shot = labs["planet"].shot(0, view.size, clean=True)
+    assert np.abs(np.asarray(view, int) - np.asarray(shot, int)).mean() < 1
 
 
 def test_the_measure_sees_a_body_that_is_late(show, labs):

@@ -11,7 +11,7 @@ from pendula.export.pages.packing import Item, data_address
 from pendula.export.pages.viewer import viewer_licences, viewer_scripts
 from pendula.files.pages import as_script_json, experiments_element
 from pendula.render.painter import FILL_LIGHT, GLOW_WIDTH, RECESS
-from pendula.render.programs import program_sources
+from pendula.render.programs import program_sources, shader_source
 from pendula.views.camera import FOCAL_LENGTH, MAX_ZOOM, MIN_ZOOM
 from pendula.views.drawing.drawables import PICTURE_POINTS
 
@@ -64,8 +64,10 @@ def page_html(experiments: Sequence[Experiment], slides: Sequence[str], first: I
 def _optics() -> Item:
     """Give the shaders and the constants that the scripts share with the painter and the lens."""
     shaders = {}
+    ending = shader_source("page_main.vert")
     for name, (variant, fragment_shader) in PROGRAMS.items():
         vertex_source, fragment_source = program_sources(variant, fragment_shader)
+        vertex_source = f"#define main place_vertex\n{vertex_source}{ending}"
         shaders[name] = {"vertexShader": vertex_source, "fragmentShader": fragment_source}
     return {
         "shaders": shaders,
