@@ -78,7 +78,10 @@ class SceneView(View):
         A near search is tried, and then a wider one. If the particle can leave both, the circle is
         round the origin.
         """
-        start = np.array([self.values["x"], self.values["y"]])
+        if self.film_rows:
+            start = np.array([self.film_rows["x"][0], self.film_rows["y"][0]])
+        else:
+            start = np.array([self.values["x"], self.values["y"]])
         scale = max(float(np.hypot(*start)), 0.5)
         for search_reach in (2.5 * scale, 6 * scale):
             points = self._reachable_points(start, search_reach)
@@ -90,13 +93,16 @@ class SceneView(View):
         return _Patch(np.zeros(2), max(1.3 * scale, 2.5))
 
     def _reachable_points(self, start: Array, search_reach: float) -> Array | None:
-        """Flood a grid from the start, as high as the energy allows.
+        """Flood a grid from the start, as high as the energy allows, or take a film's own paths.
 
         `start` is (x, y), and the grid runs `search_reach` each way from it.
 
         Returns:
             The flooded points, of (points, 2), or None if they reach the grid's edge.
         """
+        if self.film_rows:
+            paths = np.column_stack([self.film_rows["x"], self.film_rows["y"]])
+            return paths if (np.abs(paths - start) < search_reach).all() else None
         offsets = np.linspace(-search_reach, search_reach, 2 * _SEARCH_STEPS + 1)
         x, y = np.meshgrid(start[0] + offsets, start[1] + offsets)
         z, _, _ = self._height_and_gradient(x, y)

@@ -51,7 +51,7 @@ class SceneView(View):
 
         # These are in radii. The marker is the bob's projection on the floor. If it can go very
         # far, only the middle of the floor is framed.
-        reach = self._marker_reach()
+        reach = _MAX_FRAMED_REACH if self.film_rows else self._marker_reach()
         framed_reach = max(reach, 2) + 0.1 if reach < _MAX_FRAMED_REACH else 2.6
         self._floor_radius = 2.2 * r * max(framed_reach, min(reach, _MAX_FRAMED_REACH))
         framed_floor = circle_points((0, 0, 0), r * framed_reach, (0, 1))

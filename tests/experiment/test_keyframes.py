@@ -106,3 +106,57 @@ def test_a_gallery_scene_that_is_written_out_keeps_its_keyframes():
 def test_a_link_that_is_removed_leaves_the_keyframes_so_that_the_file_still_opens():
     shorter = parse(TEXT).changed({"links": 2})
     assert list(parse(dump(shorter)).keyframes[1].values) == ["g"]
+
+
+@pytest.mark.parametrize(
+    "camera", [["30deg", "-20°", 2], "30°, -20 deg, 2", ["60deg/2", "-20 degrees", "2"]]
+)
+def test_a_camera_written_with_degree_signs_stays_in_degrees(camera):
+    lab = pendula.load("chain", view={"camera": camera}, keyframes=[{"time": 1, "camera": camera}])
+    assert lab.settings["view"]["camera"] == lab.keyframes[0]["camera"] == (30, -20, 2)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"view": {"camera": "pi/2, 0, 1"}},
+        {"film": {"orbit": "2π"}},
+        {"keyframes": [{"time": 1, "camera": [0, "pi/4", 1]}]},
+    ],
+)
+def test_radians_are_refused_where_degrees_are_meant(tables):
+    with pytest.raises(InputError, match="looks like radians"):
+        pendula.load("chain", **tables)
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "given", "read"),
+    [
+        ("film", "orbit", "180 / pi", 57.29578),
+        ("film", "orbit", "720deg/2", 360),
+        ("figure", "font_size", "7.5 pt", 7.5),
+        ("map", "range", [5, "1/2"], "0.5:5.0"),
+    ],
+)
+def test_a_setting_is_read_as_people_write_it(table, name, given, read):
+    lab = pendula.load("chain", **{table: {name: given}})
+    assert lab.settings[table][name] == pytest.approx(read)
+
+
+@pytest.mark.parametrize(
+    ("lines", "advice"),
+    [
+        ("[view]\npalette = 'mako'", "It belongs in [map]."),
+        ("[map]\nrelief = true", "It belongs in [view]."),
+        ("[film]\ndt = 0.1", "It belongs in [run] or [map]."),
+        ("[[keyframes]]\ntime = 1\nloop = true", "It belongs in [film], and holds"),
+        ("[[keyframes]]\ntime = 1\ng = 2", "values = { g = ... }"),
+        ("[[keyframes]]\ntime = 1\nzoom = 2", "camera = [azimuth, elevation, zoom]"),
+    ],
+)
+def test_a_key_in_the_wrong_place_is_told_where_it_goes(lines, advice):
+    text = f'scene = "chain"\n{lines}\n'
+    with pytest.raises(InputError) as caught:
+        parse(text)
+    assert advice in str(caught.value)
+    assert error_span(text, caught.value).start == text.rindex("\n", 0, -1) + 1

@@ -221,3 +221,34 @@ def test_a_chaotic_scene_stands_still_while_its_values_change():
             lowest.append(film.picture().framing.bounds[:, 2].min())
         assert np.ptp(lowest) < 1e-9
         assert not live_plot(film.player, "energy", "t").marks
+
+
+def pictures_of(board):
+    with closing(FilmPlayer(board)) as film:
+        for time in np.linspace(0, board.length, 9):
+            film.seek(time, ignore_progress)
+            yield film.picture()
+
+
+@pytest.mark.parametrize(
+    ("scene", "values"),
+    [
+        ("double-pendulum", {"theta1": 0.3, "theta2": 0.3}),
+        ("double-pendulum", {"controller": "formula", "control_formula": "0; 0"}),
+        ("spherical-pendulum", {"q2_dot": 4}),
+        ("landscape", {"x": 0.2}),
+    ],
+)
+def test_a_built_in_scene_keeps_its_framing_while_its_values_change(scene, values):
+    board = storyboard({"time": 0.2, "values": values}, {"time": 0.3}, scene=scene)
+    first, *later = (picture.framing.bounds for picture in pictures_of(board))
+    for bounds in later:
+        np.testing.assert_array_equal(bounds, first)
+
+
+def test_a_pendulum_that_keyframes_send_over_the_top_stays_in_the_picture():
+    # A quarter of a period on, it is at its fastest. Without gravity it then goes right round.
+    keyframes = {"time": 0.7, "values": {"g": 1e-3}, "ease": "jump"}, {"time": 3}
+    board = storyboard(*keyframes, theta1=1.2, theta2=1.2)
+    tops = [picture.framing.bounds[:, 2].max() for picture in pictures_of(board)]
+    assert min(tops) > 2  # both arms' lengths

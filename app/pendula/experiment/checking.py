@@ -7,6 +7,7 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from pendula.errors import InputError, quoted
 from pendula.experiment import catalogue
 from pendula.experiment.keyframes import without_lost_values
 from pendula.experiment.paper import paper_of
@@ -17,6 +18,7 @@ from pendula.experiment.settings import (
     FitSettings,
     MapSettings,
     SectionSettings,
+    tables_with,
 )
 from pendula.experiment.start import assembled_start_of, given_numbers
 from pendula.model.scene import Scene
@@ -107,9 +109,21 @@ def _read_new_settings(
             inherited = old.table(table)
         else:
             inherited = {**defaults[table], **_chosen_settings(old, table)}
+        _check_not_misplaced(table, given)
         read = read_values(declarations, given, f"[{table}] setting", inherited)
         settings[table] = SETTINGS[table](**read)
     return settings
+
+
+def _check_not_misplaced(table: str, given: Values) -> None:
+    """Refuse a setting of another table, for which the nearest name in this one would mislead."""
+    own_names = {declared.name for declared in TABLES[table]}
+    for name in given:
+        if name not in own_names and tables_with(name):
+            raise InputError(
+                f"Unknown [{table}] setting {quoted(name)}. It belongs in {tables_with(name)}.",
+                name=name,
+            )
 
 
 def _chosen_settings(experiment: Experiment, table: str) -> Values:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from pendula.errors import InputError, quoted, unknown, within
-from pendula.experiment.setting_kinds import Axis, NamedRange
-from pendula.experiment.settings import MAX_FILM_LENGTH, setting
+from pendula.experiment.setting_kinds import Axis, CameraPose, NamedRange
+from pendula.experiment.settings import MAX_FILM_LENGTH, setting, tables_with
 from pendula.model.values import Choice, Number, Numbers, Value, Values
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Keyframe:
         Number, None, "Its moment in the film", unit="s", least=0, most=MAX_FILM_LENGTH
     )
     camera: tuple[float, float, float] | None = setting(
-        Numbers, None, "Azimuth and elevation in degrees, and zoom", count=3
+        CameraPose, None, "Azimuth and elevation in degrees, and zoom"
     )
     pan: tuple[float, float, float] | None = setting(
         Numbers, None, "How far the camera looks from the centre, in scene radii", count=3
@@ -115,7 +115,7 @@ def _read_keyframe(table: object, experiment: Experiment) -> Keyframe:
     read: dict[str, Any] = {}
     for key, given in table.items():
         if key != "values" and key not in DECLARED:
-            raise unknown("key", str(key), [*DECLARED, "values"])
+            raise _unknown_key(str(key), experiment)
         if given is None:
             continue
         if key == "values":
@@ -129,6 +129,19 @@ def _read_keyframe(table: object, experiment: Experiment) -> Keyframe:
     _check_view(keyframe)
     _check_region(keyframe, experiment)
     return keyframe
+
+
+def _unknown_key(key: str, experiment: Experiment) -> InputError:
+    """Make the error for a `key` that no keyframe has. Say where it goes, if it goes anywhere."""
+    if key in experiment.declared:
+        advice = f"Put it in values, as in values = {{ {key} = ... }}."
+    elif key in ("azimuth", "elevation", "zoom"):
+        advice = "Write camera = [azimuth, elevation, zoom]. For a map's region, give x and y."
+    elif tables_with(key):
+        advice = f"It belongs in {tables_with(key)}, and holds for the whole film."
+    else:
+        return unknown("key", key, [*DECLARED, "values"])
+    return InputError(f"Unknown key {quoted(key)}. {advice}", name=key)
 
 
 def _read_values(given: object, experiment: Experiment) -> Values:

@@ -8,10 +8,19 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pendula.errors import InputError, Message, quoted
-from pendula.model.values import Number, Text, Value, Values, read_number
+from pendula.model.values import (
+    Number,
+    Numbers,
+    OptionalNumber,
+    Text,
+    Value,
+    Values,
+    read_number,
+    split_list,
+)
 
 MAX_ORBITS = 150  # in one Poincaré section
 
@@ -20,6 +29,8 @@ PAPER_SIDES = (20, 600)  # mm, the shortest and the longest
 
 _WIDTH_AND_HEIGHT = re.compile(r"\s*([0-9]{1,20})(?:\.0)?\s*(?:[xX×]\s*([0-9]{1,20})\s*)?")
 _NUMBER_AND_UNIT = re.compile(r"([0-9]{1,9}(?:[.,][0-9]{1,9})?)\s*(mm|cm|in|pt)")
+_DEGREE_SIGN = re.compile(r"°|deg(rees?)?")
+_TIMES_PI = re.compile(r"(?<!/)(pi|π)")  # a division by it turns radians into degrees
 _NAME_AND_ENDS = re.compile(r"([^=]+)=([^:]+:[^:]+)")
 
 
@@ -131,17 +142,50 @@ class Degrees(Number):
     """Reads a number of degrees, which may be written with its unit."""
 
     def _read(self, given: object) -> float:
+        return super()._read(_without_degree_signs(given))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraPose(Numbers):
+    """Reads an azimuth and an elevation in degrees, with or without their unit, and a zoom."""
+
+    count: int = 3
+
+    def _read(self, given: object) -> tuple[float, ...]:
         if isinstance(given, str):
-            given = given.removesuffix("°").removesuffix("deg")
+            given = split_list(given)
+        if isinstance(given, list | tuple):
+            given = [*map(_without_degree_signs, given[:2]), *given[2:]]
+        return super()._read(given)
+
+
+def _without_degree_signs(angle: object) -> object:
+    """Keep an `angle` in degrees, which the reader of numbers would turn into radians."""
+    if not isinstance(angle, str):
+        return angle
+    if _TIMES_PI.search(angle.replace(" ", "")):
+        raise InputError(f"{quoted(angle)} looks like radians. Give degrees, such as 90.")
+    return _DEGREE_SIGN.sub("", angle)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Points(OptionalNumber):
+    """Reads a size of type, which may be written with its unit, or "none"."""
+
+    def _read(self, given: object) -> Any:
+        if isinstance(given, str):
+            given = given.strip().removesuffix("pt")
         return super()._read(given)
 
 
 @dataclass(frozen=True)
 class RangeOrAuto(Value):
-    """Reads "A:B" or "auto". The result is text too, with plain numbers in rising order."""
+    """Reads "A:B", a pair or "auto". The result is text, with plain numbers in rising order."""
 
     def _read(self, given: object) -> str:
         text = str(given)
+        if isinstance(given, list | tuple) and len(given) == 2:
+            text = "{}:{}".format(*given)
         if text.strip().lower() in ("auto", ""):
             return "auto"
         if text.count(":") != 1:

@@ -11,12 +11,14 @@ from pendula.experiment.palettes import Palette, PaletteChoice
 from pendula.experiment.setting_kinds import (
     MAX_ORBITS,
     Axis,
+    CameraPose,
     Degrees,
     Extent,
     NamedRange,
     NumberTable,
     PaperLength,
     PixelSize,
+    Points,
     RangeOrAuto,
     StartList,
     Sweep,
@@ -213,10 +215,7 @@ class ViewSettings:
 
     show: str = _choice("One motion, or the phase map", "Show", "motion", "map")
     camera: tuple[float, float, float] | None = setting(
-        Numbers,
-        None,
-        "Azimuth and elevation in degrees, and zoom; the scene's own if left out",
-        count=3,
+        CameraPose, None, "Azimuth and elevation in degrees, and zoom; the scene's own if left out"
     )
     pan: tuple[float, float, float] = setting(
         Numbers,
@@ -434,7 +433,7 @@ class FigureSettings:
         PaperLength, "auto", "Its height. A map's always follows from its width", label="Height"
     )
     font_size: float | None = setting(
-        OptionalNumber,
+        Points,
         None,
         "Its type, in points. 8 if only a side is given",
         label="Type",
@@ -582,3 +581,9 @@ def _declarations_of(table_class: type[Any]) -> tuple[Value, ...]:
 
 # Each table's declarations, by the table's name.
 TABLES = {table: _declarations_of(table_class) for table, table_class in SETTINGS.items()}
+
+
+def tables_with(name: str) -> str:
+    """Say which tables have a setting of this `name`, as in "[run] or [map]", or give ""."""
+    homes = [table for table, declared in TABLES.items() if name in (one.name for one in declared)]
+    return " or ".join(f"[{table}]" for table in homes)

@@ -258,7 +258,8 @@ def view_of(experiment: Experiment, lookahead: Lookahead | None = None) -> View:
     view_type: type[View] = catalogue.scene_module(experiment.name, "view").SceneView
     settings = experiment.view
     values = {**experiment.parameters, **experiment.values}
-    view = view_type(values, derive(experiment.system), settings)
+    film_rows = lookahead.all_rows if lookahead else None
+    view = view_type(values, derive(experiment.system), settings, film_rows)
     if settings.free_body or settings.velocity_arrows or settings.force_arrows:
         make_room_for_arrows(view, lookahead or look_ahead(experiment, view.bodies), settings)
     return view

@@ -117,13 +117,15 @@ class Linkage(View):
     def _is_bounded_by_start_energy(self) -> bool:
         """Say whether all that is drawn keeps to the start's energy, and needs some to rise.
 
-        A torque can add energy, and so can the offset in the start of a twin or of a fan's copies.
+        A torque can add energy. So can a film's keyframes, and the offset in the start of a twin or
+        of a fan's copies.
+
         Rising costs energy only if gravity pulls down and each mass is below its arm's joint.
         """
         settings = self.settings
         has_copies = settings.fan or settings.twin
         copies_differ = abs(settings.offset) > 0.05 or settings.rate_offset
-        if self._is_driven or (has_copies and copies_differ):
+        if self._is_driven or self.film_rows or (has_copies and copies_differ):
             return False
         return self.values["g"] > 0 and all(arm.centre > 0 for arm in self._arms)
 

@@ -118,6 +118,8 @@ class View:
         values: The scene's parameters and starting values, by name.
         equations: The system's equations.
         settings: The experiment's [view] table.
+        film_rows: In a film that changes the values, some of the motions that it will show. The
+            framing must then not depend on the start or its energy, or the picture would shake.
 
     Attributes:
         framing: What the camera shows. `build` sets it.
@@ -148,11 +150,16 @@ class View:
     is_own_potential = False
 
     def __init__(
-        self, values: Mapping[str, Any], equations: Equations, settings: ViewSettings
+        self,
+        values: Mapping[str, Any],
+        equations: Equations,
+        settings: ViewSettings,
+        film_rows: Rows | None = None,
     ) -> None:
         self.values = values
         self.equations = equations
         self.settings = settings
+        self.film_rows = film_rows
         self.theme = THEMES[settings.theme]
         self._riding_framings: dict[str, Framing] = {}
         self.build()

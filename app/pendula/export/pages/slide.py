@@ -62,8 +62,10 @@ class Slide:
         self.notices = list(self._storyboard.notices)
         if experiment.view.slide_plots:
             self.notices.append("A page has no plots, so they are left out.")
-        if experiment.film.size or experiment.film.blur > 1:
-            self.notices.append("A page fills its screen and has no blur, so those are not used.")
+        if experiment.film.size:
+            self.notices.append("A page fills its screen, so the film's size is not used.")
+        if experiment.film.blur > 1:
+            self.notices.append("A page has no motion blur, so that is left out.")
 
     def sample(self, progress: Progress) -> Item:
         """Play it, telling `progress` how far that is, and give all that a page needs of it."""

@@ -72,7 +72,9 @@ class Script(NamedTuple):
         length = film.time or needed
         if not length:
             raise InputError(
-                Message("Give the film's length with ", Setting("time"), ", or add keyframes.")
+                Message(
+                    "Give the film's length with ", Setting("time"), ", or a keyframe after 0 s."
+                )
             )
 
         notices = []
