@@ -162,6 +162,13 @@ def notice(*messages: str) -> None:
         warnings.warn(message, PendulaWarning, stacklevel=_depth_in_pendula())
 
 
+def notice_unused(reason: str, **arguments: object) -> None:
+    """Say of each of the `arguments` that is not None that it has no effect, for this `reason`."""
+    for name, given in arguments.items():
+        if given is not None:
+            notice(Message(Setting(name), f" has no effect, since {reason}."))
+
+
 def _depth_in_pendula() -> int:
     """Count the calls on the stack, this one too, back to the first that is not Pendula's."""
     depth = 0

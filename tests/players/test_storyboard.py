@@ -235,7 +235,7 @@ def pictures_of(board):
     [
         ("double-pendulum", {"theta1": 0.3, "theta2": 0.3}),
         ("double-pendulum", {"controller": "formula", "control_formula": "0; 0"}),
-        ("spherical-pendulum", {"q2_dot": 4}),
+        ("spherical-pendulum", {"q1": 1.4}),
         ("landscape", {"x": 0.2}),
     ],
 )

@@ -38,7 +38,7 @@ from pendula.api.maps import PhaseMap, plan_map
 from pendula.api.recordings import free_setting, match_setting, run_fit
 from pendula.api.tables import Diagram, Ensemble, RunRows, SectionPoints
 from pendula.dynamics.statics.rest import small_angle
-from pendula.errors import InputError, PendulaError, notice
+from pendula.errors import InputError, PendulaError, notice, notice_unused
 from pendula.experiment.revision import controlled, revised
 from pendula.experiment.settings import SETTINGS
 from pendula.files.sources import save_experiment
@@ -644,6 +644,7 @@ class Lab(ExperimentHolder):
         from pendula.export.model import AnimatedModel
         from pendula.export.pages.page import Page
         from pendula.files.output import FILM, MODEL, PAGE, check_output
+        from pendula.players.films.script import shows_map
 
         check_flags(zoom=zoom, loop=loop)
         view = {"clean": clean, "slide_plots": plots, "caption": caption}
@@ -663,6 +664,8 @@ class Lab(ExperimentHolder):
             experiment = experiment.with_keyframes(keyframes)
         file = path_of(path)
         kind = check_output(file, [FILM, MODEL, PAGE], experiment)
+        if not shows_map(experiment):
+            notice_unused("this film is of one motion, and not of a map", **region)
         if kind is FILM:
             Film(experiment, file).save_offscreen()
         elif kind is PAGE:

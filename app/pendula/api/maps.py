@@ -15,6 +15,7 @@ from pendula.api.holder import ExperimentHolder
 from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.paper import notice_no_figure
 from pendula.experiment.revision import revised
 from pendula.files.output import ARRAY, FIGURE, check_output
 from pendula.maps.angle_pairs import unpacked_angles
@@ -178,8 +179,11 @@ class PhaseMap(ComputedMap, Plottable):
             font_size: Its type, in points.
         """
         check_flags(bare=bare)
+        file = path_of(path)
         job = MapJob(self._plan(width=width, font_size=font_size))
-        job.save([path_of(path)], bare, self)
+        if bare or not FIGURE.is_promised_by(file):
+            notice_no_figure(width=width, font_size=font_size)
+        job.save([file], bare, self)
         job.finish()
 
     def _plan(self, **figure: object) -> MapPlan:

@@ -72,6 +72,7 @@ def section(
 ) -> None:
     """Write a Poincaré section as CSV, or draw it as a .png, .svg or .pdf."""
     from pendula.api.runs import sectioning
+    from pendula.experiment.paper import notice_no_figure
     from pendula.export.figures import save_section
     from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
@@ -84,6 +85,8 @@ def section(
         source, assignments, controller, view={"section": at}, section=settings, figure=figure
     )
     is_figure = output and check_output(output, [TABLE, FIGURE], experiment) is FIGURE
+    if not is_figure:
+        notice_no_figure(**figure)
     with sectioning(experiment, hide_progress=not output) as crossings:
         if output and is_figure:
             for _ in crossings.rows():  # reading the rows computes the points
@@ -118,6 +121,7 @@ def bifurcation(
     SOURCE may hold its settings.
     """
     from pendula.api import Lab
+    from pendula.experiment.paper import notice_no_figure
     from pendula.files.output import FIGURE, TABLE, check_output
 
     settings = {
@@ -132,7 +136,8 @@ def bifurcation(
     experiment = experiment_from(
         source, assignments, view={"section": at}, bifurcation=settings, figure=figure
     )
-    check_output(output, [FIGURE, TABLE], experiment)
+    if check_output(output, [FIGURE, TABLE], experiment) is TABLE:
+        notice_no_figure(**figure)
     Lab(experiment).bifurcation().save(output)
 
 

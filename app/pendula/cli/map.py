@@ -63,6 +63,8 @@ def phase_map(
 ) -> None:
     """Compute a phase map. One that was killed goes on from its finished tiles."""
     from pendula.api.maps import plan_map
+    from pendula.experiment.paper import notice_no_figure
+    from pendula.files.output import FIGURE
 
     settings = {
         "size": size,
@@ -78,6 +80,8 @@ def phase_map(
     }
     figure = {"width": width, "font_size": font_size}
     experiment = experiment_from(source, assignments, controller, map=settings, figure=figure)
+    if bare or not any(FIGURE.is_promised_by(output) for output in outputs):
+        notice_no_figure(**figure)
     job = plan_map(experiment, backend, threads, scheduler)
     statistics = job.save(outputs, bare)
     job.finish()

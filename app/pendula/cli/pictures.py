@@ -16,7 +16,7 @@ from pendula.cli.options import (
     option,
     switch,
 )
-from pendula.errors import InputError
+from pendula.errors import InputError, notice_unused
 
 if TYPE_CHECKING:
     from pendula.experiment.experiment import Experiment
@@ -42,7 +42,7 @@ def shot(
     count: Annotated[
         Text, option("--burst", "N", "Take N numbered pictures, replacing none.")
     ] = None,
-    every: Annotated[str, option("--every", "S", "Time between those: 0.1.")] = "0.1",
+    every: Annotated[Text, option("--every", "S", "Time between those: 0.1.")] = None,
     clean: Clean = None,
     plots: Plots = None,
     caption: Caption = None,
@@ -51,15 +51,19 @@ def shot(
 ) -> None:
     """Draw the scene as a .png, or write it as a .glb model."""
     from pendula.api import Lab
+    from pendula.export.shots import SPACING
     from pendula.files.output import MODEL, PICTURE, check_output
 
     view = {"clean": clean, "slide_plots": plots, "caption": caption}
     experiment = experiment_from(source, assignments, controller, view=view)
     lab = Lab(experiment)
     if count:
-        written = lab.burst(output, count, every, time=time, size=size, transparent=transparent)
+        spacing = SPACING.default if every is None else every
+        written = lab.burst(output, count, spacing, time=time, size=size, transparent=transparent)
         print(f"Wrote {written[0]} to {written[-1]}.", file=sys.stderr)
-    elif check_output(output, [PICTURE, MODEL], experiment) is PICTURE:
+        return
+    notice_unused("there is no --burst", every=every)
+    if check_output(output, [PICTURE, MODEL], experiment) is PICTURE:
         lab.shot(time, size, transparent=transparent, path=output)
     elif plots or caption:
         raise InputError("A .glb model has no plots or caption. Write a .png for those.")
@@ -119,4 +123,4 @@ def record(
     if not is_scene(source) and is_lecture(Path(source)):
         save_lecture(Path(source), output, opened)
     else:
-        Lab(opened(source)).record(output)
+        Lab(opened(source)).record(output, x=x, y=y)  # which says if they have no effect

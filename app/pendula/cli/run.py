@@ -44,6 +44,7 @@ def run(
 ) -> None:
     """Write a trajectory as CSV, or draw its plots as a .png, .svg or .pdf."""
     from pendula.api.runs import even_times, listed_times, running
+    from pendula.experiment.paper import notice_no_figure
     from pendula.files.output import FIGURE, TABLE, check_output
     from pendula.files.tables import write_table
     from pendula.simulation.faults import Diverged
@@ -60,6 +61,8 @@ def run(
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
     times = even_times(experiment, time, every)
     is_figure = output and check_output(output, [TABLE, FIGURE], experiment) is FIGURE
+    if not is_figure:
+        notice_no_figure(**figure)
 
     def until_diverged(blocks: Iterator[Columns]) -> Iterator[Columns]:
         with suppress(Diverged):  # it is raised below, once the rows so far are safe

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pendula.errors import InputError
+from pendula.errors import InputError, notice_unused
 from pendula.experiment.setting_kinds import UNITS_PER_INCH, inches_of
 from pendula.experiment.settings import FigureSettings, ViewSettings
 
@@ -50,6 +50,11 @@ def figure_theme(settings: FigureSettings, view: ViewSettings) -> str:
     if settings.theme != "auto":
         return settings.theme
     return "light" if _has_side(settings) else view.theme
+
+
+def notice_no_figure(**settings: object) -> None:
+    """Say that any of a figure's `settings` that were just given have nothing to act on."""
+    notice_unused("no figure with axes is written", **settings)
 
 
 def _has_side(settings: FigureSettings) -> bool:

@@ -14,6 +14,7 @@ from pendula.analysis.section_starts import listed_orbits
 from pendula.errors import notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.paper import Paper, figure_theme, paper_of
+from pendula.experiment.setting_kinds import UNITS_PER_INCH
 from pendula.experiment.settings import FIGURE_SIZE, MAX_FIGURE_SIDE
 from pendula.files.pictures import save_picture, save_vector
 from pendula.fitting.measured.residuals import Trace
@@ -46,6 +47,7 @@ SHORT_SIDE = 5  # inches. A third and a fourth plot each add one.
 MIN_DPI = 20  # FreeType cannot draw letters much smaller
 LABELS_ROOM = 7  # ems, that the ticks and titles take of the figure's width and of its height
 MIN_PLOT_HEIGHT = 8  # ems, on paper, which holds the title of its axis
+CRAMPED = 0.75  # a height below this part of what the plots need gets a notice
 HEADING_CHARACTERS_PER_EM = 1.7
 MAX_TALLNESS = 3  # on paper, of a height that is not given, over the width
 
@@ -131,11 +133,16 @@ def _pixels_on(paper: Paper, size: tuple[int, int], heights: Sequence[float]) ->
     whose relative `heights` are given.
     """
     width, height = size
+    least_ems = LABELS_ROOM + MIN_PLOT_HEIGHT * sum(heights) / min(heights)
+    least_height = least_ems * paper.font_size / POINTS_PER_INCH
     inches_high = paper.height
     if inches_high is None:
-        least_ems = LABELS_ROOM + MIN_PLOT_HEIGHT * sum(heights) / min(heights)
-        least_height = least_ems * paper.font_size / POINTS_PER_INCH
         inches_high = max(paper.width * min(height / width, MAX_TALLNESS), least_height)
+    elif inches_high < CRAMPED * least_height:
+        notice(
+            f"The figure is cramped, and labels may overlap. In type of {paper.font_size:g} pt, "
+            f"its plots need a height of about {least_height * UNITS_PER_INCH['mm']:.0f}mm."
+        )
     dpi = max(width / paper.width, PRINT_DPI)
     dpi = min(dpi, MAX_FIGURE_SIDE / max(paper.width, inches_high))
     return math.ceil(dpi * paper.width - 1e-6), round(dpi * inches_high)
