@@ -12,9 +12,12 @@ uniform float u_per_log;        // 1 / log(high / low) on a logarithmic scale, a
 uniform float u_cyclic;         // 1 if the palette wraps round
 uniform float u_threshold;      // the level above which a time has not come yet
 uniform float u_steps_per_turn; // if a level holds two angles, as maps/angle_pairs.py packs them
-uniform vec4 u_shading;         // how much of each channel shade takes, and the light's strength
+uniform vec4 u_shading;         // what shade takes of a warm colour's channels, and its strength
 uniform vec4 u_veil;            // the colour that an untrusted pixel fades towards, and how far
 varying vec3 v_texel;
+
+const float WARMTH_GAIN = 4.0;  // as in views/maps/shading.py
+const float EDGE_SLACK = 0.004;  // of the map's side. An edge pixel's centre may lie outside.
 
 #ifdef PAINTED
 uniform sampler2D u_colours;    // a patch of a picture's finished colours, in place of the palette's
@@ -46,7 +49,9 @@ vec4 marks_of(vec4 levels) {
 // Applies a light, from -1 in shade to 1 in a highlight, as views/maps/shading.py does.
 vec3 lit(vec3 colour, float light) {
     vec3 brightening = (1.0 - colour) * (0.4 + 0.8 * colour);
-    return colour + u_shading.rgb * min(light, 0.0) * colour + max(light, 0.0) * brightening;
+    float warmth = clamp(WARMTH_GAIN * (colour.r - colour.b), 0.0, 1.0);
+    vec3 tint = mix(vec3(1.0), u_shading.rgb, warmth);
+    return colour + tint * min(light, 0.0) * colour + max(light, 0.0) * brightening;
 }
 
 #ifdef PAINTED
@@ -69,7 +74,9 @@ vec3 map_colour() {
     vec4 weights = vec4(1.0 - between.x, between.x, 1.0 - between.x, between.x);
     weights *= vec4(1.0 - between.yy, between.yy);
 
-    vec4 marks = marks_of(levels);
+    // An old map that is stretched over a new region has nothing to show beyond its edges.
+    bool is_beyond = any(greaterThan(abs(v_texel.xy - 0.5), vec2(0.5 + EDGE_SLACK)));
+    vec4 marks = is_beyond ? vec4(1.0) : marks_of(levels);
     vec4 is_number = step(marks, vec4(0.5));
     levels *= is_number;
     // The marks' colours follow the palette's last entry.

@@ -104,6 +104,28 @@ def test_a_dome_is_lit_from_the_upper_left_and_level_ground_keeps_its_colour():
     assert not change[values == 0].any()
 
 
+def test_shade_leaves_a_grey_grey_and_turns_a_yellow_towards_orange():
+    def in_shade(colour):
+        looks = {"measure": "value:theta1_dot", "shading": 1, "palette": [colour, colour]}
+        return colouring_for(dome(100), **looks).paint(dome(100))[25, 75]
+
+    red, green, blue = in_shade("#eeeeee")
+    assert red == green == blue < 200
+    red, green, _ = in_shade("#eeee00")
+    assert green < 0.9 * red
+
+
+def test_a_map_is_not_smeared_beyond_its_edges():
+    values = 1 + 8 * RAMP
+    colouring = colouring_for(values)
+    plane = MapPlane((6, 5), flat=True)
+    slid = plane.mesh(np.array([0.5, -0.2]), np.array([1.5, 0.8]))
+    seen = colours_on_plane(MapLevels.of(values, False).sheet(slid, colouring), plane)
+    expected = np.full_like(values, np.nan)
+    expected[1:, :3] = values[:-1, 3:]
+    assert np.abs(seen - colouring.paint(expected)).max() <= 4
+
+
 def test_shading_depends_on_neither_the_resolution_nor_the_depth_of_a_zoom():
     def painted(values):
         return colouring_for(values, measure="value:theta1_dot", shading=1).paint(values)

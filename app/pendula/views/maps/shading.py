@@ -15,7 +15,11 @@ from pendula.views.drawing.geometry import normalised
 Floats = NDArray[np.float32]
 
 TO_LIGHT = normalised((-0.5, 0.6, 0.62))  # across the map, up it, and out of it
-SHADE_TINT = (0.86, 1.1, 0.98)  # shade takes most of the green, or yellows would turn olive
+
+# From a warm colour, shade takes most of the green, or yellows would turn olive. From any other it
+# takes all channels alike, or whites and mints would turn maroon.
+SHADE_TINT = (0.86, 1.1, 0.98)
+_WARMTH_GAIN = 4.0  # a colour is fully warm once its red exceeds its blue by a quarter
 
 _HALFWAY = normalised(TO_LIGHT + (0, 0, 1))  # the normal that mirrors the light to the eye
 _STEEPNESS = 0.8  # the height of the whole palette, in shorter sides of the map
@@ -72,8 +76,11 @@ def lit(colours: NDArray[np.uint8], light: Floats) -> NDArray[np.uint8]:
     shade = np.minimum(light, 0)
     shine = np.maximum(light, 0)
     result = np.empty_like(colours)
+    red_over_blue = colours[..., 0].astype(np.float32) - colours[..., 2]
+    warm_shade = shade * np.clip(_WARMTH_GAIN / 255 * red_over_blue, 0, 1)
     for channel, tint in enumerate(SHADE_TINT):
+        darkening = shade + (tint - 1) * warm_shade
         colour = colours[..., channel].astype(np.float32)
         brightening = (255 - colour) * (0.4 + 0.8 / 255 * colour)
-        result[..., channel] = colour + tint * shade * colour + shine * brightening + 0.5
+        result[..., channel] = colour + darkening * colour + shine * brightening + 0.5
     return result
