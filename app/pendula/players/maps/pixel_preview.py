@@ -112,9 +112,17 @@ class PixelPreview:
         scale = size * MODEL_SIZE / float(np.ptp(framing.bounds, axis=0).max())
         return miniature_of(drawables, foot - scale * ground, scale)
 
-    def in_its_own_scene(self) -> Experiment:
-        """Give the experiment that shows this pixel's motion at full size."""
-        experiment = self._experiment
+    def in_its_own_scene(self, on_show: Experiment) -> Experiment:
+        """Give the experiment that shows this pixel's motion at full size.
+
+        Args:
+            on_show: The map's. Unlike its plan, this has the edits that needed no new map, such as
+                a palette or a keyframe.
+        """
+        pixel = self._experiment
+        values = on_show.values
+        start = {name: value for name, value in pixel.values.items() if value != values[name]}
+        experiment = replace(on_show, snapshot=None).changed(start, run=pixel.run.stepping)
         name = experiment.scene.motion_scene
         if name:  # this scene is only for the map, and another has its motion
             scene = catalogue.scene(name)

@@ -489,7 +489,7 @@ class MapPlayer(Player):
         if self.preview:
             is_near = np.abs(place - self.preview.place).max() < CLICK_RADIUS
             if is_near or self._pixel_at(place) == self.preview.pixel:
-                return self.preview.in_its_own_scene()
+                return self.preview.in_its_own_scene(self.experiment)
         self._drop_preview()
         if self.live.picture:
             with suppress(InputError):  # the pixel has no start, as hovering over it says
