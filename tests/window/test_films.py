@@ -12,6 +12,7 @@ from pendula.players.base import ignore_progress
 from pendula.players.films import take as takes
 from pendula.players.films.take_player import TakePlayer
 from pendula.players.start import offscreen_player
+from pendula.views.drawing.drawables import Sheet
 
 
 def mark(user, time):
@@ -178,6 +179,97 @@ def test_a_dive_into_a_finished_map(new_user, tmp_path):
     assert user.session.experiment.map.x == whole
     assert user.session.player.is_at_end
     assert user.window.director.selected == 0
+
+
+def test_a_preview_that_zooms_out_shows_only_maps_that_fill_the_region(new_user, tmp_path):
+    user = small_map(new_user, tmp_path)
+    near = {"time": 0, "x": "theta1=2:2.1", "y": "theta2=2:2.1"}
+    far = {"time": 0.5, "x": "theta1=-3:3", "y": "theta2=-3:3"}
+    user.session.apply(user.session.experiment.with_keyframes([near, far]))
+    director = user.window.director
+    places = []  # in its map, of each frame's vertices
+
+    def note():
+        drawables = user.window.viewport.stand_in().drawables
+        places.extend(each.mesh.colours[:, :2] for each in drawables if isinstance(each, Sheet))
+
+    director.previewed.connect(note)
+    user.push("Preview")
+    user.until(lambda: places and not director.preview)
+    assert len(places) > 1
+    assert np.abs(np.array(places) - 0.5).max() <= 0.5
+
+
+def test_a_pixel_opens_with_the_maps_latest_keyframes_and_palette(new_user, tmp_path):
+    user = small_map(new_user, tmp_path)
+    window = user.window
+    user.press("ctrl+k", "ctrl+k")
+    user.session.edit("map", "palette", "mako")
+    keyframes = user.session.experiment.keyframes
+    user.click(user.view)
+    user.until(lambda: user.session.player.preview)
+    user.click(user.view)
+    user.until(lambda: user.session.motion)
+    assert user.session.document.has_unsaved_keyframes
+    assert window.keyframe_strip.isHidden()
+    user.press("ctrl+k")
+    assert "are of the map" in window.notice.text.text()
+
+    user.press("m")
+    user.until(window.keyframe_strip.isVisible)
+    assert times(user) == [0, 3]
+    assert user.session.experiment.keyframes == keyframes
+    assert user.session.experiment.map.palette == "mako"
+
+
+def test_a_motions_keyframes_wait_while_its_map_is_on_show(user):
+    window = user.window
+    user.session.edit("map", "size", 16)
+    two_keyframes(user)
+    keyframes = user.session.experiment.keyframes
+    user.press("m")
+    user.until(window.keyframe_strip.isHidden)
+    user.press("ctrl+k", "ctrl+p")
+    assert "are of the motion" in window.notice.text.text()
+    assert not window.director.preview
+    window.film()
+    assert user.dialog().subject.findData("keyframes") < 0
+    user.dialog().reject()
+
+    window.toggle_map()
+    user.until(window.keyframe_strip.isVisible)
+    assert user.session.experiment.keyframes == keyframes
+
+
+def test_a_take_is_not_dropped_unasked_until_it_has_been_filmed(user, pick, reply):
+    window = user.window
+    director = window.director
+    director.toggle_recorder()
+    user.frames()
+    asked = reply("Cancel")
+    assert not window.close()
+    assert "no film of what you recorded" in asked[0]
+    assert director.recorder
+
+    reply("Save")
+    assert not window.close()
+    take = director.take
+    assert user.dialog().subject.currentData() == "take"
+    user.push("Record what I do", user.dialog())  # which asks, and so comes back to the dialog
+    dialog = user.dialog()
+    assert director.take is take
+    assert not director.recorder
+
+    pick("a.mp4")
+    dialog.pixels.entry.setText("64x36")
+    dialog.rate.entry.setText("10")
+    dialog.save.click()
+    asked = reply("Discard")
+    director.toggle_recorder()
+    assert director.recorder
+    assert not asked
+    assert window.close()
+    assert len(asked) == 1
 
 
 def replayed(user):

@@ -7,14 +7,29 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+from PyQt6.QtCore import QSize
 from PyQt6.QtGui import QAction
 from vispy.gloo.gl import gl2
 
 import pendula
 from pendula.cli.doctor import remedy
 from pendula.codegen.cache import draft_folder
+from pendula.files.sources import open_source
 from pendula.render import qt_opengl
+from pendula.window.main_window import MainWindow
+from support.display import User
 from support.processes import python
+
+
+@pytest.mark.parametrize(("size", "is_small"), [((1280, 720), True), ((1440, 900), False)])
+def test_the_window_first_opens_within_its_screen(new_user, monkeypatch, size, is_small):
+    screen = SimpleNamespace(availableSize=lambda: QSize(*size))
+    monkeypatch.setattr(MainWindow, "screen", lambda _: screen)
+    window = MainWindow(open_source("double-pendulum"))
+    assert window.isMaximized() == is_small
+    assert window.height() + 30 <= size[1]  # with a title bar
+    assert (window.size() == QSize(1280, 720)) != is_small
+    User(window).window.close()
 
 
 def test_macos_moves_no_menu_item_but_quit(user):

@@ -8,7 +8,7 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
-from PyQt6.QtCore import QSettings, Qt, QTimer
+from PyQt6.QtCore import QMargins, QSettings, QSize, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PyQt6.QtWidgets import (
     QDockWidget,
@@ -43,7 +43,8 @@ from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, column_in
 from pendula.window.widgets.style import apply_style, em
 
-DEFAULT_SIZE = (1280, 720)
+DEFAULT_SIZE = QSize(1280, 720)
+FRAME_ROOM = QMargins(8, 40, 8, 8)  # for the title bar and borders, which the system adds later
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
 NEWS_SHOWN_MS = 6000
 CHECK_EXPORTS_EVERY_MS = 100
@@ -219,12 +220,21 @@ class MainWindow(QMainWindow):
 
     def _restore_layout(self) -> None:
         """Give the window and its docks the sizes that they had when it was last closed."""
-        self.resize(*DEFAULT_SIZE)
+        self._take_default_size()
         settings = QSettings()
         if settings.contains("geometry"):
             self.restoreGeometry(settings.value("geometry"))
             self.restoreState(settings.value("docks"))
         self.editor.hide()
+
+    def _take_default_size(self) -> None:
+        """Fill a screen that is too small for it, or the status bar would lie below its edge."""
+        screen = self.screen()
+        assert screen
+        room = screen.availableSize().shrunkBy(FRAME_ROOM)
+        self.resize(DEFAULT_SIZE.boundedTo(room))
+        if self.size() != DEFAULT_SIZE:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _save_layout(self) -> None:
         settings = QSettings()
@@ -350,7 +360,8 @@ class MainWindow(QMainWindow):
         """Accept the close `event` and stop all work, unless the user has something to save."""
         assert event
         event.ignore()
-        if not (self._may_drop_exports() and self.documents.may_discard()):
+        may_drop_films = self._may_drop_exports() and self.director.may_drop_take()
+        if not (may_drop_films and self.documents.may_discard()):
             return
         self.director.stop_preview()
         self.present(False)

@@ -184,8 +184,11 @@ class FilmDialog(FilmForm):
             self._complain(error)
             return
 
+        is_of_take = self.subject.currentData() == TAKE
         self.accept()
         with suppress(Cancelled), drawing(self._viewport, "Filming", path) as progress:
             film.save(self._viewport.renderer, progress)
+            if is_of_take:
+                self._director.has_unfilmed_take = False
             notices = [in_window_words(notice) for notice in film.notices]
             self._session.tell(" ".join([f"Saved {path}.", *notices]))

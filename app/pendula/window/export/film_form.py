@@ -53,9 +53,7 @@ class FilmForm(ExportDialog):
         film = self._experiment.film
         keyframes = self._experiment.keyframes
         subjects = {SCENE: "The scene as it plays", **other_subjects}
-        # A map's keyframes stay with the experiment while its motion is on show.
-        suits_view = self._is_map or not any(key.x or key.y for key in keyframes)
-        if keyframes and keyframes[-1].time and suits_view:
+        if keyframes and keyframes[-1].time and not director.has_keyframes_of_other_view:
             subjects = {KEYFRAMES: f"The {len(keyframes):,} keyframes", **subjects}
         self.subject = DropDown()
         self.subject.offer(subjects, chosen=next(iter(subjects)))

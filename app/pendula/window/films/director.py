@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject
+from PyQt6.QtWidgets import QMessageBox
 
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.keyframes import Keyframe
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from pendula.window.films.recorder import TakeRecorder
 
 SAME_CLOCK = 1e-9  # the relative difference within which two simulated times are one
+OF_OTHER_VIEW = (
+    "The keyframes are of the {}. Press M to go back to it, or choose Film > Delete All Keyframes."
+)
+UNFILMED_TAKE = "You have made no film of what you recorded. Save one first?"
 
 
 class Director(QObject):
@@ -34,9 +39,10 @@ class Director(QObject):
         preview: The preview that is playing, if any.
         recorder: Notes what the user does, while that is on.
         take: What was last noted, if anything.
+        has_unfilmed_take: Whether no film has been made of that, or of what is being noted.
         changed: Emitted when one of those has changed.
         previewed: Emitted at each frame of a preview.
-        recorded: Emitted when there is a new take.
+        recorded: Emitted when the film of the take is to be offered.
     """
 
     changed = signal()
@@ -51,6 +57,7 @@ class Director(QObject):
         self.preview: FilmPreview | None = None
         self.recorder: TakeRecorder | None = None
         self.take: Take | None = None
+        self.has_unfilmed_take = False
         self._selected_among: tuple[Keyframe, ...] = ()
         self._selected_clock = 0.0
         self.session.changed.connect(self._check_selection)
@@ -60,6 +67,16 @@ class Director(QObject):
     def keyframes(self) -> tuple[Keyframe, ...]:
         """Those of the experiment on show."""
         return self.session.loader.on_show.keyframes
+
+    @property
+    def has_keyframes_of_other_view(self) -> bool:
+        """Whether they are a map's while its motion is on show, or the other way round."""
+        show = self.session.loader.on_show.view.show
+        if any(keyframe.x or keyframe.y for keyframe in self.keyframes):
+            return show == "motion"
+        if not self.keyframes or show == "motion":
+            return False
+        return self._at_last_keyframe().view.show == "motion"
 
     @property
     def is_busy(self) -> bool:
@@ -79,7 +96,9 @@ class Director(QObject):
 
     def add_keyframe(self) -> None:
         """Add a keyframe of what is on show."""
-        if self._is_ready and not self.preview:
+        if self.has_keyframes_of_other_view:
+            self._point_to_other_view()
+        elif self._is_ready and not self.preview:
             experiment, index = self._keying().added(self.selected)
             was_selected = self.selected is not None
             self._apply(experiment, index if was_selected else None)
@@ -110,6 +129,10 @@ class Director(QObject):
         """Delete every keyframe."""
         if self._is_ready:
             self._apply(self.session.experiment.with_keyframes([]), None)
+
+    def _point_to_other_view(self) -> None:
+        other = "motion" if self.session.loader.on_show.view.show == "map" else "map"
+        self.session.refuse(OF_OTHER_VIEW.format(other))
 
     def _keying(self) -> "Keying":
         from pendula.players.films.keying import Keying
@@ -218,7 +241,8 @@ class Director(QObject):
         is_there = math.isclose(
             player.time, self._selected_clock, rel_tol=SAME_CLOCK, abs_tol=player.time_step
         )
-        if self.keyframes != self._selected_among or not (is_there or is_waiting):
+        are_others = self.keyframes != self._selected_among or self.has_keyframes_of_other_view
+        if are_others or not (is_there or is_waiting):
             self.selected = None
             self.changed.emit()
 
@@ -237,6 +261,8 @@ class Director(QObject):
 
         if self.preview:
             self.preview.jump_to(time)
+        elif self.has_keyframes_of_other_view:
+            self._point_to_other_view()
         elif not (self.keyframes and self.keyframes[-1].time):
             self.session.tell("Add two keyframes, and the film moves from one to the other.")
         elif self._is_ready:
@@ -266,8 +292,22 @@ class Director(QObject):
             self.recorder = None
             self.changed.emit()
             self.recorded.emit()
-        elif self.session.player:
+        elif self.session.player and self.may_drop_take():
             self.selected = None
+            self.has_unfilmed_take = True
             self.recorder = TakeRecorder(self.viewport)
             self.recorder.filled.connect(self.toggle_recorder)
             self.changed.emit()
+
+    def may_drop_take(self) -> bool:
+        """Say whether the take may be lost, after offering to film it. Save opens that dialog."""
+        if not self.has_unfilmed_take:
+            return True
+        buttons = QMessageBox.StandardButton
+        choices = buttons.Save | buttons.Discard | buttons.Cancel
+        answer = QMessageBox.question(self.viewport.widget, "Pendula", UNFILMED_TAKE, choices)
+        if answer == buttons.Save and self.recorder:
+            self.toggle_recorder()
+        elif answer == buttons.Save:
+            self.recorded.emit()
+        return answer == buttons.Discard

@@ -39,14 +39,22 @@ class _DraftMapPlayer(MapPlayer):
     """Plays a map as the window does: with drafts, and the last one stretched in between."""
 
     def seek(self, time: float, progress: Progress) -> None:
-        """Go to `time`. Wait, telling `progress`, only if there is no picture at all yet."""
+        """Go to `time`. Wait, telling `progress`, only until a picture covers the region."""
         self.prepare_for(time)
         self.jump_to(time)
-        while not (self.painted or self.fault):
+        while not (self._is_covered or self.fault):
             self._repaint()
             _rest(progress)
         if self.fault:
             raise self.fault
+
+    @property
+    def _is_covered(self) -> bool:
+        """Whether the last picture has all of the region. In a zoom out or a pan, it has not."""
+        if not self.painted:
+            return False
+        spans = zip(self.painted.frame.plan.spans, self.live.plan.spans, strict=True)
+        return all(old.low <= new.low and new.high <= old.high for old, new in spans)
 
 
 class FilmPreview(QObject):

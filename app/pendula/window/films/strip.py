@@ -205,7 +205,8 @@ class KeyframeStrip(QFrame):
         """Show or hide the strip, and suit its buttons to the preview and the selection."""
         director = self._director
         is_in_the_way = director.recorder is not None or director.session.is_presenting
-        self.setVisible(bool(director.keyframes) and not is_in_the_way)
+        has_marks = bool(director.keyframes) and not director.has_keyframes_of_other_view
+        self.setVisible(has_marks and not is_in_the_way)
         if self.isHidden():
             return
         self.setFixedHeight(em(3.1))
