@@ -58,6 +58,7 @@ GOOD = {
     "Equations.latex": {},
     "PhaseMap.save": {"path": "a.npy"},
     "PhaseMap.plot": {},
+    "PhaseMap.angles": {},
     **{
         f"{kind}.{name}": {}
         for kind in ("Trajectory", "Ensemble", "Diagram")
@@ -89,6 +90,8 @@ def public_function(name):
         if kind
         else pendula
     )
+    if method == "angles":
+        owner = pendula.load("double-pendulum", map={"measure": "angles"})
     if kind in MAKERS:
         owner = getattr(owner, MAKERS[kind])(**GOOD[f"Lab.{MAKERS[kind]}"])
     return getattr(owner, method)

@@ -147,6 +147,7 @@ def test_a_setting_is_read_as_people_write_it(table, name, given, read):
     ("lines", "advice"),
     [
         ("[view]\npalette = 'mako'", "It belongs in [map]."),
+        ("[values]\npalette = 'mako'", "needs its table: [map]. The values are: links, g,"),
         ("[map]\nrelief = true", "It belongs in [view]."),
         ("[film]\ndt = 0.1", "It belongs in [run] or [map]."),
         ("[[keyframes]]\ntime = 1\nloop = true", "It belongs in [film], and holds"),

@@ -87,7 +87,19 @@ def _read_new_values(old: Experiment, given: Values) -> Values:
         name: value for name, value in old.values.items() if value != old.declared[name].default
     }
     declarations = old.scene.declare({**old.values, **given})
+    _check_not_settings([declared.name for declared in declarations], given)
     return read_values(declarations, given, "value", chosen_before)
+
+
+def _check_not_settings(value_names: list[str], given: Values) -> None:
+    """Refuse a setting that is given as a value, without its table."""
+    for name in given:
+        if name not in value_names and tables_with(name):
+            raise InputError(
+                f"Unknown value {quoted(name)}. That is a setting, and needs its table: "
+                f"{tables_with(name)}. The values are: {', '.join(value_names)}.",
+                name=name,
+            )
 
 
 def _read_new_settings(
