@@ -27,6 +27,20 @@ def retype(editor, old, new):
     editor.text.setPlainText(text.replace(old, new))
 
 
+def test_a_keyframe_that_is_added_while_the_text_has_a_mistake_is_kept(user, editor):
+    retype(editor, "k*(r", "kk*(r")
+    user.window.director.add_keyframe()
+    keyframes = user.session.experiment.keyframes
+    editor.apply()
+    assert "kk" in editor.message.text()
+    retype(editor, "kk*(r", "2*k*(r")
+    editor.apply()
+    user.settle()
+    assert "2*k*(r" in user.session.experiment.origin.text
+    assert len(keyframes) == 1
+    assert user.session.experiment.keyframes == keyframes
+
+
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
     assert list(user.session.player.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
     formulas = user.until(lambda: editor.findChild(TypesetLines))

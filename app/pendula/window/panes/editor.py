@@ -218,7 +218,7 @@ class SystemEditor(QDockWidget):
         text = document.text
         is_another_document = document is not self._document
         self._document = document
-        self._untyped = Draft(text, document.experiment)
+        self._untyped = document.merged_draft(text)
         self._was_draft = document.draft is not None
         if document.draft:
             # The text now has the panel's edits, so only later ones remain to be merged in.

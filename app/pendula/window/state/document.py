@@ -14,6 +14,7 @@ import tomlkit
 
 from pendula.errors import InputError, within
 from pendula.experiment import catalogue
+from pendula.experiment.document import parse
 from pendula.experiment.editing import rewritten, with_edits, written_out
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.file_contents import plain_text
@@ -86,6 +87,15 @@ class Draft(NamedTuple):
     text: str
     base: Experiment
 
+    @property
+    def has_mistake(self) -> bool:
+        """Whether the text is no experiment, so that nothing can be merged into it."""
+        try:
+            parse(self.text)
+        except InputError:
+            return True
+        return False
+
 
 class Document:
     """A scene, preset or file that is open in the window.
@@ -131,6 +141,18 @@ class Document:
         before = self._as_stored(self.draft.base)
         after = self._as_stored(self.experiment)
         return with_edits(self.draft.text, before, after)
+
+    def merged_draft(self, text: str) -> Draft:
+        """Give the draft of a `text` into which the edits so far have been merged.
+
+        A text with a mistake has taken none. Keyframes are work, so they wait until it is mended.
+        """
+        merged = Draft(text, self.experiment)
+        base = self.draft.base if self.draft else self.experiment
+        is_same_origin = base.origin is self.experiment.origin
+        if is_same_origin and base.keyframes != self.experiment.keyframes and merged.has_mistake:
+            return Draft(text, replace(self.experiment, keyframes=base.keyframes))
+        return merged
 
     def _applied_text(self) -> str:
         """Write the experiment into the text that it came from, with a gallery system in full."""
@@ -242,7 +264,7 @@ class Document:
         self.restated_keyframes = ()
         if self.draft:
             self.saved = None
-            self.draft = Draft(self.disk_text, self.experiment)
+            self.draft = self.merged_draft(self.disk_text)
         else:
             self.saved = self.experiment
 

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QObject, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from pendula.errors import InputError
-from pendula.experiment.document import as_toml, parse
+from pendula.experiment.document import as_toml
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import FitSettings
 from pendula.files.output import EXPERIMENT
@@ -284,7 +284,7 @@ class Documents(QObject):
         self.session.changed.emit()
         self.session.tell(f"Saved {path}")
         # A draft is text that was typed but not applied.
-        if document.draft and not _is_valid(document.draft.text):
+        if document.draft and document.draft.has_mistake:
             self.session.refuse(SAVED_WITH_MISTAKE)
 
     def may_discard(self) -> bool:
@@ -322,11 +322,3 @@ def _named_instrument(experiment: Experiment) -> str:
     if experiment.view.instrument != "none" or "instrument" in written_view:
         return experiment.view.instrument
     return ""
-
-
-def _is_valid(text: str) -> bool:
-    try:
-        parse(text)
-    except InputError:
-        return False
-    return True
