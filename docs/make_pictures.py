@@ -1,6 +1,7 @@
 """Makes the manual's pictures. The window's needs Xvfb and xdotool.
 
 With the argument `gallery` it makes only that one, and with `thumbnails` the scene browser's.
+`showpieces` makes the README's poster and films, in about seven minutes on two cores.
 """
 
 import os
@@ -12,6 +13,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import av
 from PIL import Image, ImageDraw
 
 from pendula.experiment import catalogue
@@ -32,9 +34,7 @@ shot chain:simple --set theta1=110deg --set view.angles=true --set view.free_bod
 map double-pendulum --size 480 --time 30 --supersample 3 -o map.png
 map magnetic-pendulum --size 480 --set b=0.2 --supersample 2 -o basins.png
 section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png
-shot double-pendulum:fan --set view.fan_style=exposure --time 6 --size 16 -o {scratch}/start.png
 fit pendulum ../../examples/phone.csv --match 2=theta_dot+bias --free l,b,c,bias --from 3 -o fit.png
-record {scratch}/start.png --time 3.6 --fps 16.67 --size 440x300 -o fan.gif
 """
 MOMENTS = {  # the time at which each scene is best seen
     "bead-on-hoop": 4.15,
@@ -171,12 +171,31 @@ def window(path: Path, settings: str) -> None:
     user.window.close()
 
 
+def film_as_webp(source: str, size: str, fps: int, path: Path, scratch: str) -> None:
+    """A README cannot play an MP4, and a GIF is three times as large."""
+    film = Path(scratch, "film.mp4")
+    run("record", source, "--size", size, "--fps", str(fps), "-o", str(film))
+    with av.open(film) as video:
+        first, *rest = [frame.to_image() for frame in video.decode(video=0)]
+    first.save(path, save_all=True, append_images=rest, duration=1000 // fps, quality=70)
+
+
+def showpieces() -> None:
+    os.chdir(ROOT / "assets" / "pictures")
+    with tempfile.TemporaryDirectory() as scratch:
+        poster = Path(scratch, "poster.png")
+        run("shot", "phase-map:poster", "--clean", "--size", "3840x2160", "-o", str(poster))
+        Image.open(poster).reduce(2).save("poster.webp", quality=90)
+        film_as_webp("double-pendulum:burst", "640x360", 16, Path("burst.webp"), scratch)
+        film_as_webp("phase-map:dive", "400x226", 16, Path("dive.webp"), scratch)
+
+
 def manual() -> None:
     os.chdir(ROOT / "assets" / "pictures")
     with tempfile.TemporaryDirectory() as scratch:
         gallery(Path("gallery.jpg"), scratch)
         if sys.argv[1:] != ["gallery"]:
-            for command in COMMANDS.format(scratch=scratch).strip().splitlines():
+            for command in COMMANDS.strip().splitlines():
                 run(*shlex.split(command))
             window(Path("window.png"), scratch)
 
@@ -184,5 +203,7 @@ def manual() -> None:
 if __name__ == "__main__":
     if sys.argv[1:] == ["thumbnails"]:
         thumbnails()
+    elif sys.argv[1:] == ["showpieces"]:
+        showpieces()
     else:
         manual()
