@@ -96,6 +96,17 @@ def test_a_stored_format_2_file_opens_whole():
     assert pendula.load(file).run(3)["z_dot"][-1] == pytest.approx(speed, abs=1e-9)
 
 
+@pytest.mark.parametrize("suffix", [".toml", ".glb"])
+def test_a_stored_film_of_format_2_opens_whole(suffix):
+    """Never rewrite these either."""
+    file = DATA / "formats" / "2-film.toml"
+    stored = tomllib.loads(file.read_text("utf-8"))
+    opened = tomllib.loads(dump(open_source(file.with_suffix(suffix))))
+    assert opened["keyframes"] == stored["keyframes"]
+    for table in ("values", "map", "view", "figure", "film"):
+        assert stored[table].items() <= opened[table].items()
+
+
 def test_its_snapshot_goes_on_as_the_unbroken_run():
     lab = pendula.load(SAMPLE)
     rest = lab.run(3)

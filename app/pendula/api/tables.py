@@ -76,6 +76,32 @@ def _in_blocks(columns: Columns) -> Iterator[Columns]:
         yield {name: column[first : first + ROWS_AT_ONCE] for name, column in columns.items()}
 
 
+class FigureTable(ResultTable):
+    """A table that can be saved as a figure too."""
+
+    def save(
+        self, path: PathLike, *, width: str | None = None, font_size: Amount | None = None
+    ) -> None:
+        """Write the columns as CSV, or a figure that `load` opens again.
+
+        A run's figure has the experiment's plots. That of a section or a diagram has its points.
+
+        Args:
+            path: A .csv, or a .png, .svg or .pdf.
+            width: A figure's width on paper, such as "86mm".
+            font_size: Its type, in points.
+        """
+        file = path_of(path)
+        experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
+        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
+            super().save(file)
+        else:
+            self._save_figure(file, experiment)
+
+    def _save_figure(self, path: Path, experiment: Experiment) -> None:
+        raise NotImplementedError
+
+
 class FixedTable(ResultTable):
     """A table whose columns cannot be added to or replaced."""
 
@@ -133,27 +159,8 @@ class Motion(FixedTable):
         return self
 
 
-class RunRows(Motion):
+class RunRows(Motion, FigureTable):
     """The rows of one run. Its experiment is that from which the run began."""
-
-    def save(
-        self, path: PathLike, *, width: str | None = None, font_size: Amount | None = None
-    ) -> None:
-        """Write the columns as CSV, or a figure that `load` opens again.
-
-        A run's figure has the experiment's plots, and a section's has its crossings.
-
-        Args:
-            path: A .csv, or a .png, .svg or .pdf.
-            width: A figure's width on paper, such as "86mm".
-            font_size: Its type, in points.
-        """
-        file = path_of(path)
-        experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
-        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
-            super().save(file)
-        else:
-            self._save_figure(file, experiment)
 
     def _save_figure(self, path: Path, experiment: Experiment) -> None:
         from pendula.export.run_figure import RunFigure
@@ -249,7 +256,7 @@ class Ensemble(Motion):
         return {"run": numbers} | {name: column.ravel() for name, column in self.items()}
 
 
-class Diagram(ResultTable):
+class Diagram(FigureTable):
     """A bifurcation diagram, from `Lab.bifurcation`: NumPy columns, with a row for each point.
 
     The first column is the parameter, and the second what was observed. A sweep up and down adds
@@ -282,24 +289,10 @@ class Diagram(ResultTable):
         draw_dots(axes, labels[diagram.span.name], labels[diagram.of], groups, key)
         return axes
 
-    def save(
-        self, path: PathLike, *, width: str | None = None, font_size: Amount | None = None
-    ) -> None:
-        """Write the points as CSV, or as a figure that `load` opens again.
-
-        Args:
-            path: A .csv, or a .png, .svg or .pdf.
-            width: A figure's width on paper, such as "86mm".
-            font_size: Its type, in points.
-        """
+    def _save_figure(self, path: Path, experiment: Experiment) -> None:
         from pendula.export.figures import save_bifurcation
 
-        file = path_of(path)
-        experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
-        if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
-            super().save(file)
-        else:
-            save_bifurcation(file, Bifurcation(experiment), self)
+        save_bifurcation(path, Bifurcation(experiment), self)
 
 
 def _checked_columns(columns: Columns, y: object, x: str) -> list[str]:

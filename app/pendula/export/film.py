@@ -102,20 +102,14 @@ class Film:
 
     def save(self, renderer: OffscreenRenderer, progress: Progress) -> None:
         """Draw the frames with `renderer` and write the file, telling `progress` how far it is."""
-        storyboard = self._storyboard
-        last_time = float((self._frame_count - 1) / self._rate)
-        moves_on = storyboard.clock_at(storyboard.length) != storyboard.clock_at(0)
-        dissolves = storyboard.loops and (moves_on or bool(storyboard.restarts))
-        open_source = self._open_source
-        if not open_source:
-            settled = after_first_laps(storyboard) if dissolves else None
-            if settled:
-                settled = replace(settled, keyframes=self._experiment.keyframes)
-                storyboard = Storyboard(settled, float(self._rate))
-                dissolves = False
+        if self._open_source:
+            open_source = self._open_source
+            dissolves = _needs_dissolve(self._storyboard)
+            end = 0.0  # such a source keeps a time of its own
+        else:
+            storyboard, dissolves = self._settled_storyboard()
             open_source = partial(FilmPlayer, storyboard, steady_map=self._survey_map(progress))
-        # Another source keeps a time of its own.
-        end = 0.0 if self._open_source else storyboard.latest_clock(last_time)
+            end = storyboard.latest_clock(float((self._frame_count - 1) / self._rate))
         blur = self._experiment.film.blur
         is_own = self._open_source is None
         plan = FramePlan(self._frame_count, self._rate, self.size, blur, dissolves, end, is_own)
@@ -123,6 +117,19 @@ class Film:
         drawer = FrameDrawer(plan, open_source, self._open_player, renderer, progress)
         with closing(drawer), renderer.series():
             save_film(self._path, drawer.frames(), self._rate, self._stored(drawer.source.player))
+
+    def _settled_storyboard(self) -> tuple[Storyboard, bool]:
+        """Give the storyboard to draw, and whether its end dissolves into its beginning.
+
+        A motion that repeats needs no dissolve. It begins some laps later, so its trail loops too.
+        """
+        if not _needs_dissolve(self._storyboard):
+            return self._storyboard, False
+        settled = after_first_laps(self._storyboard)
+        if not settled:
+            return self._storyboard, True
+        settled = replace(settled, keyframes=self._experiment.keyframes)
+        return Storyboard(settled, float(self._rate)), False
 
     def save_offscreen(self) -> None:
         """Make the film in a program that has no window, with its notices and a progress bar."""
@@ -150,6 +157,12 @@ class Film:
         """Give the experiment that the file holds, with the camera that a `player` settled on."""
         stored = self._storyboard.experiment.changed(view=player.saved().table("view"))
         return replace(stored, keyframes=self._experiment.keyframes)
+
+
+def _needs_dissolve(storyboard: Storyboard) -> bool:
+    """Say whether a `storyboard` loops, though its motion has gone on from where it began."""
+    moves_on = storyboard.clock_at(storyboard.length) != storyboard.clock_at(0)
+    return storyboard.loops and (moves_on or bool(storyboard.restarts))
 
 
 def _camera_notices(storyboard: Storyboard) -> list[str]:
