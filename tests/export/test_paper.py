@@ -68,6 +68,15 @@ def test_an_svg_and_a_png_have_that_width_too_and_are_white(results, tmp_path, n
         assert picture.getpixel((0, 0)) == (255, 255, 255)
 
 
+def test_only_a_figure_for_the_screen_has_the_title(results, tmp_path):
+    for width, has_title in ((None, True), ("86mm", False)):
+        results["run"].save(tmp_path / "a.pdf", width=width)
+        (page,) = PdfReader(tmp_path / "a.pdf").pages
+        assert ("Double pendulum" in page.extract_text()) == has_title
+    with pytest.warns(pendula.PendulaWarning, match="no figure"):
+        results["run"].save(tmp_path / "a.csv", width="86mm")
+
+
 def test_a_height_and_a_theme_can_be_chosen(tmp_path):
     figure = {"width": "4in", "height": "3in", "theme": "dark"}
     pendula.load("pendulum").set(figure=figure).run(1).save(tmp_path / "a.png")

@@ -20,6 +20,7 @@ from pendula.api.plotting import Plottable, axes_for, labels_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError, PendulaError, unknown
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.paper import notice_no_figure
 from pendula.experiment.revision import revised
 from pendula.files.output import FIGURE, TABLE, check_output, writing
 from pendula.files.tables import write_table
@@ -94,6 +95,7 @@ class FigureTable(ResultTable):
         file = path_of(path)
         experiment = revised(self._experiment, figure={"width": width, "font_size": font_size})
         if check_output(file, [TABLE, FIGURE], experiment) is TABLE:
+            notice_no_figure(width=width, font_size=font_size)
             super().save(file)
         else:
             self._save_figure(file, experiment)

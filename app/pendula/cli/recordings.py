@@ -116,6 +116,7 @@ def fit(
 ) -> None:
     """Fit a system's values and start to a recording, with their uncertainties."""
     from pendula.api.recordings import free_setting, run_fit
+    from pendula.experiment.paper import notice_no_figure
     from pendula.experiment.revision import revised
     from pendula.files.linked_files import with_recording_at
     from pendula.files.output import EXPERIMENT, FIGURE, check_output
@@ -133,7 +134,10 @@ def fit(
         "encoding": encoding,
     }
     experiment = _experiment_to_fit(source, assignments or [], settings)
-    experiment = revised(experiment, figure={"width": width, "font_size": font_size})
+    figure = {"width": width, "font_size": font_size}
+    experiment = revised(experiment, figure=figure)
+    if not output:  # a .toml keeps them
+        notice_no_figure(**figure)
     if not (file or experiment.fit.data):
         raise InputError(
             "Name the recording after the source, as in: pendula fit pendulum swing.csv"

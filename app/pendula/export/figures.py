@@ -96,6 +96,9 @@ def save_stack(
     """
     theme = THEMES[figure_theme(experiment.figure, experiment.view)]
     paper = paper_of(experiment.figure)
+    if paper:  # a journal prints the title itself, under the figure
+        titles = (experiment.title, experiment.scene.title)
+        heading = [phrase for phrase in heading if phrase not in titles]
     with styled(theme, paper):
         figure = _empty_figure(size, heights, paper)
         width, height = (max(ems_in(side) - LABELS_ROOM, 1) for side in figure.get_size_inches())
