@@ -1,7 +1,7 @@
 """Makes the manual's pictures. The window's needs Xvfb and xdotool.
 
 With the argument `gallery` it makes only that one, and with `thumbnails` the scene browser's.
-`showpieces` makes the README's poster and films, in about seven minutes on two cores.
+`showpieces` makes the README's poster and films, in about six minutes on two cores.
 """
 
 import os

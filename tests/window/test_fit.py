@@ -188,7 +188,7 @@ def test_a_run_and_a_rate_are_asked_for_and_the_recording_follows_the_scene(user
     pane = drop(
         user, written(tmp_path / "a.csv", "frame,angle (rad)", frames, np.append(ANGLE, -ANGLE))
     )
-    user.push("Use the pendulum", pane)
+    user.push("Use the simple pendulum", pane)
     user.until(
         lambda: user.session.experiment.name == "pendulum" and user.session.experiment.fit.data
     )
