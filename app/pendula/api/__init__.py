@@ -2,7 +2,7 @@
 
 Start with lab.py: a `Lab` is an experiment, with a method for each thing that can be done with it.
 sources.py makes one, and arguments.py checks what Python passes. The work itself is in runs.py,
-maps.py, recordings.py and pictures.py, and tables.py has the results.
+maps.py, recordings.py, pictures.py and films.py, and tables.py has the results.
 
 Each public name is imported at its first use, so that a command loads only what it needs.
 """

@@ -640,10 +640,7 @@ class Lab(ExperimentHolder):
             plots: Put the experiment's plots and a clock beside the scene.
             caption: Words to put below it.
         """
-        from pendula.export.film import Film
-        from pendula.export.model import AnimatedModel
-        from pendula.export.pages.page import Page
-        from pendula.files.output import FILM, MODEL, PAGE, check_output
+        from pendula.api.films import write_film
         from pendula.players.films.script import shows_map
 
         check_flags(zoom=zoom, loop=loop)
@@ -663,15 +660,9 @@ class Lab(ExperimentHolder):
         if keyframes is not None:
             experiment = experiment.with_keyframes(keyframes)
         file = path_of(path)
-        kind = check_output(file, [FILM, MODEL, PAGE], experiment)
         if not shows_map(experiment):
             notice_unused("this film is of one motion, and not of a map", **region)
-        if kind is FILM:
-            Film(experiment, file).save_offscreen()
-        elif kind is PAGE:
-            Page([experiment], file).save_offscreen()
-        else:
-            AnimatedModel(experiment, file).save_offscreen()
+        write_film(experiment, file)
 
     def view(self, time: Amount | None = None) -> Any:
         """Make a canvas of the scene, which can be orbited and given visuals of your own.

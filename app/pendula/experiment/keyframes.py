@@ -54,6 +54,11 @@ class Keyframe:
     values: Values = field(default_factory=dict)
 
     @property
+    def changes_map(self) -> bool:
+        """Whether it sets the region or a value, and so would ask for another map."""
+        return bool(self.x or self.y or self.values)
+
+    @property
     def table(self) -> dict[str, Any]:
         """The keys that it gives, as in a file."""
         blank = vars(Keyframe())

@@ -22,6 +22,7 @@ from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
 from pendula.render.offscreen import OffscreenRenderer
 from pendula.render.painter import Picture
+from pendula.views.drawing.geometry import smoothstep
 from pendula.views.drawing.light import Exposure
 from pendula.views.overlays.trails import ColourKey
 
@@ -66,7 +67,7 @@ class FramePlan(NamedTuple):
             return 0.0
         frames = max(1, round(min(DISSOLVE_TIME * self.rate, MAX_DISSOLVE * self.number)))
         fraction = max(0, 1 - (self.number - 1 - frame) / frames)
-        return fraction * fraction * (3 - 2 * fraction)  # smoothstep
+        return smoothstep(fraction)
 
 
 class FrameDrawer:

@@ -10,6 +10,7 @@ from pendula.export.sampling.morphs import Morph
 from pendula.files.glb import Entry, GlbFile
 from pendula.views.drawing.drawables import Sheet, Solid
 from pendula.views.drawing.geometry import Array, normalised
+from pendula.views.drawing.light import linear_light
 from pendula.views.drawing.meshes import Faces, Mesh
 from pendula.views.theme import MATT, METAL, PAINT, WHITE, Colour, to_bytes
 
@@ -76,7 +77,7 @@ class MeshWriter:
         looks, look_of_vertex = _distinct_rows(np.column_stack([colours, finishes]))
         blends = np.ptp(look_of_vertex[mesh.faces], axis=1).any()
         if blends or len(looks) > MAX_MATERIALS:
-            attributes = attributes | {"COLOR_0": self._file.add_vertices(_linear_light(colours))}
+            attributes = attributes | {"COLOR_0": self._file.add_vertices(linear_light(colours))}
             looks, look_of_vertex = _distinct_rows(
                 np.column_stack([np.ones_like(colours), finishes])
             )
@@ -131,15 +132,8 @@ def _material(colour: Colour, finish: float, opacity: float) -> Entry:
         "name": f"{kind} #{bytes(to_bytes(colour)).hex()}",
         "alphaMode": "BLEND" if is_glass else "OPAQUE",
         "pbrMetallicRoughness": {
-            "baseColorFactor": [*_linear_light(np.array(colour)).tolist(), opacity],
+            "baseColorFactor": [*linear_light(np.array(colour)).tolist(), opacity],
             "metallicFactor": metalness,
             "roughnessFactor": roughness,
         },
     }
-
-
-def _linear_light(colours: Array) -> Array:
-    """Convert our colours, which are sRGB, to the linear light of glTF's."""
-    dark = colours / 12.92
-    bright = ((colours + 0.055) / 1.055) ** 2.4
-    return np.asarray(np.where(colours < 0.04045, dark, np.minimum(bright, 1)))

@@ -118,7 +118,7 @@ class Slide:
         from pendula.players.maps.player import MapPlayer
 
         storyboard = self._storyboard
-        if any(key.x or key.y or key.values for key in storyboard.keyframes):
+        if any(key.changes_map for key in storyboard.keyframes):
             self.notices.append("A page holds one map, so its region and values stay as they are.")
         with closing(MapPlayer(self._small_map(), has_drafts=False)) as player:
             player.seek(player.time, progress)

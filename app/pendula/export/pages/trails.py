@@ -169,11 +169,7 @@ class Trails:
         takes = [take for take in self._takes if take.rows]
         if not takes or not self._length:
             return [], None
-        pieces = [rows for take in takes for rows in take.rows]
-        rows = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        trails = []
-        for parts in zip(*(trails for take in takes for trails in take.trails), strict=False):
-            trails.append(parts[0]._replace(points=np.vstack([part.points for part in parts])))
+        rows, trails = _end_to_end(takes)
         colours_by_trail, colour_key = self._painter.colours(trails, rows)
 
         paths = []
@@ -189,6 +185,23 @@ class Trails:
                     _Path(take, rows["t"][own], trail.points[own], own_colours, style, lifetime)
                 )
         return paths, colour_key
+
+
+def _end_to_end(takes: Sequence[_Take]) -> tuple[Columns, list[Trail]]:
+    """Join the rows of some takes, and each of their trails, in the order of time."""
+    row_pieces = []
+    trail_pieces = []  # each is a list, with one stretch of every trail
+    for take in takes:
+        row_pieces += take.rows
+        trail_pieces += take.trails
+    rows = {}
+    for name in row_pieces[0]:
+        rows[name] = np.concatenate([piece[name] for piece in row_pieces])
+    trails = []
+    for stretches in zip(*trail_pieces, strict=False):
+        points = np.vstack([stretch.points for stretch in stretches])
+        trails.append(stretches[0]._replace(points=points))
+    return rows, trails
 
 
 def _item(path: _Path, packer: Packer, origin: float) -> Item:

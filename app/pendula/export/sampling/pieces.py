@@ -14,7 +14,7 @@ from pendula.errors import InputError
 from pendula.export.sampling.morphs import Morph, MorphFinder
 from pendula.export.sampling.tracks import Reach, Track, thinned
 from pendula.views.drawing.drawables import Drawable, Solid, Terrain
-from pendula.views.drawing.geometry import MAX_COORDINATE, Array, normalised
+from pendula.views.drawing.geometry import MAX_COORDINATE, Array
 from pendula.views.drawing.meshes import Mesh
 from pendula.views.text import one_line
 
@@ -64,16 +64,6 @@ class MovingPiece:
         most_moved = np.linalg.norm(bends, axis=2).argmax(axis=1)
         spread = np.linspace(0, bends.shape[1] - 1, _WATCHED_VERTICES).astype(int)
         return Reach(corners, bends[:, np.union1d(most_moved, spread)], 2 * self.shape_error)
-
-    def mesh_at(self, key: int) -> Mesh:
-        """Give its mesh as it is bent at the `key` of this index, in its own axes."""
-        mesh = self.solid.mesh
-        if not self.morphs:
-            return mesh
-        vertices, normals = np.tensordot(self.track.weights[key], np.array(self.morphs), axes=1)
-        return replace(
-            mesh, vertices=mesh.vertices + vertices, normals=normalised(mesh.normals + normals)
-        )
 
 
 class PieceTracker:

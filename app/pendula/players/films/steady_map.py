@@ -9,6 +9,7 @@ steps, f64 only clears a grain, so it is taken from the survey before the first 
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -54,13 +55,7 @@ class SteadyMap:
             self._settings["tolerance"] = min(accuracy.tolerance for accuracy in accuracies)
         if storyboard.experiment.map.range == "auto" and not colourings[0].cyclic:
             self._is_logarithmic = colourings[0].logarithmic
-            ranges = np.array([(colouring.low, colouring.high) for colouring in colourings])
-            if self._is_logarithmic:
-                ranges = np.log(ranges)
-            if storyboard.loops and storyboard.holds_time:
-                ranges[-1] = ranges[0]
-            keys = [key._replace(value=ends) for key, ends in zip(moments, ranges, strict=True)]
-            self._range = Track(keys, storyboard.loops)
+            self._range = _range_track(storyboard, moments, colourings)
 
     def settings_at(self, time: float) -> Values:
         """Give the changes to [map] for the frame at a `time` in the film, in s."""
@@ -77,16 +72,29 @@ class SteadyMap:
         return settings
 
 
+def _range_track(
+    storyboard: Storyboard, moments: Sequence[Key], colourings: Sequence[MapColouring]
+) -> Track:
+    """Make the track through the colours' range at each moment, in logarithms on a log scale."""
+    ranges = np.array([(colouring.low, colouring.high) for colouring in colourings])
+    if colourings[0].logarithmic:
+        ranges = np.log(ranges)
+    if storyboard.loops and storyboard.holds_time:
+        ranges[-1] = ranges[0]
+    keys = [key._replace(value=ends) for key, ends in zip(moments, ranges, strict=True)]
+    return Track(keys, storyboard.loops)
+
+
 def needs_survey(storyboard: Storyboard) -> bool:
     """Say whether the frames of a `storyboard` are different maps. One map of times fills in."""
-    if any(key.x or key.y or key.values for key in storyboard.keyframes):
+    if any(key.changes_map for key in storyboard.keyframes):
         return True
     return not MapPlan(storyboard.experiment.changed(map={"size": 1})).measure.is_time
 
 
 def _survey_moments(storyboard: Storyboard) -> list[Key]:
     """Choose even times, and both sides of each cut. The keys have no values yet."""
-    moves = [key for key in storyboard.keyframes if key.x or key.y or key.values]
+    moves = [key for key in storyboard.keyframes if key.changes_map]
     end = storyboard.length
     if storyboard.holds_time and not storyboard.loops:
         end = min(end, moves[-1].time)

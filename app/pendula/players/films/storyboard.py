@@ -54,21 +54,12 @@ class Storyboard:
         self.loops = experiment.film.loop
 
         is_map = shows_map(experiment)
-        changes_map = any(key.x or key.y or key.values for key in self.keyframes)
+        changes_map = any(key.changes_map for key in self.keyframes)
         clocks = {key.time: key.clock for key in self.keyframes if key.clock is not None}
         moves_time = bool(clocks) or any(key.speed for key in self.keyframes)
         self.holds_time = is_map and changes_map and not moves_time
-        if is_map:
-            experiment = experiment.showing("map")
-        experiment = replace(paced(experiment), keyframes=())
-        for keyframe in self._keyframes_at(0):
-            view = {key: value for key, value in keyframe.table.items() if key in ("camera", "pan")}
-            experiment = experiment.changed(view=view)
-        if self.holds_time:
-            experiment = replace(experiment, snapshot=Snapshot(experiment.map.time, {}))
-        elif 0 in clocks:
-            experiment = replace(experiment, snapshot=None)
-        self.experiment = experiment
+        self.experiment = self._first_experiment(experiment, sets_first_clock=0 in clocks)
+        experiment = self.experiment
         self.rewinds = any(later < earlier for earlier, later in pairwise(clocks.values()))
         self._last_clock = math.inf
         if is_map and clocks:  # which say how far the map is to go
@@ -76,22 +67,47 @@ class Storyboard:
 
         names = dict.fromkeys(name for key in self.keyframes for name in key.values)
         self._value_keys = {name: self._keys_of_value(name) for name in names}
-        self._values = {
-            name: Track(keys, self._comes_back(name))
-            for name, keys in self._value_keys.items()
-            if self._varies_smoothly(name)
-        }
-        self._region = {
-            axis: _SpanTrack(self._keys(axis, span), self.loops)
-            for axis, span in experiment.map.axes.items()
-            if any(getattr(key, axis) for key in self.keyframes)
-        }
+        self._values = self._value_tracks()
+        self._region = self._region_tracks()
         self._cameras: dict[Camera, Callable[[float], Camera]] = {}
         self.restarts = [] if is_map else self._find_restarts()
         speed = 0.0 if self.holds_time else experiment.run.speed
-        self._speed = Track(self._keys("speed", speed), self.loops)
+        speed_track = Track(self._keys("speed", speed), self.loops)
         start = experiment.snapshot.time if experiment.snapshot else 0.0
-        self._clock = FilmClock(start, self._speed, self.keyframes, self.restarts)
+        self._clock = FilmClock(start, speed_track, self.keyframes, self.restarts)
+
+    def _first_experiment(self, experiment: Experiment, sets_first_clock: bool) -> Experiment:
+        """Give an `experiment` the film's first camera and moment, and take its keyframes away.
+
+        If a keyframe `sets_first_clock`, the film does not begin at any saved moment.
+        """
+        if shows_map(experiment):
+            experiment = experiment.showing("map")
+        experiment = replace(paced(experiment), keyframes=())
+        for keyframe in self._keyframes_at(0):
+            view = {key: value for key, value in keyframe.table.items() if key in ("camera", "pan")}
+            experiment = experiment.changed(view=view)
+        if self.holds_time:
+            return replace(experiment, snapshot=Snapshot(experiment.map.time, {}))
+        if sets_first_clock:
+            return replace(experiment, snapshot=None)
+        return experiment
+
+    def _value_tracks(self) -> dict[str, Track]:
+        """Make a track for each keyframed value that can move smoothly. The others jump."""
+        tracks = {}
+        for name, keys in self._value_keys.items():
+            if self._varies_smoothly(name):
+                tracks[name] = Track(keys, self._comes_back(name))
+        return tracks
+
+    def _region_tracks(self) -> dict[str, "_SpanTrack"]:
+        """Make a track for each of the map's axes that a keyframe sets."""
+        tracks = {}
+        for axis, span in self.experiment.map.axes.items():
+            if any(getattr(keyframe, axis) for keyframe in self.keyframes):
+                tracks[axis] = _SpanTrack(self._keys(axis, span), self.loops)
+        return tracks
 
     @property
     def camera_path(self) -> "CameraPath":
@@ -132,10 +148,6 @@ class Storyboard:
         if not values and not region:
             return self.experiment
         return self.experiment.changed(values, map=region)
-
-    def speed_at(self, time: float) -> float:
-        """Give the simulated seconds for each second of film at a `time`, where no clock is set."""
-        return float(self._speed.at(time)[0])
 
     def clock_at(self, time: float) -> float:
         """Give the simulated time, in s, at a `time` in the film."""

@@ -24,6 +24,11 @@ def normalised(vectors: ArrayLike) -> Array:
     return np.asarray(vectors / (lengths + 1e-300))
 
 
+def smoothstep(fraction: float) -> float:
+    """Ease a `fraction` from 0 to 1, so that it leaves and arrives at rest."""
+    return fraction * fraction * (3 - 2 * fraction)
+
+
 def placement_matrix(
     position: ArrayLike = (0, 0, 0), swing: float = 0.0, scale: ArrayLike = 1.0
 ) -> Array:

@@ -13,11 +13,17 @@ from PIL import Image
 _WHITE = 65_535  # in whole steps of light, which are fine enough to tell the darkest bytes apart
 
 
+def linear_light(colours: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Convert sRGB `colours` to their amounts of light, from 0 to 1."""
+    dark = colours / 12.92
+    bright = ((colours + 0.055) / 1.055) ** 2.4
+    return np.asarray(np.where(colours <= 0.04045, dark, np.minimum(bright, 1)))
+
+
 @cache
 def light_of_byte() -> NDArray[np.uint32]:
     """Give the steps of light that each byte stands for."""
-    encoded = np.arange(256) / 255
-    light = np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+    light = linear_light(np.arange(256) / 255)
     return np.asarray(np.round(_WHITE * light), np.uint32)
 
 

@@ -23,6 +23,7 @@ from pendula.render.vispy_private import HostedApplication
 from pendula.views.camera import Camera, Framing, Lens
 from pendula.views.camera_moves import camera_between
 from pendula.views.drawing.drawables import Drawable, Floor, Sprite
+from pendula.views.drawing.geometry import smoothstep
 from pendula.views.text import Label
 from pendula.views.theme import THEMES
 from pendula.window.panes.home_button import home_button_sprite
@@ -152,7 +153,7 @@ class Viewport(QObject):
         start = self.camera
 
         def camera_at(fraction: float) -> Camera:
-            return camera_between(start, goal, _smoothstep(fraction)) if fraction < 1 else goal
+            return camera_between(start, goal, smoothstep(fraction)) if fraction < 1 else goal
 
         self.glide_along(camera_at, GLIDE_SECONDS)
 
@@ -273,14 +274,9 @@ class Viewport(QObject):
         if remaining <= 0:
             self._framing_glide = None
             return picture
-        old_weight = _smoothstep(remaining)
+        old_weight = smoothstep(remaining)
         framing = replace(picture.framing, gliding_from=(self._framing_glide.origin, old_weight))
         return replace(picture, framing=framing)
-
-
-def _smoothstep(fraction: float) -> float:
-    """Ease a `fraction` from 0 to 1, so that it leaves and arrives at rest."""
-    return fraction * fraction * (3 - 2 * fraction)
 
 
 def _placeholder(session: Session) -> Picture:
