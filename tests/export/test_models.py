@@ -173,10 +173,13 @@ def test_a_twisting_coil_needs_few_morphs_and_keys(recorded):
     assert 0 <= weights.min() < weights.max() <= 1  # Blender clamps any other
 
 
-def test_a_shape_that_bends_in_too_many_ways_gives_notice(recorded, monkeypatch):
+def test_a_shape_that_bends_in_too_many_ways_is_refused(recorded, monkeypatch):
     monkeypatch.setattr(morphs, "MAX_MORPHS", 1)
-    with pytest.warns(PendulaWarning, match="shape of “wave”"):
-        model = recorded(wave("0.2*sin(3*u - 5*t)"))
+    lab = wave("0.2*sin(3*u - 5*t)")
+    with pytest.raises(pendula.InputError, match="shape of “wave”"):
+        recorded(lab)
+    monkeypatch.setattr(model_export, "VISIBLE_SHAPE_ERROR", np.inf)
+    model = recorded(lab)
     assert len(model.nodes["wave"]["weights"]) <= 2  # one for each way
 
 
@@ -279,11 +282,11 @@ def test_a_caption_is_left_out_with_a_notice(recorded):
         recorded(slider(), 0.1, caption="hello")
 
 
-def test_too_many_poses_are_refused_and_too_many_keys_give_notice(recorded, monkeypatch):
+def test_too_many_poses_are_refused_and_so_are_too_many_keys(recorded, monkeypatch):
     lab = pendula.load("double-pendulum")
     monkeypatch.setattr(refinement, "MAX_MOMENTS", 70)
-    with pytest.warns(PendulaWarning, match="more keys"):
-        assert len(recorded(lab).keys["arm 2", "rotation"][0]) <= 70
+    with pytest.raises(pendula.InputError, match="more keys"):
+        recorded(lab)
     monkeypatch.setattr(model_export, "MAX_POSES", 360)
     with pytest.raises(pendula.InputError, match="3 pieces lasts 2 s at most"):
         recorded(lab, 3)

@@ -90,12 +90,7 @@ class AnimatedModel:
             pieces = refiner.pieces(
                 times, lambda done: progress(_FRAMES_SHARE + (1 - _FRAMES_SHARE) * done)
             )
-        if refiner.is_cut_short:
-            self.notices.append(
-                "The motion needs more keys than a model may have, so it may be wrong between "
-                "them. Make it shorter, or slower."
-            )
-        self._check_shapes(pieces, frames.size)
+        _check_shapes(pieces, frames.size)
         scene = frames.scene_with(pieces)
         scene.add_group("trails", self._trail_tubes(trails, frames.size))
         progress(1.0)
@@ -125,15 +120,6 @@ class AnimatedModel:
                 frames.add(time, film.picture())
             self.notices += film.player.advice()
         return frames
-
-    def _check_shapes(self, pieces: list[MovingPiece], size: float) -> None:
-        """Give notice of any piece that bends in too many ways to be shown truly."""
-        for piece in pieces:
-            if piece.shape_error > VISIBLE_SHAPE_ERROR * size:
-                self.notices.append(
-                    f"The shape of “{piece.name}” changes in too many ways for a model, and is out "
-                    f"by up to {piece.shape_error:.2g} m."
-                )
 
     def _trail_tubes(self, trails: TrailTracker, size: float) -> list[MovingPiece]:
         if not self._experiment.view.trail:
@@ -179,6 +165,16 @@ class _Frames:
         scene.add_group("fan", self._marks.dots())
         scene.add_camera(self._camera.lens(), self._camera.track())
         return scene
+
+
+def _check_shapes(pieces: list[MovingPiece], size: float) -> None:
+    """Refuse a piece that bends in too many ways to be shown truly, in a scene of this size."""
+    for piece in pieces:
+        if piece.shape_error > VISIBLE_SHAPE_ERROR * size:
+            raise InputError(
+                f"The shape of “{piece.name}” changes in too many ways for a model, and would be "
+                f"out by up to {piece.shape_error:.2g} m. Make it shorter."
+            )
 
 
 def _solids_of(picture: Picture) -> list[MovingPiece]:

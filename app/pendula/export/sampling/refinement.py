@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pendula.errors import InputError
 from pendula.export.sampling.pieces import MovingPiece, PieceTracker
 from pendula.export.sampling.tracks import MAX_TURN, gap_errors, turns_between
 from pendula.export.shots import held_at
@@ -42,15 +43,11 @@ class Refiner:
         film: Plays it.
         size: The scene's longest side, in m.
         watch: Is given the time and the player of each moment that is sampled.
-
-    Attributes:
-        is_cut_short: Whether the limit on moments or poses stopped the last refinement.
     """
 
     def __init__(
         self, film: FilmPlayer, size: float, watch: Callable[[float, MotionPlayer], None]
     ) -> None:
-        self.is_cut_short = False
         self._film = film
         self._size = size
         self._watch = watch
@@ -72,12 +69,12 @@ class Refiner:
         done = 0.15
         for _ in range(MAX_PASSES - 1 if views <= MAX_VIEWS else 1):
             further = further_times(times, pieces, SAMPLING_TOLERANCE * self._size)
-            room = max(0, min(MAX_MOMENTS, MAX_POSES // max(1, len(pieces))) - len(times))
-            self.is_cut_short = len(further) > room
-            if self.is_cut_short:
-                further = further[np.linspace(0, len(further) - 1, room).astype(int)]
             if not len(further):
                 break
+            if len(times) + len(further) > min(MAX_MOMENTS, MAX_POSES // max(1, len(pieces))):
+                raise InputError(
+                    "The motion needs more keys than a model may have. Make it shorter."
+                )
             next_done = done + (1 - done) * len(further) / (len(times) + len(further))
             self._play(further, progress, done, next_done)
             done = next_done
