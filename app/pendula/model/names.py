@@ -18,9 +18,9 @@ from pendula.model.tables import (
 )
 from pendula.model.values import Number, Values
 
-MAX_COORDINATES = 32  # a free body's attitude counts as three
+MAX_COORDINATES = 64  # a free body's attitude counts as three
 MAX_INPUTS = 32
-MAX_BODIES = 64
+MAX_BODIES = 128
 MAX_SCENERY = 200
 MAX_POINTS = 32  # named in one piece
 
