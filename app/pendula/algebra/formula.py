@@ -2,8 +2,9 @@
 
 It is a recursive-descent parser, with a method for each line of this grammar:
 
-    logic       comparison (("and" | "or") comparison)*
-    comparison  sum (("<" | "<=" | ">" | ">=") sum)*
+    logic       negation (("and" | "or") negation)*
+    negation    "not"* comparison
+    comparison  sum (("<" | "<=" | ">" | ">=" | "==" | "!=") sum)*
     sum         term (("+" | "-") term)*
     term        signed (("*" | "/" | nothing) signed)*
     signed      ("+" | "-")* power
@@ -35,7 +36,8 @@ _MAX_INTEGER = 1e9  # a larger whole number stays a float
 
 _AND = sp.Function("And")
 _OR = sp.Function("Or")
-_COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
+_NOT = sp.Function("Not")
+_COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _DERIVATIVE_NAMES = ("diff", "derivative")
 _UNRESERVED_NAMES = (*UNRESERVED_FUNCTIONS, *_DERIVATIVE_NAMES)
 _COMBINING_DOT = "\u0307"  # as in ẋ
@@ -69,16 +71,21 @@ def read_formula(
 
 
 def read_condition(
-    text: str, names: Collection[str], *, coordinates: Collection[str] = ()
+    text: str,
+    names: Collection[str],
+    *,
+    meanings: Mapping[str, Expression] | None = None,
+    coordinates: Collection[str] = (),
 ) -> Expression:
-    """Read comparisons of formulas, joined by `and` or `or`.
+    """Read comparisons of formulas, joined by `and`, `or` and `not`.
 
     Args:
         text: The condition.
         names: The names that it may use.
+        meanings: As for `read_formula`. A name that stands for a condition can be used as one.
         coordinates: As for `read_formula`.
     """
-    parser = _Parser(text, names, coordinates, free=False, meanings={})
+    parser = _Parser(text, names, coordinates, free=False, meanings=meanings or {})
     return parser.require_condition(parser.parse())
 
 
@@ -90,7 +97,7 @@ def read_number(text: str) -> float:
         raise InputError(f"{quoted(text)} is not a finite number.")
     if "=" in text:  # a formula's left side is dropped, but m1=m2=3 must not set m1 alone
         raise InputError(f"{quoted(text)} is not a number: it has an '='.")
-    if "<" in text or ">" in text:  # 1>5 is a slip, not a way to write 0
+    if any(sign in text for sign in "<>≤≥≠"):  # 1>5 is a slip, not a way to write 0
         raise InputError(f"{quoted(text)} is not a number: it has a comparison.")
     return translate(read_formula(text)).value
 
@@ -111,7 +118,12 @@ def _with_decimal_point(text: str) -> str:
 
 
 def _is_condition(part: Expression) -> bool:
-    return isinstance(part, sp.Rel | _AND | _OR) or part is sp.true or part is sp.false
+    return isinstance(part, sp.Rel | _AND | _OR | _NOT) or part is sp.true or part is sp.false
+
+
+def _stands_for_condition(part: Expression) -> bool:
+    """Say whether `part` is a condition that was made a number, as a named condition is."""
+    return isinstance(part, IF) and part.args[1:] == (1, 0)
 
 
 def _is_constant(part: Expression) -> bool:
@@ -190,6 +202,8 @@ class _Parser:
             raise self.fault("Unexpected ','. In a formula, write decimals with a point, as in 0.5")
         if self.next.text in ("'", "′", "’"):
             raise self.fault("Write a rate as its coordinate's name with _dot, as in x_dot")
+        if self.next.text == "=":
+            raise self.fault("Unexpected '='. To compare two things, write ==")
         if self.next.kind != "end":
             raise self.fault(f"Unexpected {quoted(self.next.text)}")
         if _height(result) > _MAX_TREE_HEIGHT:
@@ -228,25 +242,51 @@ class _Parser:
         return FormulaError(message, self.text, range(token.place, token.place + len(token.text)))
 
     def require_condition(self, part: Expression, token: Token | None = None) -> Expression:
-        """Return `part` if it is a condition, and otherwise raise an error at `token`."""
+        """Return the condition that `part` is or stands for, or else raise an error at `token`."""
+        if _stands_for_condition(part):
+            return part.args[0]
         if not _is_condition(part):
-            raise self.fault("A condition needs one of <, <=, > or >=", token)
+            raise self.fault("A condition needs one of <, <=, >, >= or ==", token)
         return part
 
     # The grammar, from the loosest binding to the tightest
 
     def logic(self) -> Expression:
-        """Read comparisons joined by `and` and `or`, of which `and` binds tighter."""
-        last = self.comparison()
-        groups = [[last]]  # `and` joins the members of a group, and `or` joins the groups
+        """Read conditions joined by `and` and `or`, of which `and` binds tighter."""
+        first = self.negation()
         # After a number, '|' is more likely the bar of |x| than an `or`.
-        while self.next.text in ("and", "or") or (self.next.text == "|" and _is_condition(last)):
-            self.require_condition(last)
-            if self.unread.pop().text != "and":
+        is_bar_an_or = _is_condition(first) or _stands_for_condition(first)
+        if self.next.text not in ("and", "or") and not (self.next.text == "|" and is_bar_an_or):
+            return first
+        # `and` joins the members of a group, and `or` joins the groups.
+        groups = [[self.require_condition(first)]]
+        while sign := self.take_sign("and", "or", "|"):
+            if sign != "and":
                 groups.append([])
-            last = self.require_condition(self.comparison())
-            groups[-1].append(last)
+            groups[-1].append(self.require_condition(self.negation()))
         return _make_condition(_OR, *(_make_condition(_AND, *group) for group in groups))
+
+    def negation(self) -> Expression:
+        """Read a comparison with any `not` in front, so that not x > 1 is not (x > 1)."""
+        words = []
+        while self.is_not():
+            words.append(self.unread.pop())
+        part = self.comparison()
+        if not words:
+            return part
+        condition = self.require_condition(part, words[-1])
+        if len(words) % 2 == 0:
+            return condition
+        if _is_constant(condition):
+            return sp.Not(condition)
+        return _NOT(condition)
+
+    def is_not(self) -> bool:
+        """Say whether the word `not` comes next, and is not the name of a value."""
+        if self.next.text != "not" or "not" in self.names:
+            return False
+        after = self.unread[-2]
+        return not self.free or after.kind in ("name", "number") or after.text == "("
 
     def comparison(self) -> Expression:
         """Read a sum, a comparison, or a chain a < x < b, which means a < x and x < b."""
@@ -427,7 +467,7 @@ class _Parser:
             if self.next.text == "^":
                 return sp.E  # which `power` turns into exp
             return self.number(math.e)
-        if self.next.text == "(":
+        if self.next.text == "(" and name != "not":
             raise self.unknown_function(token)
         if self.free:
             return sp.Symbol(name)
@@ -455,6 +495,8 @@ class _Parser:
         rate = unicodedata.normalize("NFD", name).replace(_COMBINING_DOT, "_dot")
         if rate in self.names:
             return self.fault(f"Write {name} as {rate}", token)
+        if name == "not":
+            return self.fault("'not' needs brackets here, as in 2*(not x > 1)", token)
         if all(letter in self.names for letter in name):
             advice = f"For a product, write {'*'.join(name)}"
             return self.fault(f"Unknown name {quoted(name)}. {advice}", token)

@@ -20,7 +20,7 @@ _ACCENT = re.compile(r"\\(d?dot|hat|bar|tilde|vec)(?![a-zA-Z])")
 _WORD = re.compile(r"[^\s\\{}()$_^,]+")
 # A value named `floor` would make floor(x) a product. The reader takes a function in any case of
 # letters, but a value only in its own, so Floor(x) stays a call.
-_CAPITALISED = {sp.floor: "Floor", sp.erf: "Erf"}
+_CAPITALISED = {sp.floor: "Floor", sp.erf: "Erf", sp.acot: "Acot"}
 
 
 def as_formulas(given: Any) -> Any:
@@ -146,12 +146,7 @@ class _FormulaPrinter(StrPrinter):  # type: ignore[misc]
         return text
 
     def _print_Relational(self, relation: Any) -> str:
-        """Print a comparison. The reader has neither == nor !=, so each becomes two."""
         left, right = map(self._print, relation.args)
-        if relation.rel_op == "==":
-            return f"({left} <= {right} and {left} >= {right})"
-        if relation.rel_op == "!=":
-            return f"({left} < {right} or {left} > {right})"
         return f"{left} {relation.rel_op} {right}"
 
     def _print_And(self, both: Any) -> str:

@@ -52,6 +52,9 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {
 # A file may use these names for its own values, and then mod(x + 1) is a product. Put a new
 # function here, so that files which already have a value of that name keep their meaning.
 UNRESERVED_FUNCTIONS: dict[str, Callable[..., Expression]] = {
+    "acot": sp.Function("acot"),
+    "arccot": sp.Function("acot"),
+    "log10": sp.Function("log10"),
     "erf": sp.Function("erf"),
     "floor": sp.Function("floor"),
     "mod": sp.Function("Mod"),

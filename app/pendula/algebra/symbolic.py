@@ -18,10 +18,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.simplify.fu import TR10i
 
-from pendula.algebra.conditions import is_nan_guard
+from pendula.algebra.conditions import is_at_most, is_nan_guard
 from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, is_sum_of_squares, substitute, walk
 from pendula.algebra.tidy import TooLong, tidy
-from pendula.algebra.translate import Expression
+from pendula.algebra.translate import Expression, acot
 
 # Past these sizes, the subexpressions that are used more than once get names.
 MAX_TYPESET_SIZE = 6000
@@ -118,7 +118,7 @@ def _unshared_size(outputs: Sequence[Node]) -> int:
 
 
 def _number(value: float, digits: int | None) -> Expression:
-    """Write a number as a fraction, a fraction's root or a multiple of π, if it is one.
+    """Write a number as a fraction, a fraction's root, or one with π or log 10, if it is one.
 
     Any other is a decimal with so many significant `digits`, or with all of them for None.
     """
@@ -129,6 +129,8 @@ def _number(value: float, digits: int | None) -> Expression:
         _nearest_fraction(size),
         sp.sqrt(_nearest_fraction(size * size)),
         _nearest_fraction(size / math.pi) * sp.pi,
+        _nearest_fraction(size / math.log(10)) * sp.log(10),
+        _nearest_fraction(size * math.log(10)) / sp.log(10),
     )
     for candidate in candidates:
         if math.isclose(candidate, abs(value), rel_tol=1e-15):
@@ -146,10 +148,8 @@ def _operation(part: Node, written: Mapping[Node, Expression]) -> Expression:
     """Convert one operation, given the expressions that are `written` for the nodes behind it."""
     if part.op == "where":
         return _choice(part, written)
-    if part.op == "or":  # the graph has a ≤ b as a < b or a = b
-        less, equal = part.args
-        if less.op == "less" and equal.op == "equal" and set(less.args) == set(equal.args):
-            return AT_MOST(*(written[arg] for arg in less.args))
+    if is_at_most(part):
+        return AT_MOST(*(written[arg] for arg in part.args[0].args))
     args = [written[arg] for arg in part.args]
     if part.op in _OPERATIONS:
         return _OPERATIONS[part.op](*args)
@@ -159,7 +159,7 @@ def _operation(part: Node, written: Mapping[Node, Expression]) -> Expression:
 
 
 def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
-    """Convert a `where`. One that came from max, min, sign or Heaviside gets that name back.
+    """Convert a `where`. One that came from max, min, sign, Heaviside or acot gets its name back.
 
     `written` has the expression for each node behind it. A choice that only passes on a NaN is left
     out, and its usual value is written.
@@ -169,6 +169,8 @@ def _choice(choice: Node, written: Mapping[Node, Expression]) -> Expression:
         return written[yes]
     if condition.op == "less":
         low, high = condition.args
+        if no.op == "atan2" and choice is acot(low):
+            return sp.acot(written[low])
         if {yes, no} == {low, high}:
             return _extreme(written[yes], written[no], is_max=yes is high)
         has_opposite_test = no.op == "where" and no.args[0].op == "less"

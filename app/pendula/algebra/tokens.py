@@ -16,6 +16,7 @@ _SIGNS = {
     "⁄": "/",
     "≤": "<=",
     "≥": ">=",
+    "≠": "!=",
     "**": "^",
     "[": "(",
     "]": ")",
@@ -38,7 +39,7 @@ _TOKEN = re.compile(
     |(?P<fraction>[{_FRACTIONS}])
     |(?P<superscript>⁻?[{_SUPERSCRIPTS}]+)
     |(?:{_MODULE})?(?P<name>π|[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*)
-    |(?P<sign>\*\*|<=|>=|&&|\|\||\.[*/^]|\S)""",
+    |(?P<sign>\*\*|[<>=!]=|&&|\|\||\.[*/^]|\S)""",
     re.VERBOSE,
 )
 _LEFT_SIDE = re.compile(r"\s*[^\W\d]\w*\s*(\([\w\s,]*\))?\s*=(?!=)")  # z = or f(x, y) =

@@ -100,6 +100,17 @@ def _heaviside(x: Node, at_zero: Node | float = 0.5) -> Node:
     return where(x > 0, 1, where(x < 0, 0, at_zero))
 
 
+def _log10(x: Node) -> Node:
+    if x.op == "number" and x.value > 0:
+        return node(math.log10(x.value))  # which is exact at the powers of ten
+    return apply("log", x) / math.log(10)
+
+
+def acot(x: Node) -> Node:
+    """Make atan(1/`x`), in a form that has a value and a derivative at zero too."""
+    return where(x < 0, -apply("atan2", 1, -x), apply("atan2", 1, x))
+
+
 def clip(value: Node, limit: Node) -> Node:
     """Hold `value` within ±`limit`. NaN stays NaN."""
     return where(value > limit, limit, where(value < -limit, -limit, value))
@@ -177,6 +188,10 @@ _RULES: dict[str, Callable[..., Node]] = {
     "sech": lambda x: 1 / apply("cosh", x),
     "csch": lambda x: 1 / apply("sinh", x),
     "coth": lambda x: 1 / apply("tanh", x),
+    "acot": acot,
+    "log10": _log10,
+    "Equality": lambda a, b: apply("equal", a, b),
+    "Unequality": lambda a, b: ~apply("equal", a, b),
     "StrictLessThan": lambda a, b: a < b,
     "StrictGreaterThan": lambda a, b: a > b,
     "LessThan": lambda a, b: (a < b) | apply("equal", a, b),

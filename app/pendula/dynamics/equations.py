@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.conditions import is_nan_guard
+from pendula.algebra.conditions import check_can_be_awaited, condition_in
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -34,7 +34,7 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
-from pendula.model.formulas import read_node
+from pendula.model.formulas import named_condition, read_node
 from pendula.model.system import Expression, System, multiplier
 
 INTERNAL = "#"  # begins every name that is not the user's
@@ -311,24 +311,17 @@ class Equations:
         """
         named = self.parts | self.columns
         names = tuple(name for name in (*named, *parameters) if not name.startswith(INTERNAL))
-        if is_condition:
-            condition = self._named_condition(text.strip())
-            if condition is not None:
-                return condition
-        written = read_node(text, names, tuple(self.shown), is_condition)
         meanings = {variable(name): formula for name, formula in named.items()}
-        return substituted(written, meanings)
-
-    def _named_condition(self, name: str) -> Node | None:
-        """Give the condition that the part of this name holds as where(condition, 1, 0), if any."""
-        part = self.parts.get(name)
-        if part is None:
-            return None
-        if is_nan_guard(part):  # wrapped in a choice that passes NaN on
-            part = part.args[1]
-        if part.args[1:] == (ONE, ZERO):
-            return part.args[0]
-        return None
+        conditions = []
+        for name, formula in named.items():
+            if condition := condition_in(formula):
+                conditions.append(name)
+                meanings[named_condition(name)] = condition
+        written = read_node(text, names, tuple(self.shown), is_condition, tuple(conditions))
+        in_state = substituted(written, meanings)
+        if is_condition:
+            check_can_be_awaited(in_state, [TIME, *self.variables])
+        return in_state
 
     @cached_property
     def crease_sizes(self) -> list[str]:

@@ -12,7 +12,7 @@ costs hardly more than it would without.
 
 from collections.abc import Callable, Iterable
 
-from pendula.algebra.conditions import margin
+from pendula.algebra.conditions import logic_of, margin, without_negation
 from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, variable, where
 
 
@@ -35,20 +35,20 @@ class Crossing:
         self._rates = rates
         self._step = step
         self.guards: dict[Node, Node] = {}
-        self.lag = self._lag_of(condition, is_negated=False)
+        condition = without_negation(condition)
+        lags: dict[Node, Node] = {}
+        for part in logic_of(condition):
+            if part.op == "and":
+                lags[part] = -largest(-lags[side] for side in part.args)
+            elif part.op == "or":
+                lags[part] = largest(lags[side] for side in part.args)
+            else:
+                lags[part] = self._lag_of(part)
+        self.lag = lags[condition]
 
-    def _lag_of(self, condition: Node, is_negated: bool) -> Node:
-        """Give the fraction of the step for which a condition, or else its opposite, has held."""
-        if condition.op == "not":
-            return self._lag_of(condition.args[0], not is_negated)
-        if condition.op in ("and", "or"):
-            lags = [self._lag_of(side, is_negated) for side in condition.args]
-            needs_both = (condition.op == "and") != is_negated
-            if needs_both:
-                return -largest(-lag for lag in lags)
-            return largest(lags)
-
-        guard = -margin(condition) if is_negated else margin(condition)
+    def _lag_of(self, comparison: Node) -> Node:
+        """Give the fraction of the step for which a comparison has held."""
+        guard = margin(comparison)
         before = variable(f"#guard {len(self.guards)}")
         self.guards[before] = guard
         (rate,) = self._rates([guard])

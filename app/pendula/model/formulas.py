@@ -12,6 +12,7 @@ SymPy is imported only when a formula is read, since a system that comes from th
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from pendula.algebra.calculus import differential
+from pendula.algebra.conditions import check_can_be_awaited
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
 from pendula.algebra.magnitude import AHEAD, AT_START, at_reference_state, magnitude, typical
 from pendula.algebra.translate import translate
@@ -24,7 +25,7 @@ from pendula.model.tables import TomlTable, as_text, is_row
 MAX_CHARACTERS = 30_000  # in all of a system's formulas together
 MAX_WAITING_DEFINITIONS = 10  # in a chain of definitions that each use a later one
 TOO_LONG = "This system would take too long to derive"
-_DISCONTINUOUS = {"If", "Heaviside", "sign", "floor", "Mod"}  # by their SymPy classes
+_DISCONTINUOUS = {"If", "Heaviside", "sign", "floor", "Mod", "acot"}  # by their SymPy classes
 
 
 class FormulaScope:
@@ -57,6 +58,7 @@ class FormulaScope:
         self._body_meanings: dict[Node, Node] = {}
         self.names = own_names + [name for name in from_bodies if name in self._body_names]
         self._functions_of_time = [*system.variables, *definitions]  # may be written as x(t)
+        self._moving = [variable(name) for name in ("t", *system.variables, *system.rates)]
         self._characters_read = 0
 
         # The rate of each input that changes. A quaternion's is added when its body is read.
@@ -76,20 +78,24 @@ class FormulaScope:
         self.names += self.definitions
         self.definitions.read_all()
 
-    def parse(self, key: str, given: object, more_names: Sequence[str] = ()) -> Expression:
+    def parse(
+        self, key: str, given: object, more_names: Sequence[str] = (), *, is_condition: bool = False
+    ) -> Expression:
         """Read a formula into SymPy. The names that bodies give are still symbols in it.
 
         Args:
             key: The key that holds it, for messages.
             given: Its text, or a number.
             more_names: Names that only this formula may use.
+            is_condition: Whether it must be a condition, and not a number.
         """
-        from pendula.algebra.formula import read_formula
+        from pendula.algebra.formula import read_condition, read_formula
 
+        read = read_condition if is_condition else read_formula
         text = as_text(key, given)
         self._characters_read += len(text)
         with within(key):
-            formula = read_formula(
+            formula = read(
                 text,
                 [*self.names, *more_names],
                 meanings=self.definitions,
@@ -119,6 +125,20 @@ class FormulaScope:
             formula = rounded(formula)
         with within(key):
             return self.resolved(translate(formula))
+
+    def read_condition(self, key: str, given: object, more_names: Sequence[str] = ()) -> Node:
+        """Read a condition that a run waits for, such as an event's, onto the graph.
+
+        Args:
+            key: The key that holds it, for messages.
+            given: Its text, which may be the name of a condition in `define`.
+            more_names: Names that only this condition may use.
+        """
+        formula = self.parse(key, given, more_names, is_condition=True)
+        with within(key):
+            condition = self.resolved(translate(formula))
+            check_can_be_awaited(condition, self._moving)
+        return condition
 
     def read_row(
         self, key: str, given: object, count: int, form: str, is_rounded: bool = False
@@ -296,6 +316,7 @@ def read_node(
     names: tuple[str, ...],
     coordinates: tuple[str, ...] = (),
     is_condition: bool = False,
+    conditions: tuple[str, ...] = (),
 ) -> Node:
     """Read a formula onto the graph. One that was read before takes no SymPy.
 
@@ -304,11 +325,21 @@ def read_node(
         names: The names that it may use.
         coordinates: Names for which x(t) means x, and not a product.
         is_condition: Whether it must be a condition, such as "x > 1", and not a number.
+        conditions: The names that stand for conditions. Each becomes its `named_condition`.
     """
-    from pendula.algebra.formula import read_condition, read_formula
+    import sympy as sp
 
+    from pendula.algebra.formula import read_condition, read_formula
+    from pendula.algebra.functions import IF
+
+    meanings = {name: IF(sp.Symbol(named_condition(name).name), 1, 0) for name in conditions}
     read = read_condition if is_condition else read_formula
-    return translate(read(text, names, coordinates=coordinates))
+    return translate(read(text, names, meanings=meanings, coordinates=coordinates))
+
+
+def named_condition(name: str) -> Node:
+    """Give what stands for the condition called `name` in the result of `read_node`."""
+    return variable(f"#holds {name}")
 
 
 def subexpressions(formula: Expression) -> list[Expression]:
