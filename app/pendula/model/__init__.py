@@ -12,6 +12,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     names.py: The first stage, which finds the coordinates, the values and the bodies' names.
     formulas.py: Formulas in those names, and the table `define`.
     pieces.py: Bodies and scenery, with frames.py for where they are and shapes.py for their shapes.
+    joints.py: Hinges, sliders and loose bodies, with joint_names.py for their coordinates.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
     lengths.py: Which values are surely lengths, and so are labelled in metres.
     cost.py: The estimate by which a system is refused as too large.
@@ -22,7 +23,7 @@ To add a shape, see shapes.py. To add a key to [system], list it in `spec._KEYS`
 of `SystemSpec`, and pass it on to the `System` in dynamics/typed_scene.py.
 
 A new kind of part should be reduced here to what `System` already has, so that the engine needs no
-second path. One that declares a coordinate, as a joint would, does so in names.py and places its
-body in `PieceReader._read_frame`. One that adds a force or an energy belongs in
+second path. One that declares a coordinate, as a joint does, does so in joint_names.py and places
+its body in `JointReader`. One that adds a force or an energy belongs in
 `SystemSpec._read_motion`, and one that makes contacts, as two shapes would, in `ConstraintReader`.
 """

@@ -46,6 +46,10 @@ class ReferenceFrame(NamedTuple):
         offset = matrix_times_vector(self.axes, point)
         return [a + b for a, b in zip(self.origin, offset, strict=True)]
 
+    def moved(self, offset: Vector) -> ReferenceFrame:
+        """Return this frame, moved by an `offset` that is given in it."""
+        return self._replace(origin=self.to_world(offset))
+
     def turned(self, axis: Vector, angle: Node, rate: Node) -> ReferenceFrame:
         """Return this frame, turned about an axis through its origin.
 
@@ -54,8 +58,7 @@ class ReferenceFrame(NamedTuple):
             angle: In radians, by the right-hand rule.
             rate: The time derivative of the angle.
         """
-        length = dot(axis, axis) ** 0.5
-        unit_axis = [component / length for component in axis]
+        unit_axis = unit_vector(axis)
         rotation = _axis_angle_matrix(unit_axis, angle)
         inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
         spin = [w + u * rate for w, u in zip(inherited_spin, unit_axis, strict=True)]
@@ -83,6 +86,12 @@ class ReferenceFrame(NamedTuple):
         columns = transposed(rotation)
         axes = [matrix_times_vector(columns, row) for row in self.axes]
         return ReferenceFrame(self.origin, axes, spin)
+
+
+def unit_vector(direction: Vector) -> list[Node]:
+    """Return the vector of length 1 along a `direction`."""
+    length = dot(direction, direction) ** 0.5
+    return [component / length for component in direction]
 
 
 def _cross_matrix(a: Vector) -> Matrix:

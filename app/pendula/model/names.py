@@ -3,9 +3,11 @@
 No formula is read here. A formula may use any of these names, so they must all be known first.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pendula.errors import InputError, quoted, within
+from pendula.model.joint_names import JOINT_KEYS, Freedom, declared_coordinates, read_freedom
 from pendula.model.tables import (
     TomlTable,
     as_name,
@@ -59,7 +61,7 @@ _COMMON_PIECE_KEYS = (
     "marks",
 )
 _PIECE_KEYS = {
-    "body": ("mass", "inertia", "exhaust", "link", *_COMMON_PIECE_KEYS),
+    "body": ("mass", "inertia", "exhaust", "link", *JOINT_KEYS, *_COMMON_PIECE_KEYS),
     "scenery": (*_COMMON_PIECE_KEYS, "path", "over", "from", "to", "length"),
 }
 
@@ -73,6 +75,7 @@ class PieceEntry(NamedTuple):
         table: Its table.
         name: Its name, or "" if it has none.
         points: The unread position of each of its named points.
+        freedom: The coordinates that it declares.
     """
 
     kind: str
@@ -80,6 +83,7 @@ class PieceEntry(NamedTuple):
     table: TomlTable
     name: str
     points: dict[str, Any]
+    freedom: Freedom
 
     @property
     def is_body(self) -> bool:
@@ -89,6 +93,15 @@ class PieceEntry(NamedTuple):
     @property
     def is_free(self) -> bool:
         """Whether it turns freely, and so has variables of its own."""
+        return self.freedom.tumbles or self._is_rotation_free
+
+    @property
+    def rotations(self) -> Any:
+        """Its unread `rotation`, unless that is "free"."""
+        return [] if self._is_rotation_free else self.table.get("rotation", [])
+
+    @property
+    def _is_rotation_free(self) -> bool:
         return str(self.table.get("rotation")).strip().lower() == "free"
 
     @property
@@ -124,8 +137,9 @@ def _read_entries(table: TomlTable) -> list[PieceEntry]:
     taken: set[str] = set()
     lists = (("body", "bodies", MAX_BODIES), ("scenery", "scenery", MAX_SCENERY))
     for kind, key, limit in lists:
-        for number, piece_table in enumerate(tables_at(table, key, limit), 1):
-            entry = _read_entry(kind, number, piece_table)
+        tables = tables_at(table, key, limit)
+        for number, piece_table in enumerate(tables, 1):
+            entry = _read_entry(kind, number, piece_table, tables)
             with within(entry.title):
                 for name in entry.point_names:
                     check_not_taken([name], taken, "is the name of another body or point already.")
@@ -134,10 +148,12 @@ def _read_entries(table: TomlTable) -> list[PieceEntry]:
     return entries
 
 
-def _read_entry(kind: str, number: int, table: TomlTable) -> PieceEntry:
+def _read_entry(
+    kind: str, number: int, table: TomlTable, others: Sequence[TomlTable]
+) -> PieceEntry:
     """Read the names of one piece, whose `kind` is "body" or "scenery".
 
-    `number` counts the pieces of its kind from 1.
+    `number` counts the pieces of its kind from 1, and `others` has all their tables.
     """
     title = f"{kind} {number}"
     name = ""
@@ -147,7 +163,8 @@ def _read_entry(kind: str, number: int, table: TomlTable) -> PieceEntry:
         title += f" ({name})"
     with within(title):
         check_keys(table, _PIECE_KEYS[kind])
-        entry = PieceEntry(kind, title, table, name, named_entries_at(table, "points", MAX_POINTS))
+        points = named_entries_at(table, "points", MAX_POINTS)
+        entry = PieceEntry(kind, title, table, name, points, read_freedom(table, name, others))
         if entry.is_free and not (entry.is_body and name):
             raise InputError("only a body with a name can turn freely.", key="rotation")
     return entry
@@ -164,7 +181,7 @@ class SystemNames:
         table: The [system] table.
         entries: The bodies and then the scenery.
         form: What gives the motion: "bodies", "lagrangian", "hamiltonian" or "derivatives".
-        coordinates: Those that the table lists.
+        coordinates: Those that the table lists, and then those that the bodies declare.
         angles: Those of them that are angles.
         rates: NAME_dot for each coordinate. The form "derivatives" has none.
         quaternions: Four names for each body that turns freely.
@@ -182,8 +199,8 @@ class SystemNames:
         self.entries = _read_entries(table)
         self.form = next((key for key in _FORMS if key in table), "bodies")
 
-        self.coordinates = names_at(table, "coordinates")
-        self.angles = names_at(table, "angles")
+        freedoms = {entry.title: entry.freedom for entry in self.entries}
+        self.coordinates, self.angles = declared_coordinates(table, freedoms)
         self.rates: list[str] = []
         if self.form != "derivatives":
             self.rates = [f"{name}_dot" for name in self.coordinates]
@@ -200,6 +217,8 @@ class SystemNames:
 
         # A free body starts unturned, with the w of its quaternion at 1.
         self.values = {body.quaternion_names[0]: 1.0 for body in free_bodies}
+        for entry in self.entries:
+            self.values |= entry.freedom.starts
         for key, value in values.items():
             name = as_name(key)
             self.values[name] = Number(name, 0, "").read(value)
@@ -224,7 +243,8 @@ class SystemNames:
         count = len(self.coordinates) + len(self.spins)
         if count == 0:
             raise InputError(
-                '[system] needs coordinates. Add a line such as: coordinates = ["x", "theta"]'
+                '[system] needs coordinates. Add a line such as: coordinates = ["x", "theta"]. '
+                "Or give a body a hinge or a slider."
             )
         if count > MAX_COORDINATES:
             counted = f"there are {count}"
@@ -251,6 +271,10 @@ class SystemNames:
         for key in _FORMS.get(self.form, ()):
             if key in self.table:
                 raise InputError(_clash_message(self.form, key), key=key)
+        for entry in self.entries:
+            if "limits" in entry.table and "contacts" in _FORMS.get(self.form, ()):
+                with within(entry.title):
+                    raise InputError("they need bodies or a lagrangian.", key="limits")
 
     def _read_momenta(self) -> list[str]:
         """Return the momenta that the table names, or else p_NAME for each coordinate."""

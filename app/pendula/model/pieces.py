@@ -11,7 +11,8 @@ from pendula.algebra.calculus import Matrix, matrix_times_vector
 from pendula.algebra.graph import ZERO, Node, variable
 from pendula.errors import InputError, unknown, within
 from pendula.model.formulas import FormulaScope, names_of, refuse_names
-from pendula.model.frames import AXES, ORIGIN, ReferenceFrame, Vector
+from pendula.model.frames import ORIGIN, ReferenceFrame, Vector
+from pendula.model.joints import Joint, JointReader
 from pendula.model.names import PieceEntry, SystemNames
 from pendula.model.shapes import VECTOR_FORM, Shape, read_shape, unit_inertia
 from pendula.model.system import Attitude, Exhaust
@@ -46,6 +47,10 @@ _COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 _OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _SURFACE_OPACITY = 0.4  # by default, since a surface would otherwise hide what moves inside it
 _NO_INERTIA = [list(ORIGIN)] * 3
+_TURNS_ITS_OWN_JOINT = (
+    "it turns the whole joint, so it cannot depend on the joint's own {}. "
+    "Turn a body that has this one as its parent."
+)
 _EXHAUST_NEEDED = (
     "it changes, so say where it goes or comes from. Give exhaust its velocity relative to the "
     'body, as in exhaust = [0, 0, "-u"] for a rocket, which then needs no force for its thrust. '
@@ -65,6 +70,7 @@ class Piece:
         name: Its name, or "".
         parent: The name of the piece whose frame it is placed in, or "" for the world.
         frame: Its own frame.
+        joints: Its slider and then its hinge, if it has them.
         centre: Its centre of mass, in the world.
         shape: Its shape, if it has one.
         mass: ZERO for scenery.
@@ -82,6 +88,7 @@ class Piece:
     name: str
     parent: str
     frame: ReferenceFrame
+    joints: Sequence[Joint]
     centre: Vector
     shape: Shape | None
     mass: Node
@@ -150,6 +157,7 @@ class PieceReader:
     def __init__(self, system: SystemNames, scope: FormulaScope) -> None:
         self._scope = scope
         self._changing = [*system.variables, *system.rates, "t"]
+        self._joints = JointReader(scope, self._changing)
         self._velocities = system.velocities
         # In any other form the motion is given outright, and the bodies are only drawn.
         self._masses_act = system.form == "bodies"
@@ -170,7 +178,7 @@ class PieceReader:
     def _read_piece(self, entry: PieceEntry) -> Piece:
         """Read one body or piece of scenery: its frame, its mass, its shape and how it is drawn."""
         table = entry.table
-        frame = self._read_frame(entry)
+        frame, joints = self._read_frame(entry)
         self._publish_names(entry, frame)
         mass = self._read_mass(entry)
         shape = read_shape(entry, self._scope, frame, self.points, is_centred=mass is not ZERO)
@@ -181,6 +189,7 @@ class PieceReader:
             name=entry.name,
             parent=table.get("parent", ""),
             frame=frame,
+            joints=joints,
             shape=shape,
             mass=mass,
             link=_LINK.read(table.get("link", _LINK.default)),
@@ -212,21 +221,28 @@ class PieceReader:
 
     # Where a piece is
 
-    def _read_frame(self, entry: PieceEntry) -> ReferenceFrame:
-        """Start from the parent's frame, move it by `position`, and turn it by `rotation`."""
-        parent = self._parent_frame(entry.table)
+    def _read_frame(self, entry: PieceEntry) -> tuple[ReferenceFrame, list[Joint]]:
+        """Read a piece's frame and its joints.
+
+        The parent's frame is moved by `position`, turned by `rotation`, and moved by the joints.
+        """
         # A sharp corner in its path would turn a body without the force that keeps its energy.
         position = self._read_vector(entry.table, "position", is_rounded=entry.is_body)
-        frame = parent._replace(origin=parent.to_world(position))
-        if entry.is_free:
-            return self._turned_freely(entry, frame)
-        for axis, angle in self._read_rotations(entry.table.get("rotation", [])):
+        if entry.freedom.places:
+            frame = self._joints.loose_frame(entry, position)
+        else:
+            frame = self._parent_frame(entry.table).moved(position)
+        for axis, angle in self._read_rotations(entry.rotations):
             if entry.is_body:
                 self._refuse_velocities([angle])
+            refuse_names([angle], entry.freedom.joints.values(), _TURNS_ITS_OWN_JOINT, "rotation")
             self.rotation_angles.append(RotationAngle(entry.title, angle))
             (rate,) = self._scope.time_derivatives([angle])
             frame = frame.turned(axis, angle, rate)
-        return frame
+        frame, joints = self._joints.read(entry, frame)
+        if entry.is_free:
+            frame = self._turned_freely(entry, frame)
+        return frame, joints
 
     def _parent_frame(self, table: TomlTable) -> ReferenceFrame:
         """Return the frame of the earlier piece that `parent` names, or else the world's."""
@@ -261,19 +277,7 @@ class PieceReader:
                 )
             check_count("", rotations, MAX_ROTATIONS)
             for axis, angle in rotations:
-                yield self._read_axis(axis), self._scope.read("angle", angle)
-
-    def _read_axis(self, given: object) -> Vector:
-        """Read "x", "y", "z", or a direction as three constant formulas."""
-        word = str(given).strip().lower()
-        if word in AXES:
-            return AXES[word]
-        direction = self._scope.read_row("axis", given, 3, '"x", "y", "z" or three numbers')
-        reason = "an axis is fixed in its frame, so it cannot depend on {}."
-        refuse_names(direction, self._changing, reason)
-        if all(component is ZERO for component in direction):
-            raise InputError("an axis of three zeros has no direction.")
-        return direction
+                yield self._joints.read_axis(axis), self._scope.read("angle", angle)
 
     def _publish_names(self, entry: PieceEntry, frame: ReferenceFrame) -> None:
         """Let what is read later use this piece's frame, its points and its angular velocity.

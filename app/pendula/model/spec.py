@@ -16,9 +16,11 @@ from pendula.errors import InputError, quoted, unknown, within
 from pendula.model.constraints import ConstraintReader
 from pendula.model.cost import MAX_COST, estimate_cost
 from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
+from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.pieces import Piece, PieceReader
+from pendula.model.system import multiplier
 from pendula.model.tables import (
     TomlTable,
     as_name,
@@ -121,11 +123,13 @@ class SystemSpec(SystemNames):
 
         constraints = ConstraintReader(self, scope, pieces.points)
         self.constraints = constraints.constraints
-        self.contacts = constraints.contacts
+        stops = stops_of(self.titled_joints, [*constraints.constraints, *constraints.contacts])
+        self.contacts = constraints.contacts | stops
         self.pushes = constraints.pushes
         self.dependent = self._read_dependent()
 
-        self._read_columns(scope, constraints.force_columns)
+        stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
+        self._read_columns(scope, constraints.force_columns | stop_forces)
         self.units = self._read_units(scope, values)
         self._read_description()
 
@@ -144,6 +148,11 @@ class SystemSpec(SystemNames):
     def bodies(self) -> list[Piece]:
         """The pieces that have a mass or an inertia."""
         return [piece for piece in self.pieces if piece.is_massive]
+
+    @property
+    def titled_joints(self) -> list[tuple[str, Joint]]:
+        """Each hinge and slider, after the title of its body."""
+        return [(piece.title, joint) for piece in self.pieces for joint in piece.joints]
 
     @cached_property
     def formulas(self) -> list[Node]:
@@ -266,9 +275,10 @@ class SystemSpec(SystemNames):
         What is only drawn proves nothing, since any quantity may be shown as a distance. In every
         form but "bodies", that goes for the bodies too.
         """
+        declared = [name for entry in self.entries for name in entry.freedom.lengths]
         if self.form != "bodies":
-            return []
-        lengths: list[Node] = []
+            return declared
+        lengths = [variable(name) for name in declared]
         for body in self.bodies:
             lengths += body.centre
             if body.shape and body.frame.is_rotating:  # its size then gives its inertia
