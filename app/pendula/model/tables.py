@@ -22,6 +22,47 @@ _RESERVED_NAMES = {
 }
 
 
+class PartTable(dict[str, Any]):
+    """The table of one part, such as a body, once any repetition is written out.
+
+    Args:
+        table: Its keys.
+        number: Its place among its kind in the file, from 1.
+        indices: The number of each index, if it is one of several that `each` made.
+    """
+
+    def __init__(self, table: TomlTable, number: int, indices: Mapping[str, int]) -> None:
+        super().__init__(table)
+        self.number = number
+        self.indices = indices
+
+
+def title_of(kind: str, number: int, table: TomlTable) -> str:
+    """Give what messages call a part, such as "spring 2 (tie)" or "body 1 (bob3, i = 3)".
+
+    Args:
+        kind: What one such part is called, such as "spring".
+        number: Its place in its list, from 1.
+        table: Its table. If that was written out, it has its own place in the file.
+    """
+    details = []
+    name = unicodedata.normalize("NFKC", str(table.get("name"))).strip()
+    if "name" in table and _NAME.fullmatch(name):
+        details.append(name)
+    if isinstance(table, PartTable):
+        number = table.number
+        if table.indices:
+            details.append(spelled_indices(table.indices))
+    if not details:
+        return f"{kind} {number}"
+    return f"{kind} {number} ({', '.join(details)})"
+
+
+def spelled_indices(indices: Mapping[str, int]) -> str:
+    """Write `indices` for a message, as in "i = 1, j = 3"."""
+    return ", ".join(f"{name} = {number}" for name, number in indices.items())
+
+
 def as_text(key: str, given: object) -> str:
     """Return `given` as text, or raise an error that names `key`."""
     text: str = Text(key, "", "").read(given)
