@@ -29,6 +29,7 @@ from pendula.dynamics.statics.linear import linearise
 from pendula.dynamics.typed_scene import scene_from_spec
 from pendula.errors import FormulaError, InputError, listed, unknown, within
 from pendula.model.caching import cached_by_values
+from pendula.model.followers import formulas_among
 from pendula.model.formulas import names_of
 from pendula.model.scene import Scene, system_of
 from pendula.model.spec import SystemSpec, read_spec
@@ -389,8 +390,10 @@ def typed_scene(table: Values, values: Values, title: str, tables: Values | None
     sliders = tables.get("sliders", {}) if tables else {}
     # What the file gives for the controller becomes its defaults and its sliders.
     declared = []
+    formulas = formulas_among(values, [*values, *spec.variables, *CONTROL_VALUE_NAMES])
     for value in control_values(spec.inputs, unit):
-        if value.name in values:
+        is_formula = isinstance(value, Number) and value.name in formulas
+        if value.name in values and not is_formula:
             value = replace(value, default=value.read(values[value.name]))
         if isinstance(value, Number) and value.name in sliders:
             value = replace(value, slider=tuple(sliders[value.name]))

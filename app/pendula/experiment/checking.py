@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pendula.errors import InputError, quoted
 from pendula.experiment import catalogue
 from pendula.experiment.keyframes import without_lost_values
+from pendula.experiment.new_values import read_new_values
 from pendula.experiment.paper import paper_of
 from pendula.experiment.settings import (
     NO_FIT_RESULTS,
@@ -41,7 +42,7 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
     Raises:
         InputError: If a name is unknown, a value is not allowed, or values clash.
     """
-    values = _read_new_values(old, given)
+    values, followers = read_new_values(old, given)
     settings = _read_new_settings(old, values, tables)
     settings["map"] = _with_one_kind_of_step(settings["map"], tables.get("map", {}))
     # An experiment that is only now being made has nothing to go out of date.
@@ -49,7 +50,7 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
         settings["section"] = _current_section(old, values, settings, tables.get("section", {}))
         settings["fit"] = _current_fit(old, values, settings, tables.get("fit", {}))
 
-    new = replace(old, values=MappingProxyType(values), **settings)
+    new = replace(old, values=MappingProxyType(values), followers=followers, **settings)
     if _has_outdated_title(old, values):
         new = replace(new, title="")
     if old.keyframes and values.keys() != old.values.keys():
@@ -76,30 +77,6 @@ def notices_about(experiment: Experiment) -> list[str]:
     if experiment.loop:
         notices += experiment.loop.notices(experiment.values)
     return notices
-
-
-def _read_new_values(old: Experiment, given: Values) -> Values:
-    """Give every value: as given, else as the user chose it before, else its default.
-
-    So a value left at its default follows it: a new surface's `a` is 1, not the old surface's 0.3.
-    """
-    chosen_before = {
-        name: value for name, value in old.values.items() if value != old.declared[name].default
-    }
-    declarations = old.scene.declare({**old.values, **given})
-    _check_not_settings([declared.name for declared in declarations], given)
-    return read_values(declarations, given, "value", chosen_before)
-
-
-def _check_not_settings(value_names: list[str], given: Values) -> None:
-    """Refuse a setting that is given as a value, without its table."""
-    for name in given:
-        if name not in value_names and tables_with(name):
-            raise InputError(
-                f"Unknown value {quoted(name)}. That is a setting, and needs its table: "
-                f"{tables_with(name)}. The values are: {', '.join(value_names)}.",
-                name=name,
-            )
 
 
 def _read_new_settings(

@@ -193,7 +193,7 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     else:
         document["scene"] = experiment.name
 
-    document["values"] = _stored_values(experiment.values)
+    document["values"] = _stored_values(experiment.table("values"))
     for table in TABLES:
         # A diagram's table, such as [fit], is left out while it has only its defaults.
         is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()

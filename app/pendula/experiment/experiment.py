@@ -14,6 +14,7 @@ from pendula.algebra.magnitude import TYPICAL
 from pendula.control.actuator import zero_waiting_gains
 from pendula.control.loop import ControlledScene, Loop, typed_scene
 from pendula.control.python import Controller
+from pendula.control.values import CONTROL_VALUE_NAMES
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.scales import Scales, scales_of
 from pendula.dynamics.statics.rest import rest_parameters, small_angle
@@ -22,6 +23,7 @@ from pendula.experiment.checking import changed_copy, default_settings, notices_
 from pendula.experiment.keyframes import Keyframe, read_keyframes
 from pendula.experiment.labels import about_scene, labels_and_units
 from pendula.experiment.loading import with_python_controller
+from pendula.experiment.new_values import added_declarations
 from pendula.experiment.settings import (
     BifurcationSettings,
     FigureSettings,
@@ -38,6 +40,7 @@ from pendula.experiment.start import (
     with_random_start,
     with_start_at_row,
 )
+from pendula.model.followers import Followers
 from pendula.model.scene import Scene, system_of
 from pendula.model.system import System
 from pendula.model.values import START, Number, Value, Values
@@ -83,6 +86,7 @@ class Experiment:
         name: The scene's name in the catalogue, or `OWN`.
         scene: Declares the values, and builds the system from them.
         values: The parameters, the start and the scene's choices, by name.
+        followers: The formulas of those values that follow others. `values` has their numbers.
         run: The table [run]. Each other table of `SETTINGS` has its attribute too, as `map` has.
         keyframes: What its film shows at chosen moments, in the order of their times.
         title: The user's or the preset's title, if any.
@@ -97,6 +101,7 @@ class Experiment:
     name: str
     scene: Scene
     values: Values = field(default_factory=dict)
+    followers: Followers = field(default_factory=Followers)
     run: RunSettings = field(default_factory=RunSettings)
     map: MapSettings = field(default_factory=MapSettings)
     view: ViewSettings = field(default_factory=ViewSettings)
@@ -138,13 +143,17 @@ class Experiment:
             **tables: Changes to its settings, as in `run={"dt": 0.01}`.
         """
         scene = typed_scene(system, values, title or "Your system")
-        return Experiment(OWN, scene, title=title).changed(**tables)
+        of_controller = {}
+        if isinstance(scene, ControlledScene):  # these may be formulas, and the spec lacks them
+            of_controller = {name: values[name] for name in CONTROL_VALUE_NAMES if name in values}
+        return Experiment(OWN, scene, title=title).changed(of_controller, **tables)
 
     def changed(self, values: Values | None = None, **tables: Values) -> Experiment:
         """Make a checked copy with some changes, or raise InputError.
 
         Args:
-            values: New values by name, as numbers or as typed, such as "120deg".
+            values: New values by name, as numbers or as typed, such as "120deg" or "m*w^2". The
+                values that follow them change too. A number takes the place of a formula.
             **tables: New settings by table, as in `run={"dt": 0.01}`.
         """
         return changed_copy(self, values or {}, tables)
@@ -222,7 +231,7 @@ class Experiment:
     def table(self, name: str) -> Values:
         """Give the table of that `name` by key, as in a file: "values", "run", "map" and so on."""
         if name == "values":
-            return self.values
+            return {**self.values, **self.followers.texts}
         return dict(vars(getattr(self, name)))
 
     @cached_property
@@ -234,6 +243,7 @@ class Experiment:
     def declared(self) -> Mapping[str, Value]:
         """Each value's declaration by name, with this experiment's own ends for its slider."""
         declarations = {value.name: value for value in self.scene.declare(self.values)}
+        declarations |= added_declarations(self, declarations)
         for name, ends in self.sliders.items():
             value = declarations.get(name)
             if isinstance(value, Number):

@@ -91,13 +91,15 @@ class Number(Value):
 
     def _read(self, given: object) -> float:
         number = _finite_number(given)
-        requirement = self._unmet_requirement(number)
+        requirement = self.unmet_requirement(number)
         if requirement:
             raise InputError(f"{quoted(given)} is not possible: it must be {requirement}.")
         return int(number) if self.whole else number
 
-    def _unmet_requirement(self, number: float) -> str:
-        """Say what the number must be and is not, or return "" if it will do."""
+    def unmet_requirement(self, number: float) -> str:
+        """Say what a `number` must be and is not, or return "" if it will do."""
+        if not math.isfinite(number):
+            return "a finite number"
         if number <= self.above:
             return f"greater than {self.above:g}"
         if number < self.least:

@@ -417,7 +417,7 @@ def _suggested_measures(experiment: Experiment) -> list[str]:
 def _display_value(field: ValueField, experiment: Experiment, key: str) -> None:
     """Show a field its value. A start that the constraints decide is shown as they decide it."""
     table, name = key.split(".")
-    values = experiment.table(table)
+    values = experiment.values if table == "values" else experiment.table(table)
     if name not in values:
         return  # the page is out of date until a slider is let go
     is_dependent = table == "values" and name in experiment.system.dependent

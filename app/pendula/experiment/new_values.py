@@ -1,0 +1,153 @@
+"""An experiment's values after a change: numbers, and the formulas that some of them follow."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from pendula.control.values import CONTROL_VALUE_NAMES
+from pendula.dynamics.value_guesses import declared_leader
+from pendula.errors import InputError, quoted
+from pendula.experiment.settings import tables_with
+from pendula.model.followers import Followers, formulas_among, words_in
+from pendula.model.tables import as_name
+from pendula.model.values import Number, Value, Values, read_values
+
+if TYPE_CHECKING:
+    from pendula.experiment.experiment import Experiment
+
+
+def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
+    """Give every value: as given, else as the user chose it before, else its default.
+
+    So a value left at its default follows it: a new surface's `a` is 1, not the old surface's 0.3.
+
+    Args:
+        old: The experiment before the change. One with no values yet gets its scene's formulas too.
+        given: New values by name, unchecked. A number takes the place of a value's formula.
+
+    Returns:
+        All the values as numbers or choices, and the formulas that some of them follow.
+    """
+    # As in formulas, θ₁ is θ1, and the keyboard's µ is the Greek letter.
+    given = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
+    declared = {value.name: value for value in old.scene.declare({**old.values, **given})}
+    followers = _inherited_followers(old, declared).without(given)
+
+    added = _added_names({*given, *old.values}, given, declared, followers)
+    declared |= {name: Number(as_name(name), 0.0, "") for name in added}
+    if old.followers:
+        unfollowed = added_names_of(old).difference(declared)
+        followers = followers.without(unfollowed)
+        given = {name: value for name, value in given.items() if name not in unfollowed}
+    _check_not_settings(declared, given)
+    texts = _new_formulas(given, declared)
+    followers = followers.with_formulas(texts, _number_names(declared))
+    if texts:
+        _check_followers(old, followers)
+
+    plain = {name: value for name, value in given.items() if name not in texts}
+    chosen_before = {
+        name: value
+        for name, value in old.values.items()
+        if name in added or value != old.declared[name].default
+    }
+    values = read_values(declared.values(), plain, "value", chosen_before)
+    return followers.followed(values, declared), followers
+
+
+def added_names_of(experiment: Experiment) -> set[str]:
+    """Name the values that an `experiment` has only for its formulas, and that its scene lacks."""
+    own = {value.name for value in experiment.scene.declare(experiment.values)}
+    return experiment.values.keys() - own
+
+
+def added_declarations(experiment: Experiment, declared: Mapping[str, Value]) -> dict[str, Value]:
+    """Declare the values that an `experiment` has besides those that its scene has `declared`."""
+    return {
+        name: declared_leader(name, experiment.values, experiment.followers, declared)
+        for name in experiment.values
+        if name not in declared
+    }
+
+
+def _number_names(declared: Mapping[str, Value]) -> list[str]:
+    return [name for name, value in declared.items() if isinstance(value, Number)]
+
+
+def _inherited_followers(old: Experiment, declared: Collection[str]) -> Followers:
+    """Give the formulas from before a change, whose scene now has the `declared` values.
+
+    If a value has gone, as with a link of a chain, whatever followed it keeps its number.
+    """
+    if not old.values:
+        return old.scene.spec.followers if old.scene.spec else old.followers
+    if not old.followers:
+        return old.followers
+    gone = old.values.keys() - added_names_of(old) - set(declared)
+    orphans = {name for name, follower in old.followers.items() if follower.leaders & gone}
+    return old.followers.without(gone | orphans)
+
+
+def _added_names(
+    known: set[str], given: Values, declared: Mapping[str, Value], followers: Followers
+) -> list[str]:
+    """Name the values that the scene lacks, and that its own values follow, such as an amplitude.
+
+    Such a value lasts only while one follows it, so a misspelt name is still refused.
+
+    Args:
+        known: The names that have a value, from before or in `given`.
+        given: The new values, unchecked.
+        declared: The scene's own values.
+        followers: The formulas that stay from before.
+    """
+    pending = _number_names(declared)
+    added: list[str] = []
+    while pending:
+        name = pending.pop()
+        if name in followers:
+            leaders: Iterable[str] = followers[name].leaders
+        else:
+            leaders = words_in(given.get(name)) & known
+        new = [leader for leader in leaders if leader not in declared and leader not in added]
+        added += new
+        pending += new
+    return sorted(added)
+
+
+def _new_formulas(given: Values, declared: Mapping[str, Value]) -> dict[str, str]:
+    """Pick out the formulas among the `given` values."""
+    numbers = _number_names(declared)
+    texts = formulas_among({name: given[name] for name in numbers if name in given}, numbers)
+    for name in texts:
+        value = declared[name]
+        if isinstance(value, Number) and value.whole:
+            raise InputError("a whole number cannot follow other values.", key=name)
+    return texts
+
+
+def _check_followers(old: Experiment, followers: Followers) -> None:
+    """Refuse a typed system's value that follows its controller's, as its file would be refused."""
+    if not (old.is_typed and old.loop):
+        return
+    for name, follower in followers.items():
+        reserved = sorted(follower.leaders.intersection(CONTROL_VALUE_NAMES))
+        if reserved and name not in CONTROL_VALUE_NAMES:
+            raise InputError(
+                f"it cannot follow {reserved[0]}, which is the controller's. "
+                "Let both follow a value of your own.",
+                key=name,
+            )
+
+
+def _check_not_settings(value_names: Collection[str], given: Values) -> None:
+    """Refuse a setting that is given as a value, without its table."""
+    for name in given:
+        if name not in value_names and tables_with(name):
+            raise InputError(
+                f"Unknown value {quoted(name)}. That is a setting, and needs its table: "
+                f"{tables_with(name)}. The values are: {', '.join(value_names)}.",
+                name=name,
+            )
