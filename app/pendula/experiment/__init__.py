@@ -3,6 +3,7 @@
 Start with `experiment.py`, which holds the value. Its longer jobs are functions that stand apart:
 
 - `checking.py` makes a changed copy, and refuses values that do not fit.
+- `new_values.py` reads its new values, of which some may be formulas of others.
 - `start.py` finds the state that a run begins from.
 - `labels.py` gives the words that are shown beside a scene and its columns.
 - `loading.py` loads a user's Python controller.

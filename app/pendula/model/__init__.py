@@ -4,7 +4,8 @@ What every scene is made of:
     system.py: `System`, the physics as it is written down. Start here.
     notation.py: SymPy's notation for writing one, which nothing else here imports until it must.
     values.py: The values that users set, each with its default, its limits and its slider.
-    scene.py: `Scene`, which joins those two.
+    followers.py: Values that are formulas of other values, and how they are carried along.
+    scene.py: `Scene`, which joins a system and its values.
     caching.py: A cache for what depends only on a system and its values.
 
 A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py makes a `Scene`:

@@ -137,8 +137,7 @@ class Followers(Mapping[str, Follower]):
             requirement = declared.get(name, Number(name, 0, "")).unmet_requirement(number)
             if requirement:
                 raise InputError(
-                    f"{quoted(follower.text)} comes to {number:.6g}, "
-                    f"but it must be {requirement}.",
+                    f"{quoted(follower.text)} comes to {number:.6g}, but it must be {requirement}.",
                     key=name,
                 )
             values[name] = number + 0.0  # as on the graph, -0 is 0

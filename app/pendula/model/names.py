@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pendula.errors import InputError, quoted, within
+from pendula.model.followers import read_with_formulas
 from pendula.model.joint_names import JOINT_KEYS, Freedom, declared_coordinates, read_freedom
 from pendula.model.tables import (
     TomlTable,
@@ -18,7 +19,7 @@ from pendula.model.tables import (
     names_at,
     tables_at,
 )
-from pendula.model.values import Number, Values
+from pendula.model.values import Values
 
 MAX_COORDINATES = 64  # a free body's attitude counts as three
 MAX_INPUTS = 32
@@ -191,6 +192,7 @@ class SystemNames:
         variables: The whole state: coordinates, quaternions, partners and spins.
         inputs: The parameters that a controller can add to.
         values: The number for each parameter, and for the variables whose start is given.
+        followers: The formulas of those values that follow others.
         parameters: The values that are not variables.
     """
 
@@ -216,13 +218,13 @@ class SystemNames:
         self.variables = [*self.coordinates, *self.quaternions, *partners, *self.spins]
 
         # A free body starts unturned, with the w of its quaternion at 1.
-        self.values = {body.quaternion_names[0]: 1.0 for body in free_bodies}
+        given: dict[str, Any] = {body.quaternion_names[0]: 1.0 for body in free_bodies}
         for entry in self.entries:
-            self.values |= entry.freedom.starts
-        for key, value in values.items():
-            name = as_name(key)
-            self.values[name] = Number(name, 0, "").read(value)
+            given |= entry.freedom.starts
+        given |= {as_name(key): value for key, value in values.items()}
         self.inputs = self._read_inputs()
+        unset = dict.fromkeys([*self.variables, *self.inputs], 0.0)
+        self.values, self.followers = read_with_formulas(given, unset)
         for name in self.inputs:
             self.values.setdefault(name, 0.0)
         self.parameters = [name for name in self.values if name not in self.variables]
