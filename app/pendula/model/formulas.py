@@ -18,6 +18,7 @@ from pendula.algebra.magnitude import AHEAD, AT_START, at_reference_state, magni
 from pendula.algebra.translate import translate
 from pendula.cache.kept import kept
 from pendula.errors import InputError, quoted, within
+from pendula.model.connection_names import connection_entries
 from pendula.model.names import SystemNames
 from pendula.model.system import Expression
 from pendula.model.tables import TomlTable, as_text, is_row
@@ -46,11 +47,14 @@ class FormulaScope:
         if system.momenta:
             own_names += system.rates
         positions = [name for entry in system.entries for name in entry.position_names]
+        springs = [entry.name for entry in connection_entries(system.table, "spring") if entry.name]
+        positions += [f"{name}_{word}" for name in springs for word in ("length", "stretch")]
         rate_names: dict[str, str] = {}
         spins: list[str] = []
         if system.velocities:  # a first-order system has no rates, even of its bodies
             rate_names = {name: f"{name}_dot" for name in (*system.configuration, *positions)}
             spins = [name for entry in system.entries for name in entry.spin_names]
+            spins += [f"{name}_force" for name in springs]  # a damper's holds rates, as a spin does
 
         # A user's own name wins over one that a body would give.
         from_bodies = [*positions, *rate_names.values(), *spins]

@@ -13,13 +13,17 @@ from pendula.algebra.graph import Node, variable, walk
 from pendula.algebra.translate import translate
 from pendula.cache.kept import call_by_disk
 from pendula.errors import InputError, quoted, unknown, within
+from pendula.model.connections import Connection, ConnectionReader
 from pendula.model.constraints import ConstraintReader
+from pendula.model.corners import check_face_count
 from pendula.model.cost import MAX_COST, estimate_cost
 from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
 from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.pieces import Piece, PieceReader
+from pendula.model.springs import read_springs
+from pendula.model.strings import read_strings
 from pendula.model.system import multiplier
 from pendula.model.tables import (
     TomlTable,
@@ -52,6 +56,8 @@ _KEYS = (
     "angles",
     "bodies",
     "scenery",
+    "springs",
+    "strings",
     "gravity",
     "lagrangian",
     "potential",
@@ -83,6 +89,8 @@ class SystemSpec(SystemNames):
     Attributes:
         pieces: Everything under `bodies`, with or without mass.
         scenery: Everything under `scenery`.
+        springs: The springs, which are in `potential` and `dissipation` too.
+        strings: The strings, which are in `contacts` and `pushes` too.
         attitudes: The variables of each body that turns freely.
         rotation_angles: The angle of each of the pieces' rotations.
         parts: What each name of `define`, and each that a body gives, stands for.
@@ -116,6 +124,9 @@ class SystemSpec(SystemNames):
         self.scenery = pieces.scenery
         self.attitudes = pieces.attitudes
         self.rotation_angles = pieces.rotation_angles
+        connections = ConnectionReader(self, scope, pieces)
+        self.springs = read_springs(connections)
+        self.strings = read_strings(connections)
         self.parts = _named_formulas(scope)
 
         self._read_motion(scope)
@@ -126,10 +137,12 @@ class SystemSpec(SystemNames):
         stops = stops_of(self.titled_joints, [*constraints.constraints, *constraints.contacts])
         self.contacts = constraints.contacts | stops
         self.pushes = constraints.pushes
+        self._add_connections()
         self.dependent = self._read_dependent()
 
         stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
-        self._read_columns(scope, constraints.force_columns | stop_forces)
+        tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
+        self._read_columns(scope, constraints.force_columns | stop_forces | tensions)
         self.units = self._read_units(scope, values)
         self._read_description()
 
@@ -153,6 +166,11 @@ class SystemSpec(SystemNames):
     def titled_joints(self) -> list[tuple[str, Joint]]:
         """Each hinge and slider, after the title of its body."""
         return [(piece.title, joint) for piece in self.pieces for joint in piece.joints]
+
+    @property
+    def connections(self) -> list[Connection]:
+        """The springs, and then the strings."""
+        return [*self.springs, *self.strings]
 
     @cached_property
     def formulas(self) -> list[Node]:
@@ -212,6 +230,19 @@ class SystemSpec(SystemNames):
         self.derivatives = {
             name: scope.read(f"derivative of {name}", text) for name, text in derivatives.items()
         }
+
+    def _add_connections(self) -> None:
+        """Add the springs to the potential and the dissipation, and the strings to the contacts."""
+        for spring in self.springs:
+            self.potential += spring.potential
+            self.dissipation += spring.dissipation
+        for string in self.strings:
+            with within(string.title):
+                fault = "is the name of a constraint or a contact already."
+                check_not_taken([string.name], [*self.constraints, *self.contacts], fault, "name")
+                self.contacts |= string.contacts
+                check_face_count(len(self.contacts))
+            self.pushes |= {face: list(string.pushes) for face in string.contacts}
 
     def _read_gravity(self) -> bool:
         """Say whether the bodies have weight. By default they have if there is a value g."""
@@ -279,6 +310,7 @@ class SystemSpec(SystemNames):
         if self.form != "bodies":
             return declared
         lengths = [variable(name) for name in declared]
+        lengths += [connection.length for connection in self.connections]
         for body in self.bodies:
             lengths += body.centre
             if body.shape and body.frame.is_rotating:  # its size then gives its inertia

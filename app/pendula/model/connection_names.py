@@ -1,0 +1,51 @@
+"""The tables of a system's springs and strings, with the keys that they may have and their names.
+
+These are found before any formula is read, since a formula may use the names that a spring gives.
+"""
+
+from typing import NamedTuple
+
+from pendula.errors import within
+from pendula.model.tables import TomlTable, as_name, check_keys, check_not_taken, tables_at
+
+MAX_SPRINGS = 256
+MAX_STRINGS = 16
+
+_COMMON_KEYS = ("name", "from", "to", "length", "colour", "opacity", "label", "size")
+_KEYS = {
+    "spring": ("stiffness", "damping", "potential", *_COMMON_KEYS),
+    "string": ("via", "release", "restitution", *_COMMON_KEYS),
+}
+_LIMITS = {"spring": MAX_SPRINGS, "string": MAX_STRINGS}
+
+
+class ConnectionEntry(NamedTuple):
+    """The table of one spring or string, with just its name read.
+
+    Attributes:
+        title: What messages call it, such as "spring 2 (tie)".
+        table: Its table.
+        name: Its name, or "" if it has none.
+    """
+
+    title: str
+    table: TomlTable
+    name: str
+
+
+def connection_entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
+    """List the connections in a [system] `table` of one `kind`, which is "spring" or "string"."""
+    entries: list[ConnectionEntry] = []
+    for number, own_table in enumerate(tables_at(table, f"{kind}s", _LIMITS[kind]), 1):
+        title = f"{kind} {number}"
+        name = ""
+        if "name" in own_table:
+            with within(title), within("name"):
+                name = as_name(own_table["name"])
+            title += f" ({name})"
+        with within(title):
+            check_keys(own_table, _KEYS[kind])
+            taken = {entry.name for entry in entries if entry.name}
+            check_not_taken([name], taken, f"is the name of another {kind} already.", key="name")
+        entries.append(ConnectionEntry(title, own_table, name))
+    return entries

@@ -1,0 +1,156 @@
+"""The strings of a [system] table, each reduced to a contact.
+
+    gap = length - Σ |pᵢ₊₁ - pᵢ| ≥ 0
+
+The pᵢ are its anchors. The gap is the string's slack, so the contact's multiplier is its tension,
+and an impact is the string snapping taut. A string that has let go has a constant gap, which exerts
+no force and is never met.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+from pendula.algebra.creases import ROUNDED_RULES
+from pendula.algebra.graph import ZERO, Node, dot, total
+from pendula.errors import InputError, within
+from pendula.model.connection_names import ConnectionEntry, connection_entries
+from pendula.model.connections import (
+    Anchor,
+    Connection,
+    ConnectionReader,
+    direction_of,
+    offset_between,
+)
+from pendula.model.corners import FACE, faces_of
+from pendula.model.frames import ORIGIN, Vector
+from pendula.model.system import Contact, Push, multiplier
+from pendula.model.tables import check_count, is_row, list_at, table_at
+
+MAX_PULLEYS = 12  # that one string runs over
+
+
+@dataclass(frozen=True, eq=False)
+class String(Connection):
+    """A string without mass, which does not stretch. It always has a name.
+
+    Attributes:
+        contacts: Its contact, under its name. If its length has corners, there is one for each
+            face.
+        pushes: Where it pulls, leaving out each anchor that is only a place in the world.
+        released: The memory that is 0 until it lets go of its `to`, and then 1. It is ZERO for a
+            string that never does.
+        has_own_length: Whether the key `length` was given.
+    """
+
+    contacts: Mapping[str, Contact]
+    pushes: Sequence[Push]
+    released: Node
+    has_own_length: bool
+
+    @property
+    def tension(self) -> Node:
+        """Its tension, in terms of its contacts' multipliers."""
+        return total(map(multiplier, self.contacts))
+
+
+def read_strings(reader: ConnectionReader) -> list[String]:
+    """Read every string with this `reader`. Those without names are string1, string2 and so on."""
+    system = reader.system
+    entries = connection_entries(system.table, "string")
+    taken = {entry.name for entry in entries}
+    taken.update(table_at(system.table, "constraints"), table_at(system.table, "contacts"))
+    strings = []
+    for number, entry in enumerate(entries, 1):
+        with within(entry.title):
+            candidates = (f"string{i}" for i in count(number))
+            name = entry.name or next(name for name in candidates if name not in taken)
+            taken.add(name)
+            strings.append(_read_string(reader, entry, name))
+    return strings
+
+
+def _read_string(reader: ConnectionReader, entry: ConnectionEntry, name: str) -> String:
+    table = entry.table
+    form = reader.system.form
+    if form not in ("bodies", "lagrangian"):
+        raise InputError(
+            f"it needs bodies or a lagrangian to act on, and this system has the key '{form}'. "
+            'To only draw it, use scenery with shape = "string".'
+        )
+    first, last = reader.ends(entry)
+    anchors = [first, *_read_pulleys(reader, entry), last]
+    offsets = [offset_between(start, end) for start, end in pairwise(anchors)]
+    span = total(dot(offset, offset) ** 0.5 for offset in offsets)
+    if "length" in table:
+        length = reader.formula("length", table["length"])
+        faces = [reader.scope.resolved(face) for face in _faces(reader, table["length"])]
+    else:
+        length = reader.as_built(span)
+        faces = [length]
+    reader.check_acts(length - span)
+
+    smooth_span = total(_smooth_distance(reader, offset, len(offsets) > 1) for offset in offsets)
+    restitution = reader.scope.read("restitution", table.get("restitution", 0))
+    released = ZERO
+    gaps = [face - smooth_span for face in faces]
+    if len(gaps) == 1:
+        contacts = {name: Contact(gaps[0], restitution)}
+    else:
+        contacts = {
+            f"{name}{FACE}{i}": Contact(gap, restitution, name) for i, gap in enumerate(gaps, 1)
+        }
+    pulls = _pulls(offsets)
+    pushes = [
+        Push(anchor.place, pull)
+        for anchor, pull in zip(anchors, pulls, strict=True)
+        if anchor.piece or reader.has_coordinate(anchor.place)
+    ]
+    return String(
+        title=entry.title,
+        name=name,
+        anchors=anchors,
+        length=length,
+        span=span,
+        pulls=pulls,
+        pushes=pushes,
+        contacts=contacts,
+        released=released,
+        has_own_length="length" in table,
+        **reader.looks(entry),
+    )
+
+
+def _faces(reader: ConnectionReader, given: object) -> list[Node]:
+    with within("length"):
+        return faces_of(reader.scope.parse("length", given))
+
+
+def _read_pulleys(reader: ConnectionReader, entry: ConnectionEntry) -> list[Anchor]:
+    """Read the key `via`, which has one anchor or a list of them."""
+    given = list_at(entry.table, "via")
+    check_count("via", given, MAX_PULLEYS)
+    # Three names are three anchors, but [0, 0, "h"] is one.
+    if is_row(given, 3) and not any(map(reader.is_point, given)):
+        given = [given]
+    return [reader.anchor("via", point) for point in given]
+
+
+def _smooth_distance(reader: ConnectionReader, offset: Vector, has_pulleys: bool) -> Node:
+    """Give the length of an `offset`, with its corner at zero rounded if that could matter.
+
+    A taut string can draw a body through a pulley. Without pulleys, it is slack at that corner.
+    """
+    components = [component for component in offset if component is not ZERO]
+    if reader.has_coordinate(components) and (has_pulleys or len(components) == 1):
+        return ROUNDED_RULES["hypot"](*components)
+    return dot(offset, offset) ** 0.5
+
+
+def _pulls(offsets: Sequence[Vector]) -> list[Vector]:
+    """Give each anchor's force per unit of tension, from the `offsets` between the anchors."""
+    directions = [ORIGIN, *map(direction_of, offsets), ORIGIN]
+    return [
+        [onward - arriving for arriving, onward in zip(before, after, strict=True)]
+        for before, after in pairwise(directions)
+    ]
