@@ -52,6 +52,7 @@ def read_formula(
     free: bool = False,
     meanings: Mapping[str, Expression] | None = None,
     coordinates: Collection[str] = (),
+    limit: int = MAX_CHARACTERS,
 ) -> Expression:
     """Read a formula into an unsimplified SymPy tree. A condition in it counts as 1 or 0.
 
@@ -62,10 +63,12 @@ def read_formula(
         meanings: The expressions that some of the names stand for.
         coordinates: Names for which x(t) means x, and not a product. That also holds for any x
             whose rate x_dot is among the names, and for that rate.
+        limit: The most characters that it may have.
 
     Raises:
         InputError: If it cannot be read. A FormulaError also says which characters are at fault.
     """
+    _check_length(text, limit)
     parser = _Parser(text, names, coordinates, free, meanings or {})
     return _as_number(parser.parse())
 
@@ -76,6 +79,7 @@ def read_condition(
     *,
     meanings: Mapping[str, Expression] | None = None,
     coordinates: Collection[str] = (),
+    limit: int = MAX_CHARACTERS,
 ) -> Expression:
     """Read comparisons of formulas, joined by `and`, `or` and `not`.
 
@@ -84,7 +88,9 @@ def read_condition(
         names: The names that it may use.
         meanings: As for `read_formula`. A name that stands for a condition can be used as one.
         coordinates: As for `read_formula`.
+        limit: The most characters that it may have.
     """
+    _check_length(text, limit)
     parser = _Parser(text, names, coordinates, free=False, meanings=meanings or {})
     return parser.require_condition(parser.parse())
 
@@ -100,6 +106,11 @@ def read_number(text: str) -> float:
     if any(sign in text for sign in "<>≤≥≠"):  # 1>5 is a slip, not a way to write 0
         raise InputError(f"{quoted(text)} is not a number: it has a comparison.")
     return translate(read_formula(text)).value
+
+
+def _check_length(text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise InputError(f"The formula has {len(text):,} characters; the limit is {limit:,}.")
 
 
 def _with_decimal_point(text: str) -> str:
@@ -179,10 +190,6 @@ class _Parser:
         free: bool,
         meanings: Mapping[str, Expression],
     ) -> None:
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(
-                f"The formula has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
-            )
         self.text = text
         self.names = names
         self.coordinates = coordinates

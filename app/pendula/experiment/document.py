@@ -189,7 +189,7 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
         document["title"] = experiment.title
     spec = experiment.scene.spec
     if spec and experiment.name == OWN:
-        document["system"] = spec.table
+        document["system"] = spec.written
     else:
         document["scene"] = experiment.name
 

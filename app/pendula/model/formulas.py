@@ -24,6 +24,7 @@ from pendula.model.system import Expression
 from pendula.model.tables import TomlTable, as_text, is_row
 
 MAX_CHARACTERS = 30_000  # in all of a system's formulas together
+MAX_WRITTEN_OUT = 200_000  # the same, in a system whose repetition has been written out
 MAX_WAITING_DEFINITIONS = 10  # in a chain of definitions that each use a later one
 TOO_LONG = "This system would take too long to derive"
 _DISCONTINUOUS = {"If", "Heaviside", "sign", "floor", "Mod", "acot"}  # by their SymPy classes
@@ -35,13 +36,18 @@ class FormulaScope:
     Args:
         system: The system's variables, values and pieces.
         definitions: Its table `define`. All of that is read at once.
+        is_written_out: Whether its formulas have had their sums and indices written out. They may
+            then be longer than anyone would type.
 
     Attributes:
         names: Every name that a formula may use.
         definitions: What each name of `define` stands for, in SymPy.
     """
 
-    def __init__(self, system: SystemNames, definitions: TomlTable) -> None:
+    def __init__(
+        self, system: SystemNames, definitions: TomlTable, is_written_out: bool = False
+    ) -> None:
+        self._is_written_out = is_written_out
         own_names = ["t", *system.variables, *system.parameters]
         # With a Hamiltonian the rates are not among the variables, but formulas may use them.
         if system.momenta:
@@ -93,6 +99,7 @@ class FormulaScope:
             more_names: Names that only this formula may use.
             is_condition: Whether it must be a condition, and not a number.
         """
+        from pendula.algebra.formula import MAX_CHARACTERS as MAX_IN_ONE
         from pendula.algebra.formula import read_condition, read_formula
 
         read = read_condition if is_condition else read_formula
@@ -104,8 +111,9 @@ class FormulaScope:
                 [*self.names, *more_names],
                 meanings=self.definitions,
                 coordinates=self._functions_of_time,
+                limit=MAX_WRITTEN_OUT if self._is_written_out else MAX_IN_ONE,
             )
-        if self._characters_read > MAX_CHARACTERS:
+        if self._characters_read > MAX_CHARACTERS and not self._is_written_out:
             raise InputError(
                 f"{TOO_LONG}: the limit is {MAX_CHARACTERS:,} characters in all its formulas."
             )

@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 from pendula.algebra.graph import Node, evaluate, walk
 from pendula.errors import FormulaError, InputError, quoted
-from pendula.model.formulas import read_node
+from pendula.model.formulas import MAX_WRITTEN_OUT, read_node
 from pendula.model.tables import as_name, spelled_indices
 from pendula.model.values import Number, Values
 
 Indices = Mapping[str, int]  # the present number of each index, by its name
 
 MAX_REPEATS = 10_000  # of parts, names and terms, in all
-MAX_WRITTEN_OUT = 200_000  # characters, in all that has an index
 MAX_INDEX = 1_000_000
 MAX_NESTED_SUMS = 10
 
@@ -99,7 +98,7 @@ class Expander:
         self._repeats = 0
         self._characters = 0
         self._formulas: dict[tuple[str, ...], tuple[Node, list[str]]] = {}
-        self._numbers: dict[tuple[Node | int, ...], float] = {}
+        self._numbers: dict[tuple[object, ...], float] = {}
         self._sources: dict[str, list[_Fragment]] = {}  # by the text that they make
 
     # Texts
@@ -339,7 +338,7 @@ def _move_to_source(error: FormulaError, fragments: Sequence[_Fragment]) -> None
         message, _, _ = message.partition(" Choose from")
         message += f" That is {source.words}{_at(indices)}."
         if "Unknown name" in message:
-            message += f' For a fixed end, add define = {{ {text} = 0 }}.'
+            message += f" For a fixed end, add define = {{ {text} = 0 }}."
     old_place = f"character {error.span.start + 1} of {quoted(error.formula)}"
     new_place = f"character {span.start + 1} of {quoted(source.text)}"
     error.args = (message.replace(old_place, new_place),)

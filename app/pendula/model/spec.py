@@ -22,6 +22,7 @@ from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.pieces import Piece, PieceReader
+from pendula.model.repetition import written_out
 from pendula.model.springs import read_springs
 from pendula.model.strings import read_strings
 from pendula.model.system import multiplier
@@ -87,6 +88,8 @@ class SystemSpec(SystemNames):
         values: The [values] table, not yet checked.
 
     Attributes:
+        written: The [system] table as it was written. In `table`, its repetition is written out.
+        repetition: Its counts, and its values that are given for many names at once.
         pieces: Everything under `bodies`, with or without mass.
         scenery: Everything under `scenery`.
         springs: The springs, which are in `potential` and `dissipation` too.
@@ -116,8 +119,16 @@ class SystemSpec(SystemNames):
 
     def __init__(self, table: TomlTable, values: Values) -> None:
         check_keys(table, _KEYS, "key of [system]")
+        self.written = table
+        with written_out(table, values) as plain:
+            self.repetition = plain.repetition
+            self._read(plain.table, plain.values)
+            plain.check_indices_are_not([*self.variables, *self.parts])
+
+    def _read(self, table: TomlTable, values: Values) -> None:
+        """Go through the stages, with tables that hold no repetition."""
         super().__init__(table, values)
-        scope = FormulaScope(self, self._new_names_at("define"))
+        scope = FormulaScope(self, self._new_names_at("define"), self.repetition.is_used)
 
         pieces = PieceReader(self, scope)
         self.pieces = pieces.bodies
@@ -450,7 +461,7 @@ class SystemSpec(SystemNames):
     def _check_unused_values(self) -> None:
         """Refuse an unused value that seems a misspelt start value. Any other is harmless."""
         for name in self.parameters:
-            if name == "g" or name in self._used_names:
+            if name == "g" or name in self._used_names or name in self.repetition.counts:
                 continue
             meant = get_close_matches(name.lower(), self.variables, 1, _MISSPELLING_LIKENESS)
             if meant:
