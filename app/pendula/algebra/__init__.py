@@ -12,6 +12,7 @@ Reading:
 
 On the graph:
     calculus.py: Derivatives and linear solves.
+    hessian.py: A mass matrix, and its solve in a time that goes as a chain's length.
     conditions.py: Conditions as signed numbers, and choices that do not hide a NaN.
     magnitude.py: A formula's typical size.
     creases.py: Rounding the corners of abs, min, max and hypot.

@@ -8,18 +8,17 @@ until they are linear in a, and `Mobility` solves for a and λ. That lets the st
 constraints, so it is projected back after each step.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import (
-    Matrix,
     cross,
     differential,
     gradient,
     jacobian,
     reverse_mode_gradient,
-    solve,
 )
 from pendula.algebra.graph import (
     ONE,
@@ -33,6 +32,7 @@ from pendula.algebra.graph import (
     variable,
     walk,
 )
+from pendula.algebra.hessian import Hessian, SweptHessian, WrittenHessian, is_polynomial
 from pendula.algebra.magnitude import is_typical, magnitude, typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
@@ -42,6 +42,10 @@ from pendula.dynamics.formula_lists import added, flattened, substituted_list, s
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
 from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.system import Expression, Symbol, System
+
+Gradient = Callable[[Node, Sequence[Node]], list[Node]]
+
+MAX_WRITTEN_SPEEDS = 12  # with more, the mass matrix is too large to be worth writing out
 
 # Each goes before a name, to make that of an internal variable.
 CLOSED = "#closed "  # a contact's mode. Snapshots store it.
@@ -69,7 +73,7 @@ def leap_threshold(gap: Node) -> Node:
 class _MassAndForce(NamedTuple):
     """M and f in M a = f, without the forces of constraints and contacts."""
 
-    mass: Matrix
+    mass: Hessian
     force: list[Node]
 
 
@@ -94,9 +98,10 @@ class LagrangeEquations(Equations):
         self.freedoms = self.kinematics.freedoms
         # Under a Lagrangian that is written out, the bodies are only drawn.
         self._bodies = system.bodies if system.lagrangian is None else ()
-        # Reverse mode keeps rigid bodies' equations short. Forward mode suits particles better.
+        # Reverse mode keeps rigid bodies' equations short. Forward mode suits a few particles.
         has_rigid_body = any(len(body.inertia) == 3 for body in system.bodies)
-        self._gradient = reverse_mode_gradient if has_rigid_body else gradient
+        self._is_large = len(self.v) > MAX_WRITTEN_SPEEDS
+        self._gradient = reverse_mode_gradient if has_rigid_body or self._is_large else gradient
 
         self._derive_energy()
         self._derive_forces()
@@ -141,10 +146,10 @@ class LagrangeEquations(Equations):
         ]
         self.mass, self.force = self._cheapest_mass_and_force()
 
-    def _mass_and_force(self, lagrangian: Node) -> _MassAndForce:
-        """Write the Euler-Lagrange equations of this Lagrangian as M a = f."""
-        momenta = dict(zip(self.v, self._gradient(lagrangian, self.v), strict=True))
-        dl_dq = self.kinematics.along_speeds(self._gradient(lagrangian, self.q))
+    def _force(self, lagrangian: Node, gradient_of: Gradient) -> list[Node]:
+        """Give f in the Euler-Lagrange equations M a = f, differentiating by `gradient_of`."""
+        momenta = dict(zip(self.v, gradient_of(lagrangian, self.v), strict=True))
+        dl_dq = self.kinematics.along_speeds(gradient_of(lagrangian, self.q))
         # The part of d/dt ∂L/∂v that is not M a.
         inertial = dict(zip(self.v, self.rate(*momenta.values()), strict=True))
         # A free body's momentum is in its own turning axes, which adds Euler's term ω × p.
@@ -153,33 +158,49 @@ class LagrangeEquations(Equations):
             gyroscopic = cross(attitude.spin, angular_momentum)
             for speed, torque in zip(attitude.spin, gyroscopic, strict=True):
                 inertial[speed] += torque
-        mass = jacobian(list(momenta.values()), self.v)
-        force = added(subtracted(dl_dq, inertial.values()), self.applied)
-        return _MassAndForce(mass, force)
+        return added(subtracted(dl_dq, inertial.values()), self.applied)
 
-    def _cheapest_mass_and_force(self) -> _MassAndForce:
-        """Derive M and f with and without tidying, and keep whichever takes fewer operations.
+    def _written_out(self, lagrangian: Node) -> _MassAndForce:
+        """Derive every entry of M, and f, from this `lagrangian`."""
+        mass = jacobian(self._gradient(lagrangian, self.v), self.v)
+        return _MassAndForce(WrittenHessian(mass), self._force(lagrangian, self._gradient))
 
-        Tidying halves the work for linkages, but can swell a landscape.
-        """
+    def _tidied(self) -> _MassAndForce:
+        """Derive every entry of M, and f, with their terms collected, or raise TooLong."""
         others = [*self.q, *self.memory, TIME]
-
-        def operation_count(candidate: _MassAndForce) -> int:
-            accelerations = solve(candidate.mass, candidate.force)
-            return len(dependents(accelerations, [*self.v, *others]))
-
-        plain = self._mass_and_force(self.lagrangian)
-        try:
-            (tidy_lagrangian,) = tidy([self.lagrangian], self.v, others)
-            mass, force = self._mass_and_force(tidy_lagrangian)
-            entries = tidy(flattened([*mass, force]), self.v, others)
-        except TooLong:
-            return plain
+        (lagrangian,) = tidy([self.lagrangian], self.v, others)
+        mass, force = self._written_out(lagrangian)
+        entries = tidy(flattened([*mass.entries, force]), self.v, others)
         size = len(self.v)
         # The entries are the rows of M, and then f as one more row.
         rows = [entries[i : i + size] for i in range(0, len(entries), size)]
-        tidied = _MassAndForce(mass=rows[:-1], force=rows[-1])
-        return min(plain, tidied, key=operation_count)
+        return _MassAndForce(WrittenHessian(rows[:-1]), force=rows[-1])
+
+    def _swept(self) -> _MassAndForce:
+        """Derive M and f in a form whose size goes as that of the Lagrangian."""
+        force = self._force(self.lagrangian, reverse_mode_gradient)
+        return _MassAndForce(SweptHessian(self.lagrangian, self.v), force)
+
+    def _cheapest_mass_and_force(self) -> _MassAndForce:
+        """Derive M and f in each way that may suit, and keep whichever takes fewest operations.
+
+        Tidying halves the work for short linkages, but can swell a landscape. Sweeping wins for
+        long ones, unless constraints and contacts need many more solves.
+        """
+        can_sweep = is_polynomial(self.lagrangian, self.v)
+        if can_sweep and self._is_large:
+            return self._swept()
+        candidates = [self._written_out(self.lagrangian)]
+        with suppress(TooLong):
+            candidates.append(self._tidied())
+        if can_sweep and not (self.system.constraints or self.system.contacts):
+            candidates.append(self._swept())
+
+        def operation_count(candidate: _MassAndForce) -> int:
+            accelerations = candidate.mass.solve(candidate.force)
+            return len(dependents(accelerations, [*self.v, *self.q, *self.memory, TIME]))
+
+        return min(candidates, key=operation_count)
 
     def _solve_for_accelerations(self) -> None:
         """Set the right-hand side and the multipliers, under constraints and closed contacts."""
@@ -187,7 +208,7 @@ class LagrangeEquations(Equations):
         self.mobility = Mobility(kinematics, self.mass)
         self.independence = self.mobility.independence
         self.mass_ratio = self.mobility.mass_ratio
-        self.inertias = [row[i] for i, row in enumerate(self.mobility.mass)]
+        self.inertias = self.mobility.mass.diagonal
         self.contact_modes = [variable(CLOSED + name) for name in kinematics.gaps]
         # A contact's mode is 1 while it is closed, and at most 0 while it is open.
         self.is_closed = [mode > 0.5 for mode in self.contact_modes]
@@ -278,7 +299,7 @@ class LagrangeEquations(Equations):
             return super().from_canonical(canonical)
         coordinates = canonical[: len(self.q)]
         momenta = canonical[len(self.q) :]
-        changes = solve(self.mass, subtracted(momenta, self.momenta))
+        changes = self.mass.solve(subtracted(momenta, self.momenta))
         at_new_coordinates = dict(zip(self.q, coordinates, strict=True))
         return [*coordinates, *substituted_list(added(self.v, changes), at_new_coordinates)]
 

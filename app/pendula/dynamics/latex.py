@@ -114,7 +114,8 @@ def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
     multipliers = [variable(f"lambda_{name}") for name in equations.multipliers]
     reactions = equations.mobility.forces(multipliers)
     relations = []
-    for row, force, reaction in zip(equations.mass, equations.force, reactions, strict=True):
+    mass = equations.mass.entries
+    for row, force, reaction in zip(mass, equations.force, reactions, strict=True):
         relations.append(("0 =", dot(row, accelerations) - force - reaction))
     for q, rate in kinematics.coordinate_rates.items():
         # Only a quaternion's component has a rate that is not simply its own speed.

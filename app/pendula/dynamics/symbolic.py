@@ -252,7 +252,7 @@ def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Group
     rhs = list(equations.rhs.values())
     if isinstance(equations, LagrangeEquations):
         lagrangian = [equations.lagrangian]
-        mass = flattened(equations.mass)
+        mass = flattened(equations.mass.entries)
         force = added(equations.force, equations.mobility.forces(multipliers))
     else:
         lagrangian = []

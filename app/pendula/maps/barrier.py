@@ -6,7 +6,7 @@ must hold for the computed motion too, in spite of rounding and of the method's 
 
 from collections.abc import Mapping
 
-from pendula.algebra.calculus import gradient, solve
+from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ONE, ZERO, Node, substituted, total
 from pendula.algebra.magnitude import size_of_terms
 from pendula.codegen.program import epsilon
@@ -69,5 +69,5 @@ def _coupling(equations: LagrangeEquations) -> Node:
     terms = []
     for i in range(count):
         unit_force = [ONE if j == i else ZERO for j in range(count)]
-        terms.append(equations.mass[i][i] * solve(equations.mass, unit_force)[i])
+        terms.append(equations.mass.diagonal[i] * equations.mass.solve(unit_force)[i])
     return total(terms) / (2 * count)

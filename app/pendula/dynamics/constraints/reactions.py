@@ -38,11 +38,11 @@ from pendula.algebra.graph import (
     largest,
     node,
     product,
-    stacked,
     total,
     walk,
     where,
 )
+from pendula.algebra.hessian import Hessian, WrittenHessian
 from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import added, flattened
 from pendula.dynamics.kinematics import TIME, Kinematics
@@ -180,7 +180,7 @@ class Mobility:
         contacts: The solver for the contacts, within the motions that the constraints allow.
     """
 
-    def __init__(self, kinematics: Kinematics, mass: Matrix) -> None:
+    def __init__(self, kinematics: Kinematics, mass: Hessian) -> None:
         gap_rates = kinematics.rates(kinematics.gaps.values())
         self._rows = jacobian([*kinematics.slips.values(), *gap_rates], kinematics.v)
         count = self._constraint_count = len(kinematics.slips)
@@ -189,20 +189,20 @@ class Mobility:
         squared_sizes = squared_entry_sizes(self._rows, kinematics.q)
 
         self._weights: list[Node] = []
+        self.mass = mass
         if constraint_rows and _is_always_singular(mass):
-            self._weights = _augmenting_weights(mass, squared_sizes[:count])
-        self.mass = _augmented(mass, self._weights, constraint_rows)
-        self._solve_mass = symmetric_solver(self.mass)
+            self._weights = _augmenting_weights(mass.diagonal, squared_sizes[:count])
+            self.mass = WrittenHessian(_augmented(mass.entries, self._weights, constraint_rows))
 
-        inverse_inertias = [1 / row[i] for i, row in enumerate(self.mass)]
+        inverse_inertias = [1 / inertia for inertia in self.mass.diagonal]
         compliances = matrix_times_vector(squared_sizes, inverse_inertias)
-        self.mass_ratio = _mass_ratio(kinematics, mass)
+        self.mass_ratio = _mass_ratio(kinematics, mass.diagonal)
         softness = SOFTNESS * self.mass_ratio**0.5
         self.independence = _independence(
             constraint_rows, inverse_inertias, compliances[:count], softness
         )
         self.constraints = Reactions(
-            constraint_rows, compliances[:count], softness, self._solve_mass
+            constraint_rows, compliances[:count], softness, self.mass.solve
         )
         self.contacts = Reactions(contact_rows, compliances[count:], softness, self.respond)
 
@@ -213,14 +213,14 @@ class Mobility:
     def _under_constraints(self, force: Vector) -> ConstrainedMotion:
         """Solve for a force alone, with no biases and no contacts."""
         no_biases = [ZERO] * self._constraint_count
-        return self.constraints.constrain(self._solve_mass(force), no_biases)
+        return self.constraints.constrain(self.mass.solve(force), no_biases)
 
     def respond_freely(self, force: Vector) -> list[Node] | None:
         """Give the motion under a `force` without the constraints, or None if M is singular."""
         # There are weights only if M was singular, and had to be augmented.
         if self._weights:
             return None
-        return self._solve_mass(force)
+        return self.mass.solve(force)
 
     def solve(self, force: Vector, biases: Vector, is_closed: Vector) -> ConstrainedMotion:
         """Solve M a = f + Gᵀλ and G a + bias = 0, with the constraints and the closed contacts.
@@ -232,7 +232,7 @@ class Mobility:
         """
         constraint_biases = biases[: self._constraint_count]
         contact_biases = biases[self._constraint_count :]
-        motion, multipliers = self.constraints.constrain(self._solve_mass(force), constraint_biases)
+        motion, multipliers = self.constraints.constrain(self.mass.solve(force), constraint_biases)
         motion, normal_forces = self.contacts.constrain(motion, contact_biases, is_closed)
         if multipliers and normal_forces:  # the constraints bear part of the contacts' forces
             contact_force = matrix_times_vector(transposed(self.contacts.rows), normal_forces)
@@ -243,7 +243,8 @@ class Mobility:
 
     def forces(self, multipliers: Vector) -> list[Node]:
         """Give the generalised forces Gᵀλ, for the `multipliers` of constraints and contacts."""
-        return [dot((row[i] for row in self._rows), multipliers) for i in range(len(self.mass))]
+        speeds = range(len(self.mass.diagonal))
+        return [dot((row[i] for row in self._rows), multipliers) for i in speeds]
 
 
 def _with_diagonal_added(lower_half: Matrix, amounts: Vector) -> Matrix:
@@ -274,18 +275,19 @@ def _independence(
     return 1 / product(inverse_pivot * compliance for inverse_pivot, compliance in pairs)
 
 
-def _mass_ratio(kinematics: Kinematics, mass_matrix: Matrix) -> Node:
+def _mass_ratio(kinematics: Kinematics, inertias: Vector) -> Node:
     """Give the lightest mass over the heaviest, among those that are constant and not zero.
 
-    Two rods that meet at a light joint are that near to being redundant.
+    Two rods that meet at a light joint are that near to being redundant. `inertias` is the mass
+    matrix's diagonal, and `kinematics` has the system.
     """
     system = kinematics.system
     if system.lagrangian is None:
         masses = [translate(body.mass) for body in system.bodies]
     else:
         masses = [
-            mass_matrix[i][i]
-            for i, q in enumerate(kinematics.freedoms)
+            inertia
+            for inertia, q in zip(inertias, kinematics.freedoms, strict=True)
             if q.name not in system.unitless_coordinates
         ]
     state = [*kinematics.q, *kinematics.v, *map(translate, system.memory), TIME]
@@ -297,13 +299,12 @@ def _mass_ratio(kinematics: Kinematics, mass_matrix: Matrix) -> Node:
     return 1 / greatest_ratio + MIN_MASS_RATIO
 
 
-def _is_always_singular(mass: Matrix) -> bool:
+def _is_always_singular(mass: Hessian) -> bool:
     """Say whether a mass matrix is singular whatever the values, as tried with random ones."""
-    entries = flattened(mass)
     random = np.random.default_rng(0)
-    names = [part.name for part in walk(entries) if part.name]
+    names = [part.name for part in walk(mass.column) if part.name]
     values = {name: random.uniform(0.3, 0.9, TRIAL_COUNT) for name in names}
-    matrices = stacked(entries, values, (TRIAL_COUNT,)).reshape(TRIAL_COUNT, len(mass), -1)
+    matrices = mass.at(values, TRIAL_COUNT)
     matrices = matrices[np.isfinite(matrices).all(axis=(1, 2))]
     scales = np.sqrt(np.abs(matrices.diagonal(axis1=1, axis2=2))) + 1e-100
     scaled = matrices / scales[:, None] / scales[..., None]
@@ -311,13 +312,13 @@ def _is_always_singular(mass: Matrix) -> bool:
     return bool((singular_values[:, -1] < SINGULAR).all())
 
 
-def _augmenting_weights(mass: Matrix, squared_sizes: Matrix) -> list[Node]:
+def _augmenting_weights(inertias: Vector, squared_sizes: Matrix) -> list[Node]:
     """Give a weight w for each constraint, such that M + Gᵀ w G is invertible and well scaled.
 
-    M is the singular `mass` matrix, and G the constraints' Jacobian. `squared_sizes` has a squared
-    size for each entry of G. A weight is about the mass that its constraint moves.
+    M is the singular mass matrix, whose diagonal is `inertias`. `squared_sizes` has a squared size
+    for each entry of the constraints' Jacobian G. A weight is about the mass that its constraint
+    moves.
     """
-    inertias = [row[i] for i, row in enumerate(mass)]
     weights = []
     for row in squared_sizes:
         compliance = total(
@@ -333,8 +334,8 @@ def _augmenting_weights(mass: Matrix, squared_sizes: Matrix) -> list[Node]:
 
 
 def _augmented(mass: Matrix, weights: Vector, rows: Matrix) -> Matrix:
-    """Give M + Gᵀ w G, or M if there are no weights."""
-    for weight, row in zip(weights, rows, strict=False):
+    """Give M + Gᵀ w G."""
+    for weight, row in zip(weights, rows, strict=True):
         mass = [
             [mass[i][j] + weight * (left * right) for j, right in enumerate(row)]
             for i, left in enumerate(row)

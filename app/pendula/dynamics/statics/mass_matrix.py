@@ -11,7 +11,6 @@ import numpy as np
 
 from pendula.algebra.graph import stacked, walk
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import TINY_DIVISOR, Array, Point, names_in, with_zero_defaults
 from pendula.dynamics.statics.equilibrium import units_of
@@ -115,10 +114,8 @@ def _singular_at(
     `point` has the values by name, each a number or an array of `count`. `parameters` gives the
     coordinates' units. A state at which the matrix is not finite is left out.
     """
-    size = len(equations.v)
     units = units_of(equations.system, parameters, names_in(equations.freedoms))
-    entries = stacked(flattened(equations.mobility.mass), point, (count,))
-    matrices = entries.reshape(count, size, size) * np.outer(units, units) / units.max() ** 2
+    matrices = equations.mobility.mass.at(point, count) * np.outer(units, units) / units.max() ** 2
     is_finite = np.isfinite(matrices).all(axis=(1, 2))
     matrices = matrices[is_finite]
     scales = np.sqrt(np.abs(matrices).max(axis=2, keepdims=True) + TINY_DIVISOR)
@@ -129,7 +126,7 @@ def _singular_at(
 
 def _always_singular(equations: LagrangeEquations, parameters: Mapping[str, float]) -> InputError:
     """Make the error for a mass matrix that is always singular. It blames a 0 in it, if any."""
-    used = set(names_in(walk(flattened(equations.mass)))) - set(names_in(equations.variables))
+    used = set(names_in(walk(equations.mass.column))) - set(names_in(equations.variables))
     for name in sorted(used):
         if parameters.get(name) == 0:
             return InputError("with a value of 0 the mass matrix is singular.", key=name)
