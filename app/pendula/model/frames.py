@@ -5,6 +5,9 @@ A frame that is turned by the rotation matrix R about the unit axis u, at the ra
     axes = (its parent's axes) R,    spin = Rᵀ (its parent's spin) + u θ′.
 
 R is given by Rodrigues's formula, or by a unit quaternion. Everything is a formula on the graph.
+
+Two things keep a long chain's formulas short. Rotations about one axis are added as angles, as one
+would by hand. And a frame's velocity is carried in its own axes, where it needs only the last R.
 """
 
 from __future__ import annotations
@@ -13,7 +16,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, cross, matrix_times_vector, transposed
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, total
 
 Vector = Sequence[Node]
 
@@ -23,6 +26,25 @@ IDENTITY = list(AXES.values())
 _ROUNDING_ERROR = 1e-15  # a constant sine or cosine below this is taken to be 0
 
 
+class _Turn(NamedTuple):
+    """A rotation by an `angle` about a `unit_axis`, from some `axes`."""
+
+    axes: Matrix
+    unit_axis: Vector
+    angle: Node
+
+    def followed_by(self, unit_axis: Vector, angle: Node) -> _Turn | None:
+        """Join a further rotation, by an `angle` about a `unit_axis`, if it is on the same line."""
+        # A number is kept apart, so that a quarter turn still folds away.
+        if "number" in (angle.op, self.angle.op):
+            return None
+        if unit_axis == self.unit_axis:
+            return self._replace(angle=self.angle + angle)
+        if unit_axis == [-component for component in self.unit_axis]:
+            return self._replace(angle=self.angle - angle)
+        return None
+
+
 class ReferenceFrame(NamedTuple):
     """A body's own origin and axes. The defaults are the world's.
 
@@ -30,11 +52,15 @@ class ReferenceFrame(NamedTuple):
         origin: Its position in the world.
         axes: The rotation matrix that takes a vector from its axes to the world's.
         spin: Its angular velocity, in its own axes.
+        velocity: That of its origin, in its own axes.
+        last_turn: The rotation that gave its axes, if that was about one axis.
     """
 
     origin: Vector = ORIGIN
     axes: Matrix = IDENTITY
     spin: Vector = ORIGIN
+    velocity: Vector = ORIGIN
+    last_turn: _Turn | None = None
 
     @property
     def is_rotating(self) -> bool:
@@ -46,9 +72,10 @@ class ReferenceFrame(NamedTuple):
         offset = matrix_times_vector(self.axes, point)
         return [a + b for a, b in zip(self.origin, offset, strict=True)]
 
-    def moved(self, offset: Vector) -> ReferenceFrame:
-        """Return this frame, moved by an `offset` that is given in it."""
-        return self._replace(origin=self.to_world(offset))
+    def moved(self, offset: Vector, rate: Vector) -> ReferenceFrame:
+        """Return this frame, moved by an `offset` in it, whose time derivative there is `rate`."""
+        terms = zip(self.velocity, cross(self.spin, offset), rate, strict=True)
+        return self._replace(origin=self.to_world(offset), velocity=list(map(total, terms)))
 
     def turned(self, axis: Vector, angle: Node, rate: Node) -> ReferenceFrame:
         """Return this frame, turned about an axis through its origin.
@@ -62,7 +89,12 @@ class ReferenceFrame(NamedTuple):
         rotation = _axis_angle_matrix(unit_axis, angle)
         inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
         spin = [w + u * rate for w, u in zip(inherited_spin, unit_axis, strict=True)]
-        return self._rotated(rotation, spin)
+        frame = self._rotated(rotation, spin)
+        joined = self.last_turn and self.last_turn.followed_by(unit_axis, angle)
+        if not joined:
+            return frame._replace(last_turn=_Turn(self.axes, unit_axis, angle))
+        whole_rotation = _axis_angle_matrix(joined.unit_axis, joined.angle)
+        return frame._replace(axes=_product(joined.axes, whole_rotation), last_turn=joined)
 
     def turned_freely(self, quaternion: Vector, spin: Vector) -> tuple[ReferenceFrame, list[Node]]:
         """Return this frame turned by a quaternion, and the time derivative of that quaternion.
@@ -83,9 +115,13 @@ class ReferenceFrame(NamedTuple):
 
     def _rotated(self, rotation: Matrix, spin: Vector) -> ReferenceFrame:
         """Return the frame with the same origin, the axes `self.axes` · `rotation`, and `spin`."""
-        columns = transposed(rotation)
-        axes = [matrix_times_vector(columns, row) for row in self.axes]
-        return ReferenceFrame(self.origin, axes, spin)
+        velocity = matrix_times_vector(transposed(rotation), self.velocity)
+        return ReferenceFrame(self.origin, _product(self.axes, rotation), spin, velocity)
+
+
+def _product(left: Matrix, right: Matrix) -> Matrix:
+    columns = transposed(right)
+    return [matrix_times_vector(columns, row) for row in left]
 
 
 def unit_vector(direction: Vector) -> list[Node]:

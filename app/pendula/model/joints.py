@@ -100,7 +100,7 @@ class JointReader:
         for kind, name in entry.freedom.joints.items():
             joint = self._read_joint(entry, kind, frame)
             if kind == "slider":
-                frame = frame.moved([variable(name) * part for part in joint.direction])
+                frame = self.moved(frame, [variable(name) * part for part in joint.direction])
             else:
                 frame = self._turned(frame, joint.direction, name)
             joints.append(joint)
@@ -118,7 +118,7 @@ class JointReader:
             variable(places[axis]) if axis in places else fixed
             for axis, fixed in zip("xyz", position, strict=True)
         ]
-        frame = ReferenceFrame(origin)
+        frame = self.moved(ReferenceFrame(), origin)
         if not entry.freedom.angle:
             return frame
         return self._turned(frame, _PLANE_NORMALS["".join(places)], entry.freedom.angle)
@@ -136,6 +136,10 @@ class JointReader:
         if all(component is ZERO for component in direction):
             raise InputError("an axis of three zeros has no direction.", key="axis")
         return direction
+
+    def moved(self, frame: ReferenceFrame, offset: Vector) -> ReferenceFrame:
+        """Move a `frame` by an `offset` in it, which may change with time."""
+        return frame.moved(offset, self._scope.time_derivatives(offset))
 
     def _turned(self, frame: ReferenceFrame, axis: Vector, name: str) -> ReferenceFrame:
         """Turn a `frame` about an `axis` in it, by the coordinate with this `name`."""

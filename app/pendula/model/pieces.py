@@ -72,6 +72,7 @@ class Piece:
         frame: Its own frame.
         joints: Its slider and then its hinge, if it has them.
         centre: Its centre of mass, in the world.
+        velocity: That of its centre, in its own axes.
         shape: Its shape, if it has one.
         mass: ZERO for scenery.
         inertia: Its inertia matrix about that centre, in its own axes.
@@ -90,6 +91,7 @@ class Piece:
     frame: ReferenceFrame
     joints: Sequence[Joint]
     centre: Vector
+    velocity: Vector
     shape: Shape | None
     mass: Node
     inertia: Matrix
@@ -184,6 +186,7 @@ class PieceReader:
         shape = read_shape(entry, self._scope, frame, self.points, is_centred=mass is not ZERO)
         is_surface = shape is not None and shape.kind == "surface"
         default_opacity = _SURFACE_OPACITY if is_surface else _OPACITY.default
+        at_centre = self._joints.moved(frame, self._read_vector(table, "centre"))
         piece = Piece(
             title=entry.title,
             name=entry.name,
@@ -195,7 +198,8 @@ class PieceReader:
             link=_LINK.read(table.get("link", _LINK.default)),
             colour=_COLOUR.read(table.get("colour", _COLOUR.default)),
             opacity=_OPACITY.read(table.get("opacity", default_opacity)),
-            centre=frame.to_world(self._read_vector(table, "centre")),
+            centre=at_centre.origin,
+            velocity=at_centre.velocity,
             inertia=self._read_inertia(table, mass, shape),
             exhaust=self._read_exhaust(table, mass, frame),
             label=as_text("label", table.get("label", "")),
@@ -231,7 +235,7 @@ class PieceReader:
         if entry.freedom.places:
             frame = self._joints.loose_frame(entry, position)
         else:
-            frame = self._parent_frame(entry.table).moved(position)
+            frame = self._joints.moved(self._parent_frame(entry.table), position)
         for axis, angle in self._read_rotations(entry.rotations):
             if entry.is_body:
                 self._refuse_velocities([angle])
