@@ -18,6 +18,7 @@ from pendula.model.tables import (
     named_entries_at,
     names_at,
     tables_at,
+    title_of,
 )
 from pendula.model.values import Values
 
@@ -156,12 +157,11 @@ def _read_entry(
 
     `number` counts the pieces of its kind from 1, and `others` has all their tables.
     """
-    title = f"{kind} {number}"
+    title = title_of(kind, number, table)
     name = ""
     if "name" in table:
         with within(title), within("name"):
             name = as_name(table["name"])
-        title += f" ({name})"
     with within(title):
         check_keys(table, _PIECE_KEYS[kind])
         points = named_entries_at(table, "points", MAX_POINTS)
