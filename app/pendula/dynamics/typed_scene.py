@@ -238,6 +238,8 @@ def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) ->
     is_mass = _is_mass(spec, name)
     shapes = [piece.shape for piece in (*spec.pieces, *spec.scenery) if piece.shape]
     is_dimension = any(variable(name) in shape.size for shape in shapes)
+    is_dimension |= any(variable(name) is string.length for string in spec.strings)
+    is_of_spring = any(variable(name) in spring.coefficients.values() for spring in spec.springs)
     is_restitution = variable(name) in [contact.restitution for contact in spec.contacts.values()]
 
     span: Range
@@ -245,7 +247,7 @@ def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) ->
         span = (0, 1)
     elif is_mass or is_dimension:
         span = (size / 10, 3 * size)
-    elif value > 0:
+    elif value > 0 or is_of_spring:
         span = (0, 3 * size)
     else:
         span = _either_side(3 * size)

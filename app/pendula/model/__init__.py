@@ -14,6 +14,8 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     formulas.py: Formulas in those names, and the table `define`.
     pieces.py: Bodies and scenery, with frames.py for where they are and shapes.py for their shapes.
     joints.py: Hinges, sliders and loose bodies, with joint_names.py for their coordinates.
+    connections.py: What springs.py and strings.py share. connection_names.py lists their keys,
+        and connection_checks.py checks them with their values.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
     lengths.py: Which values are surely lengths, and so are labelled in metres.
     cost.py: The estimate by which a system is refused as too large.

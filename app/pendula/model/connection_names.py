@@ -6,7 +6,14 @@ These are found before any formula is read, since a formula may use the names th
 from typing import NamedTuple
 
 from pendula.errors import within
-from pendula.model.tables import TomlTable, as_name, check_keys, check_not_taken, tables_at
+from pendula.model.tables import (
+    TomlTable,
+    as_name,
+    check_keys,
+    check_not_taken,
+    tables_at,
+    title_of,
+)
 
 MAX_SPRINGS = 256
 MAX_STRINGS = 16
@@ -37,12 +44,11 @@ def connection_entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
     """List the connections in a [system] `table` of one `kind`, which is "spring" or "string"."""
     entries: list[ConnectionEntry] = []
     for number, own_table in enumerate(tables_at(table, f"{kind}s", _LIMITS[kind]), 1):
-        title = f"{kind} {number}"
+        title = title_of(kind, number, own_table)
         name = ""
         if "name" in own_table:
             with within(title), within("name"):
                 name = as_name(own_table["name"])
-            title += f" ({name})"
         with within(title):
             check_keys(own_table, _KEYS[kind])
             taken = {entry.name for entry in entries if entry.name}

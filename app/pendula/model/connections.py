@@ -69,6 +69,11 @@ class Connection:
         """The position in the world of each anchor."""
         return [anchor.place for anchor in self.anchors]
 
+    @property
+    def units(self) -> dict[str, str]:
+        """The SI unit of each name that it gives, or that it shows to have one."""
+        return {}
+
 
 class ConnectionReader:
     """Reads the keys that springs and strings share.

@@ -100,6 +100,7 @@ class SystemSpec(SystemNames):
         lagrangian: The Lagrangian, if it is given outright.
         hamiltonian: The Hamiltonian, if it is given outright.
         potential: The potential energy besides that of weight.
+        written_potential: The part of that which is under the key `potential`, and not a spring's.
         dissipation: Rayleigh's dissipation function.
         forces: The generalised force on each coordinate or spin that has one.
         derivatives: Each coordinate's time derivative, in the form "derivatives".
@@ -108,7 +109,8 @@ class SystemSpec(SystemNames):
         contacts: The contacts, with one for each face of a corner.
         pushes: Where each of those acts, if that is known.
         dependent: The start values that are solved for, to satisfy the constraints.
-        columns: The user's own columns. They may use `energy` and the force columns, by name.
+        columns: The user's own columns, and the named springs'. They may use `energy` and the force
+            columns, by name.
         force_columns: The multiplier of each constraint and contact, as lambda_NAME.
         units: The units that were given or could be guessed, by name.
         about: Its description.
@@ -233,7 +235,8 @@ class SystemSpec(SystemNames):
         self.hamiltonian: Node | None = None
         if "hamiltonian" in table:
             self.hamiltonian = scope.read("hamiltonian", table["hamiltonian"])
-        self.potential = scope.read("potential", table.get("potential", 0))
+        self.written_potential = scope.read("potential", table.get("potential", 0))
+        self.potential = self.written_potential
         self.dissipation = scope.read("dissipation", table.get("dissipation", 0))
         forces = table_at(table, "forces", [*self.coordinates, *self.spins])
         self.forces = {name: scope.read(f"force on {name}", text) for name, text in forces.items()}
@@ -295,6 +298,10 @@ class SystemSpec(SystemNames):
             self.columns = {
                 name: scope.read(name, text, other_columns) for name, text in texts.items()
             }
+        for spring in self.springs:
+            for name in spring.columns:
+                if name in self.parts and name not in texts:  # or else a value has taken the name
+                    self.columns[name] = self.parts[name]
 
     def _read_units(self, scope: FormulaScope, values: Values) -> dict[str, str]:
         """Read the table `units`, on top of "rad" for likely angles and "m" for sure lengths."""
@@ -308,6 +315,8 @@ class SystemSpec(SystemNames):
         # One length in feet, or g in them, shows that the system is not in metres.
         is_in_metres = all(units.get(name, "m") == "m" for name in lengths)
         if is_in_metres and units.get("g", "m/s²").startswith("m/"):
+            for connection in self.connections:
+                units = connection.units | units
             return dict.fromkeys(lengths, "m") | units
         return units
 

@@ -47,6 +47,24 @@ class Spring(Connection):
     dissipation: Node
     has_side: bool
 
+    @property
+    def coefficients(self) -> dict[str, Node]:
+        """By key, its formulas that cannot be negative."""
+        return {"stiffness": self.stiffness, "length": self.length, "damping": self.damping}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns that it adds to a run if it has a name, each with its SI unit."""
+        if not self.name:
+            return {}
+        return {f"{self.name}_stretch": "m", f"{self.name}_force": "N"}
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The SI unit of each of its columns, and of a value that is its stiffness or damping."""
+        units = {self.stiffness.name: "N/m", self.damping.name: "N·s/m"}
+        return {name: unit for name, unit in units.items() if name} | self.columns
+
 
 class _Geometry(NamedTuple):
     """How far a spring is stretched.

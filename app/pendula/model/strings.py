@@ -29,6 +29,11 @@ from pendula.model.tables import check_count, is_row, list_at, table_at
 
 MAX_PULLEYS = 12  # that one string runs over
 
+_TOO_SHORT = "it is too short to reach at the start, by {depth:.6g}."
+_TOO_SHORT_AS_BUILT = (
+    f"{_TOO_SHORT} It has no length, so it is as long as it must be with every joint at 0."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class String(Connection):
@@ -52,6 +57,11 @@ class String(Connection):
     def tension(self) -> Node:
         """Its tension, in terms of its contacts' multipliers."""
         return total(map(multiplier, self.contacts))
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The SI unit of its tension's column."""
+        return {f"lambda_{self.name}": "N"}
 
 
 def read_strings(reader: ConnectionReader) -> list[String]:
@@ -94,11 +104,13 @@ def _read_string(reader: ConnectionReader, entry: ConnectionEntry, name: str) ->
     restitution = reader.scope.read("restitution", table.get("restitution", 0))
     released = ZERO
     gaps = [face - smooth_span for face in faces]
-    if len(gaps) == 1:
-        contacts = {name: Contact(gaps[0], restitution)}
-    else:
+    overlap = _TOO_SHORT if "length" in table else _TOO_SHORT_AS_BUILT
+    contact = Contact(gaps[0], restitution, written_at=(entry.title,), overlap=overlap)
+    contacts = {name: contact}
+    if len(gaps) > 1:
         contacts = {
-            f"{name}{FACE}{i}": Contact(gap, restitution, name) for i, gap in enumerate(gaps, 1)
+            f"{name}{FACE}{number}": contact._replace(gap=gap, corner=name)
+            for number, gap in enumerate(gaps, 1)
         }
     pulls = _pulls(offsets)
     pushes = [

@@ -5,11 +5,13 @@ then `on_graph` in notation.py translates them.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from pendula.algebra.graph import Node, variable
 from pendula.algebra.translate import Expression as Expression
+from pendula.errors import InputError, within
 
 Symbol = Any  # a SymPy symbol, or an input of the graph
 
@@ -75,11 +77,28 @@ class Contact(NamedTuple):
         gap: A formula that stays at or above zero.
         restitution: The fraction of its closing speed with which an impact reopens the gap.
         corner: The name of the contact that the user wrote, if this is one of its several faces.
+        written_at: The path of keys to it, such as ("string 1",), unless it is under `contacts`.
+        overlap: What to say of a start inside it. That may hold {gap}, or its negative {depth}.
     """
 
     gap: Expression
     restitution: Expression = 0
     corner: str = ""
+    written_at: tuple[str, ...] = ()
+    overlap: str = "the start is inside this contact, where its gap is {gap:.6g}."
+
+    def refuse(self, name: str, message: str, key: str = "") -> NoReturn:
+        """Raise an InputError at the place where this contact was written.
+
+        Args:
+            name: Its name among the system's contacts.
+            message: What is wrong.
+            key: The key there that holds the fault, if one does.
+        """
+        with ExitStack() as stack:
+            for place in self.written_at or ("contacts", self.corner or name):
+                stack.enter_context(within(place))
+            raise InputError(message, key=key)
 
 
 class Push(NamedTuple):

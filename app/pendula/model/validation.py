@@ -18,6 +18,7 @@ from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, stacked, substitute, total, variable, walk
 from pendula.errors import InputError, within
 from pendula.model.caching import cached_by_values
+from pendula.model.connection_checks import check_connections, slack_notices
 from pendula.model.formulas import names_of
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, Shape, area_moment
@@ -43,7 +44,7 @@ _MAX_LIKELY_ANGLE = 1.001 * math.tau  # a whole turn, which may be typed rounded
 
 @cached_by_values
 def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
-    """Raise InputError if a size, an outline, an inertia or a restitution is impossible.
+    """Raise InputError if a size, an outline, an inertia, a spring or the like is impossible.
 
     They are formulas, so this is called again whenever a value changes.
 
@@ -57,9 +58,8 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
     for name, contact in spec.contacts.items():
         restitution = _value_of(contact.restitution, values)
         if not 0 <= restitution <= 1:
-            written_name = contact.corner if contact.corner else name
-            with within("contacts"), within(written_name), within("restitution"):
-                raise InputError(f"it is {restitution:g}, and must be from 0 to 1.")
+            contact.refuse(name, f"it is {restitution:g}, and must be from 0 to 1.", "restitution")
+    check_connections(spec.springs, spec.strings, values)
 
 
 def _value_of(formula: Node, values: Mapping[str, float]) -> float:
@@ -189,7 +189,8 @@ def check_weight(spec: SystemSpec) -> None:
     potential_over_g = total(body.mass * body.centre[2] for body in spec.bodies)
     weight = -_sampled(spec, gradient(potential_over_g, coordinates))  # a generalised force, over g
 
-    potential_forces = [-derivative for derivative in gradient(spec.potential, coordinates)]
+    # A spring is no weight, even if its stiffness is written as m*g/l.
+    potential_forces = gradient(-spec.written_potential, coordinates)
     if (_part_due_to_g(spec, potential_forces) * weight).any():
         raise _doubled_weight("the potential", "potential")
 
@@ -255,7 +256,8 @@ def _sampled(spec: SystemSpec, formulas: Sequence[Node]) -> NDArray[np.float64]:
 
 def likely_mistakes(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
     """Return a notice for each thing that `spec`, with these `values`, probably does not mean."""
-    return _gravity_notices(spec, values) + _degrees_notices(spec, values)
+    notices = _gravity_notices(spec, values) + _degrees_notices(spec, values)
+    return notices + slack_notices(spec.strings, values)
 
 
 def _gravity_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:

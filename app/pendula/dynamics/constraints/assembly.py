@@ -175,11 +175,11 @@ class Assembler:
         together = ""
         if others:
             together = f", together with {listed([quoted(name) for name in others])}"
-        table = "constraints" if first in self._system.constraints else "contacts"
-        with within(table):
-            raise InputError(
-                f"it cannot be met{together}, anywhere near the start with these values.", key=first
-            )
+        fault = f"it cannot be met{together}, anywhere near the start with these values."
+        if first in self._system.contacts:
+            self._system.contacts[first].refuse(first, fault)
+        with within("constraints"):
+            raise InputError(fault, key=first)
 
     # An experiment's start
 
@@ -211,12 +211,9 @@ class Assembler:
             assignments = [f"{name} = {value:.9g}" for name, value in moved.items()]
             advice = f"The nearest outside has {listed(assignments)}."
         (gap,) = stacked([self._kinematics.gaps[contact]], with_zero_defaults(point))
-        # A contact may be one face of a corner, which is what the user named.
-        written_name = self._system.contacts[contact].corner or contact
-        with within("contacts"), within(written_name):
-            raise InputError(
-                f"the start is inside this contact, where its gap is {gap:.6g}. {advice}"
-            )
+        written = self._system.contacts[contact]
+        fault = written.overlap.format(gap=gap, depth=-gap)
+        written.refuse(contact, f"{fault} {advice}")
 
     def _moved_values(self, before: Point, after: Point) -> dict[str, float]:
         """Give the new values of the variables that moved by more than rounding."""
