@@ -119,7 +119,7 @@ MISTAKES = [
     ('["r", "theta"]', '["r", "theta", "k"]', "'k' has no kinetic energy", "k"),
     ('["r", "theta"]', '["r", "theta", "r"]', "twice", "r"),
     ('["r", "theta"]', '["r", "t"]', "it is time", "t"),
-    ('["r", "theta"]', str([f"q{i}" for i in range(33)]), "limit is 32", "coordinates"),
+    ('["r", "theta"]', str([f"q{i}" for i in range(65)]), "limit is 64", "coordinates"),
     ('angles = ["theta"]', 'angles = ["thet"]', "Did you mean 'theta'", "thet"),
     ("potential", "potental", "Did you mean 'potential'", "potental"),
     (

@@ -20,6 +20,10 @@ _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "where": "select"}
 _COMPARISONS = {"less": "<", "equal": "=="}
 _LLVM_FUNCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "round": "rint"}
 
+# The time to schedule a routine's instructions goes as its lines times its outputs. Past this, as
+# for a row of 50 bodies, it takes seconds, and the code is less than twice as slow without it.
+MAX_SCHEDULED = 3_000_000
+
 _INT32 = ir.IntType(32)
 _DOUBLE = ir.DoubleType()
 _POINTER = ir.IntType(8).as_pointer()
@@ -190,6 +194,9 @@ def add_routine(
     single_outputs = outputs[: wide.single_outputs] if wide else outputs
 
     function = ir.Function(module, _ROUTINE_TYPE, name)
+    if len(lines) * len(outputs) > MAX_SCHEDULED:
+        function.attributes.add("noinline")
+        function.attributes.add("optnone")
     inputs, constants, results = function.args
     builder = ir.IRBuilder(function.append_basic_block())
     emit = _Emitter(builder, precision, lanes)

@@ -41,11 +41,10 @@ from pendula.dynamics.equations import Equations, JumpResponse, Rewrite
 from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
 from pendula.dynamics.variable_mass import carried_momenta, thrust
+from pendula.model.cost import MAX_WRITTEN_SPEEDS
 from pendula.model.system import Expression, Symbol, System
 
 Gradient = Callable[[Node, Sequence[Node]], list[Node]]
-
-MAX_WRITTEN_SPEEDS = 12  # with more, the mass matrix is too large to be worth writing out
 
 # Each goes before a name, to make that of an internal variable.
 CLOSED = "#closed "  # a contact's mode. Snapshots store it.

@@ -1,15 +1,18 @@
 """An estimate of the work to derive and compile a system, from its formulas alone.
 
 The unit is about one node of the derived graph. A node that depends on n coordinates has n first
-derivatives and n² second ones.
+derivatives and n² second ones. But a large mass matrix is swept, as algebra/hessian.py describes,
+and that takes only a few times the work of the first derivatives.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from pendula.algebra.graph import Node, walk
+from pendula.algebra.graph import Node, total, variable, walk
+from pendula.algebra.hessian import is_polynomial
 
-MAX_COST = 250_000  # this much takes 20 to 80 s. A plane chain of 32 frames on frames is within it.
+MAX_COST = 250_000  # this much takes 20 to 80 s. A chain of 64 hinges in space is within it.
+MAX_WRITTEN_SPEEDS = 12  # with more, the mass matrix is too large to be worth writing out
 _SOLVE_COPIES = 10  # of the solve for constraint forces, in a run's routines and their derivatives
 
 
@@ -36,7 +39,8 @@ def estimate_cost(
         constraints: Its constraints, and its contacts' gaps.
     """
     counts = _coordinate_counts(coordinates, [*inertial, *others, *constraints])
-    second_derivatives = sum(counts[part] ** 2 for part in walk(inertial))
+    power = 1 if _is_swept(coordinates, inertial) else 2
+    second_derivatives = sum(counts[part] ** power for part in walk(inertial))
     first_derivatives = sum(counts[part] for part in walk(others))
 
     # Count the products in forming M⁻¹Gᵀ and then G M⁻¹Gᵀ, where G is the constraints' Jacobian.
@@ -48,6 +52,12 @@ def estimate_cost(
         differentiating=second_derivatives + first_derivatives,
         solving=_SOLVE_COPIES * (responses + row_products),
     )
+
+
+def _is_swept(coordinates: Collection[str], inertial: Sequence[Node]) -> bool:
+    """Say whether the mass matrix of these `inertial` formulas in `coordinates` is not written."""
+    rates = [variable(f"{name}_dot") for name in coordinates]
+    return len(rates) > MAX_WRITTEN_SPEEDS and is_polynomial(total(inertial), rates)
 
 
 def _coordinate_counts(coordinates: Collection[str], formulas: Sequence[Node]) -> dict[Node, int]:
