@@ -6,6 +6,7 @@ Start with graph.py, since everything that Pendula derives or compiles is one of
 
 Reading:
     tokens.py, formula.py: The tokenizer and the parser.
+    derivative_marks.py: Derivatives as books print them, such as x″ and dx/dt.
     functions.py: The functions that a formula may call.
     formula_text.py: A user's SymPy expressions as text that the parser reads.
     translate.py: SymPy to the graph.
@@ -13,6 +14,7 @@ Reading:
 On the graph:
     calculus.py: Derivatives and linear solves.
     hessian.py: A mass matrix, and its solve in a time that goes as a chain's length.
+    unpivoted.py: Solving a linear system that has no symmetry.
     conditions.py: Conditions as signed numbers, and choices that do not hide a NaN.
     magnitude.py: A formula's typical size.
     creases.py: Rounding the corners of abs, min, max and hypot.

@@ -7,6 +7,7 @@ that, a user's choice is paired with a witness: a formula that is NaN exactly wh
 the choice compares is NaN. `nan_guard` then makes the result NaN too.
 """
 
+import math
 from collections.abc import Iterable
 
 from pendula.algebra.calculus import differential
@@ -171,6 +172,14 @@ def nan_if_undecided(condition: Node) -> Node:
 def nan_guard(value: Node, witness: Node) -> Node:
     """Make a formula that is `value`, but NaN where `witness` is NaN."""
     return where(is_number(witness), value, witness)
+
+
+def intact(formula: Node) -> Node:
+    """Wrap a `formula` so that arithmetic leaves it whole, and it can be replaced later.
+
+    Otherwise 2·(-a) becomes -(2·a), in which -a is not to be found.
+    """
+    return where(is_number(formula), formula, math.nan)
 
 
 def is_nan_guard(formula: Node) -> bool:

@@ -22,6 +22,7 @@ from functools import lru_cache
 
 import sympy as sp
 
+from pendula.algebra.derivative_marks import equation_tokens
 from pendula.algebra.functions import ALL_FUNCTIONS, FUNCTIONS, IF, UNRESERVED_FUNCTIONS, arity_of
 from pendula.algebra.tokens import Token, tokens_of
 from pendula.algebra.translate import Expression, translate
@@ -40,8 +41,13 @@ _NOT = sp.Function("Not")
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _DERIVATIVE_NAMES = ("diff", "derivative")
 _UNRESERVED_NAMES = (*UNRESERVED_FUNCTIONS, *_DERIVATIVE_NAMES)
+_PRIMES = ("'", "′", "’")
 _COMBINING_DOT = "\u0307"  # as in ẋ
 _DECIMAL_COMMA = re.compile(r"([-+−]?)([0-9]+),([0-9]+)(\s*(?:[eE][-+−]?[0-9]+|deg|°)?)")
+_ONLY_IN_COLUMNS = (
+    "Only `columns` can use that, in a system that has rates. A plot, a measure or `until` can "
+    "then use the column"
+)
 _TOO_DEEP = f"The formula is nested too deeply: the limit is {MAX_LEVELS} levels"
 
 
@@ -69,7 +75,7 @@ def read_formula(
         InputError: If it cannot be read. A FormulaError also says which characters are at fault.
     """
     _check_length(text, limit)
-    parser = _Parser(text, names, coordinates, free, meanings or {})
+    parser = _Parser(text, tokens_of(text), names, coordinates, free, meanings or {})
     return _as_number(parser.parse())
 
 
@@ -91,8 +97,31 @@ def read_condition(
         limit: The most characters that it may have.
     """
     _check_length(text, limit)
-    parser = _Parser(text, names, coordinates, free=False, meanings=meanings or {})
+    parser = _Parser(text, tokens_of(text), names, coordinates, free=False, meanings=meanings or {})
     return parser.require_condition(parser.parse())
+
+
+def read_equation(
+    text: str,
+    names: Collection[str],
+    *,
+    meanings: Mapping[str, Expression] | None = None,
+    coordinates: Collection[str] = (),
+    limit: int = MAX_CHARACTERS,
+) -> Expression:
+    """Read a differential equation as its left side less its right. Without "=", it equals 0.
+
+    Args:
+        text: The equation, with its derivatives in any notation of derivative_marks.py.
+        names: The names that it may use, with x_dot and x_ddot for those.
+        meanings: As for `read_formula`.
+        coordinates: As for `read_formula`.
+        limit: The most characters that it may have.
+    """
+    _check_length(text, limit)
+    tokens = equation_tokens(text, names)
+    parser = _Parser(text, tokens, names, coordinates, free=False, meanings=meanings or {})
+    return parser.parse_equation()
 
 
 @lru_cache(maxsize=256)
@@ -185,6 +214,7 @@ class _Parser:
     def __init__(
         self,
         text: str,
+        tokens: list[Token],
         names: Collection[str],
         coordinates: Collection[str],
         free: bool,
@@ -195,7 +225,7 @@ class _Parser:
         self.coordinates = coordinates
         self.free = free
         self.meanings = meanings
-        self.unread = tokens_of(text)[::-1]  # a stack, with the next token last
+        self.unread = tokens[::-1]  # a stack, with the next token last
         self.depth = 0  # of the brackets and exponents that are open
         self.chains_read = 0  # how many chains such as a < x < b
         self.comma_hints: dict[Token, str] = {}  # what to say of a comma, by its opening bracket
@@ -204,10 +234,30 @@ class _Parser:
 
     def parse(self) -> Expression:
         """Read the whole text, as a number or a condition."""
-        result = self.logic()
+        return self.finished(self.logic())
+
+    def parse_equation(self) -> Expression:
+        """Read the whole text as an equation, and return its left side less its right."""
+        for token in reversed(self.unread):
+            if token.text.startswith(_PRIMES):
+                raise self.fault(
+                    "A prime must follow a name. Work out the derivative of anything else", token
+                )
+        residual = _as_number(self.sum())
+        if self.take_sign("=", "=="):
+            residual = self.operation(sp.Add, residual, self.negated(self.sum()))
+        if self.next.text in ("=", "==", ";", ","):
+            raise self.fault(
+                f"Unexpected {quoted(self.next.text)}. Give each equation its own quotes, in a "
+                "list, and write decimals with a point"
+            )
+        return self.finished(residual)
+
+    def finished(self, result: Expression) -> Expression:
+        """Return the `result` of reading, unless some text is left or it is too deep."""
         if self.next.text == ",":
             raise self.fault("Unexpected ','. In a formula, write decimals with a point, as in 0.5")
-        if self.next.text in ("'", "′", "’"):
+        if self.next.text.startswith(_PRIMES):
             raise self.fault("Write a rate as its coordinate's name with _dot, as in x_dot")
         if self.next.text == "=":
             raise self.fault("Unexpected '='. To compare two things, write ==")
@@ -462,8 +512,9 @@ class _Parser:
         return self.meanings.get(name, sp.Symbol(name))
 
     def is_rate(self, name: str) -> bool:
-        """Say whether `name` is x_dot, for an x that is among the given names."""
-        return name.endswith("_dot") and name.removesuffix("_dot") in self.names
+        """Say whether `name` is x_dot or x_ddot, for an x that is among the given names."""
+        stem, _, dots = name.rpartition("_")
+        return dots in ("dot", "ddot") and stem in self.names
 
     def undeclared_name(self, token: Token) -> Expression:
         """Read pi, e, or a new parameter if those are allowed (`free`). Any other is an error."""
@@ -502,6 +553,11 @@ class _Parser:
         rate = unicodedata.normalize("NFD", name).replace(_COMBINING_DOT, "_dot")
         if rate in self.names:
             return self.fault(f"Write {name} as {rate}", token)
+        if name.endswith("_ddot") and self.is_rate(name):
+            return self.fault(f"{quoted(name)} is an acceleration. {_ONLY_IN_COLUMNS}", token)
+        if name.startswith("lambda_") and not any(n.startswith("lambda_") for n in self.names):
+            advice = "Only `columns` can use the force of a constraint, a contact or a string"
+            return self.fault(f"Unknown name {quoted(name)}. {advice}", token)
         if name == "not":
             return self.fault("'not' needs brackets here, as in 2*(not x > 1)", token)
         if all(letter in self.names for letter in name):

@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
+from pendula.algebra.derivative_marks import derivative_name
 from pendula.errors import InputError, quoted
 
 _KEYS_THAT_LIST_NAMES = ("coordinates", "angles", "momenta", "inputs", "dependent")
@@ -116,12 +117,11 @@ class _FormulaPrinter(StrPrinter):  # type: ignore[misc]
         return _plain_name(symbol.name)
 
     def _print_Derivative(self, derivative: Any) -> str:
-        if not isinstance(derivative.expr, AppliedUndef) or derivative.derivative_count != 1:
+        if not isinstance(derivative.expr, AppliedUndef):
             raise InputError(
-                f"Pendula cannot compute {derivative}: "
-                "only a coordinate's first derivative is known."
+                f"Pendula cannot compute {derivative}: only a coordinate's derivatives are known."
             )
-        return f"{self._print(derivative.expr)}_dot"
+        return derivative_name(self._print(derivative.expr), derivative.derivative_count)
 
     def _print_Function(self, function: Any) -> str:
         if isinstance(function, AppliedUndef) and [str(arg) for arg in function.args] == ["t"]:

@@ -34,11 +34,13 @@ _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FRACTIONS = "¼-¾⅐-⅞"  # two ranges of characters
 _MODULE = r"(?:np|numpy|math|Math|sp|sympy|(?:scipy\.)?special)\."  # dropped, as from np.sin
 _NOT_IN_NAMES = f"{_SUPERSCRIPTS}π{_FRACTIONS}"  # though \w matches them
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?"
+NAME = rf"[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*"
 _TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
+    rf"""(?P<number>{NUMBER})
     |(?P<fraction>[{_FRACTIONS}])
     |(?P<superscript>⁻?[{_SUPERSCRIPTS}]+)
-    |(?:{_MODULE})?(?P<name>π|[^\W\d{_NOT_IN_NAMES}][^\W{_NOT_IN_NAMES}]*)
+    |(?:{_MODULE})?(?P<name>π|{NAME})
     |(?P<sign>\*\*|[<>=!]=|&&|\|\||\.[*/^]|\S)""",
     re.VERBOSE,
 )
@@ -62,7 +64,11 @@ class Token(NamedTuple):
 def tokens_of(text: str) -> list[Token]:
     """Split `text` into tokens, the last of kind "end". A left side, as in z = x^2, is dropped."""
     left_side = _LEFT_SIDE.match(text)
-    start = left_side.end() if left_side else 0
+    return tokens_from(text, left_side.end() if left_side else 0)
+
+
+def tokens_from(text: str, start: int) -> list[Token]:
+    """Split `text` into tokens from the index `start`, the last of kind "end"."""
     tokens = []
     for found in _TOKEN.finditer(text, start):
         kind = str(found.lastgroup)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from pendula.api.arguments import (
@@ -49,13 +50,17 @@ def _opened(source: PathLike, keywords: Mapping[str, object]) -> Experiment:
 
 
 def build(
-    coordinates: Sequence[Any], values: Mapping[Any, object], *, title: str = "", **system: Any
+    coordinates: Sequence[Any] = (),
+    values: Mapping[Any, object] = MappingProxyType({}),
+    *,
+    title: str = "",
+    **system: Any,
 ) -> Lab:
     """Make a system of your own, from SymPy expressions or text.
 
     Args:
         coordinates: Names or symbols, whose rates are called NAME_dot, or functions of t, whose
-            rates are their derivatives.
+            rates are their derivatives. Joints and `equations` declare their own.
         values: The parameters and the start, by name or by symbol.
         title: What the window calls it.
         **system: The keys of a file's [system] table, such as `lagrangian`, `forces` or `bodies`.
@@ -65,6 +70,7 @@ def build(
 
     Examples:
         >>> spring = pendula.build(["x"], {"x": 1, "k": 4}, lagrangian="x_dot^2/2 - k*x^2/2")
+        >>> spring = pendula.build(equations="x'' = -k*x", values={"x": 1, "k": 4})
     """
     from pendula.algebra.formula_text import as_formulas  # loads SymPy
 

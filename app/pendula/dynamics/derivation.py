@@ -1,7 +1,7 @@
 """The equations of a `System`, by the form in which it is written."""
 
 from pendula.cache.kept import kept
-from pendula.dynamics.equations import Equations, FirstOrderEquations, HamiltonEquations
+from pendula.dynamics.equations import Equations, HamiltonEquations, OdeEquations
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.model.system import System
 
@@ -12,5 +12,5 @@ def derive(system: System) -> Equations:
     if system.is_lagrangian:
         return LagrangeEquations(system)
     if system.derivatives:
-        return FirstOrderEquations(system)
+        return OdeEquations(system)
     return HamiltonEquations(system)

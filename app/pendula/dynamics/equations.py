@@ -3,7 +3,7 @@
 The variables x are the coordinates, and then any speeds or momenta. Memory changes only at events.
 `Equations` is what every form of system gives. Two forms are here, and Lagrange's is in `lagrange`.
 
-    first order:  dx/dt = f(x, t), as it was written
+    ODEs:         dq/dt or d²q/dt² = f(x, t), as it was written
     Hamilton:     dq/dt = ∂H/∂p,  dp/dt = -∂H/∂q + Q
 
 Q is the applied force: what the user gives, less ∂R/∂v for Rayleigh's dissipation function R.
@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.conditions import check_can_be_awaited, condition_in
+from pendula.algebra.conditions import check_can_be_awaited, condition_in, intact
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -31,11 +31,12 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import is_typical, magnitude
 from pendula.algebra.translate import translate
+from pendula.algebra.unpivoted import solve_any
 from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
 from pendula.model.formulas import named_condition, read_node
-from pendula.model.system import Expression, System, multiplier
+from pendula.model.system import Expression, System, Unsolved, acceleration, multiplier
 
 INTERNAL = "#"  # begins every name that is not the user's
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
@@ -183,15 +184,12 @@ class Equations:
     @property
     def rest_variables(self) -> list[Node]:
         """The variables that fix a state of rest. Any others are zero there."""
-        if self.system.is_lagrangian:
-            return self.q
-        return self.variables
+        if self.system.momenta:
+            return self.variables
+        return self.q
 
     def force_response(self, index: int) -> list[Node]:
-        """Give what a unit force on the coordinate with this `index` adds to the right-hand side.
-
-        In a first-order system the force adds to that coordinate's own derivative.
-        """
+        """Give what a unit force on the coordinate of this `index` adds to the right-hand side."""
         pushed = self.variables[index - len(self.q)]  # the last len(q) variables take forces
         return [node(x is pushed) for x in self.rhs]
 
@@ -263,7 +261,7 @@ class Equations:
 
         That leaves out a quaternion's scalar part, and what is `dependent` unless all are.
         """
-        names = list(self.partners) or self.coordinate_names
+        names = list(self.partners)
         angles = [name for name in self.angles if name in names]
         angles_first = list(dict.fromkeys(angles + names))
         free = [name for name in angles_first if name not in self.system.dependent]
@@ -294,10 +292,17 @@ class Equations:
         """The further named formulas that measures and conditions may use."""
         return self._in_state(self.system.parts)
 
+    @cached_property
+    def _accelerations(self) -> dict[Node, Node]:
+        """What `acceleration` of each speed stands for."""
+        return {acceleration(v): intact(self.rhs[v]) for v in self.variables[len(self.q) :]}
+
     def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
-        """Translate named expressions, with the energy and multipliers spelled out."""
+        """Translate named expressions, and spell out the energy, multipliers and accelerations."""
         formulas = {name: translate(expression) for name, expression in named.items()}
-        meanings = {multiplier(name): force for name, force in self.multipliers.items()}
+        # They are kept intact for the flow, which adds what static friction does to them.
+        meanings = {multiplier(name): intact(force) for name, force in self.multipliers.items()}
+        meanings |= self._accelerations
         meanings[variable("energy")] = self.energy
         return substitute(formulas, meanings)
 
@@ -347,15 +352,46 @@ def _with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
     return substituted_list(forces, softened)
 
 
-class FirstOrderEquations(Equations):
-    """A `system` that gives the derivative of each coordinate itself."""
+class OdeEquations(Equations):
+    """A `system` that gives each coordinate's first or second derivative itself.
+
+    Attributes:
+        unsolved: The equations as they were written, with one for each coordinate.
+        highest: For each coordinate, the variable whose rate its equation gives: it, or its rate.
+    """
 
     has_energy = False
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
         self.formulas = [translate(derivative) for derivative in system.derivatives]
-        self.rhs = dict(zip(self.q, self.formulas, strict=True))
+        self.freedoms = [translate(symbol) for symbol in system.second_order]
+        self.highest = [rate_of(q) if q in self.freedoms else q for q in self.q]
+        self.rhs = {q: rate_of(q) for q in self.q}
+        self.rhs |= zip(self.highest, self.formulas, strict=True)
+        identity = [[node(q is other) for other in self.q] for q in self.q]
+        self.unsolved = system.unsolved or Unsolved(identity, self.formulas)
+
+    @cached_property
+    def net_forces(self) -> list[Node]:
+        """What must be zero at rest: the highest derivatives."""
+        return self.formulas
+
+    def force_response(self, index: int) -> list[Node]:
+        """Give the effect of adding 1 to the equation of the coordinate with this `index`."""
+        push = [node(q is self.q[index]) for q in self.q]
+        effects = dict(zip(self.highest, solve_any(self.unsolved.mass, push), strict=True))
+        return [effects.get(x, ZERO) for x in self.rhs]
+
+    @property
+    def canonical(self) -> list[Node]:
+        """The variables, as there are no momenta."""
+        return self.variables
+
+    @property
+    def independent(self) -> list[str]:
+        """The names of all the coordinates, with angles first."""
+        return list(dict.fromkeys(self.angles + self.coordinate_names))
 
 
 class HamiltonEquations(Equations):
@@ -378,6 +414,13 @@ class HamiltonEquations(Equations):
         self.inertias = [
             1 / gradient(rate, [p])[0] for rate, p in zip(rates, self.momenta, strict=True)
         ]
+
+    @cached_property
+    def _accelerations(self) -> dict[Node, Node]:
+        """What `acceleration` of each rate stands for: the time derivative of ∂H/∂p."""
+        flow = self.rhs | {p: intact(self.rhs[p]) for p in self.momenta} | {TIME: ONE}
+        changes = differential(self._rate_formulas.values(), flow)
+        return dict(zip(map(acceleration, self._rate_formulas), changes, strict=True))
 
     def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
         """Translate named expressions, with each rate written as ∂H/∂p too."""

@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.conditions import LIMITED_DOMAIN
+from pendula.algebra.conditions import LIMITED_DOMAIN, intact
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -22,6 +22,7 @@ from pendula.algebra.graph import (
     Node,
     apply,
     dependents,
+    split_sign,
     substitute,
     substituted,
     total,
@@ -164,12 +165,17 @@ class Flow:
         return self.smooth({formula: formula})[formula]
 
     def with_true_multipliers(self, formulas: Mapping[Key, Node]) -> dict[Key, Node]:
-        """Give `formulas` with the true multipliers, which also bear any static friction."""
-        # One with no operands is a plain number or variable, which must not be replaced everywhere.
-        multipliers = {force: force for force in self.equations.multipliers.values() if force.args}
-        if not multipliers:
+        """Give `formulas` the true multipliers and accelerations, under any static friction."""
+        if not self.switches.all:
             return dict(formulas)
-        return substitute(formulas, self.smooth(multipliers))
+        forces = self.equations.multipliers.values()
+        true = self.smooth({intact(force): force for force in forces})
+        # A product takes the minus sign off a force that is not intact.
+        unsigned = [split_sign(force)[1] for force in forces]
+        true |= self.smooth({force: force for force in unsigned})
+        true |= {intact(rate): self.rhs[x] for x, rate in self.equations.rhs.items()}
+        # One with no operands is a plain number or variable, which must not be replaced everywhere.
+        return substitute(formulas, {old: new for old, new in true.items() if old.args})
 
     def rates(self, formulas: Iterable[Node]) -> list[Node]:
         """Differentiate `formulas` in time along the motion."""

@@ -10,7 +10,7 @@ from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import Equations
+from pendula.dynamics.equations import Equations, OdeEquations
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.model.system import System
@@ -30,7 +30,7 @@ def lagrangian_lines(system: System, width: int) -> list[str]:
 
     Returns:
         The lines. If the formula is too long, a system of bodies gets it in general terms, and any
-        other gets no lines. Nor does a first-order system.
+        other gets no lines. Nor does a system of ODEs.
     """
     equations = derive(system)
     if not equations.has_energy:
@@ -88,6 +88,8 @@ def equation_lines(system: System) -> list[list[str]]:
     equations = derive(system)
     if isinstance(equations, LagrangeEquations):
         relations = _lagrange_relations(equations)
+    elif isinstance(equations, OdeEquations):
+        relations = _ode_relations(equations)
     else:
         relations = [(_rate_equals(x), rate) for x, rate in equations.rhs.items()]
     try:
@@ -107,10 +109,28 @@ def _rate_equals(x: Node) -> str:
     return f"{dotted} ="
 
 
+def _derivative_of(x: Node) -> Node:
+    """Give the variable that is typeset as the time derivative of a coordinate or a speed."""
+    return variable(f"{x.name}_dot".replace("_dot_dot", "_ddot"))
+
+
+def _ode_relations(equations: OdeEquations) -> list[_Relation]:
+    """List the equations as they were written, with the highest derivatives on the left."""
+    highest = [_derivative_of(x) for x in equations.highest]
+    relations = []
+    for row, force in zip(*equations.unsolved, strict=True):
+        left = dot(row, highest)
+        if left in highest:
+            relations.append((f"{sum_lines('', Symbol(left.name), equations.q)[0]} =", force))
+        else:
+            relations.append(("0 =", left - force))
+    return relations
+
+
 def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
     """List M a - f - Gᵀλ = 0, and then what the quaternions, constraints and gaps obey."""
     kinematics = equations.kinematics
-    accelerations = [variable(f"{v.name}_dot".replace("_dot_dot", "_ddot")) for v in equations.v]
+    accelerations = [_derivative_of(v) for v in equations.v]
     multipliers = [variable(f"lambda_{name}") for name in equations.multipliers]
     reactions = equations.mobility.forces(multipliers)
     relations = []

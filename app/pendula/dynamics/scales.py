@@ -353,6 +353,6 @@ def _units(
     # Lengths that start at rest at zero may merely be slow to get going, and not be tiny.
     if tempo != 1 or any(start[name] for name in lengths + linear_partners):
         units |= shared_unit(lengths) | shared_unit(linear_partners)
-    if equations.system.is_lagrangian:
-        return units | dict.fromkeys(angular_partners, 1 / tempo)
-    return units | shared_unit(angular_partners)
+    if equations.system.momenta:
+        return units | shared_unit(angular_partners)
+    return units | dict.fromkeys(angular_partners, 1 / tempo)

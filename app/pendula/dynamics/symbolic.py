@@ -13,7 +13,7 @@ from pendula.algebra.symbolic import expression_size, short_expressions, with_sy
 from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.equations import INTERNAL, Equations
+from pendula.dynamics.equations import INTERNAL, Equations, OdeEquations
 from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
@@ -42,8 +42,8 @@ class _Groups(NamedTuple, Generic[Formula]):
 class SymbolicEquations:
     """The equations of motion in SymPy: `mass * accelerations = force`.
 
-    `Lab.equations` makes them. A Hamiltonian or first-order system has the identity for `mass`, and
-    its state's rates for `accelerations`.
+    `Lab.equations` makes them. A Hamiltonian system has the identity for `mass`, and its state's
+    rates for `accelerations`. A system of ODEs has each coordinate's highest derivative there.
 
     Args:
         system: The system.
@@ -151,6 +151,18 @@ class SymbolicEquations:
             derivatives += [self._derivative_symbol(spin) for spin in self.rates[ordinary_count:]]
             for index in range(ordinary_count, size):
                 self._quaternion_rates[self._derivative_symbol(state[index])] = index
+        elif isinstance(equations, OdeEquations):
+            self.rates = []
+            self.momenta = []
+            derivatives = []
+            for q, highest in zip(self.coordinates, equations.highest, strict=True):
+                if highest.name == q.name:
+                    self.rates.append(self._derivative_symbol(q))
+                    derivatives.append(self.rates[-1])
+                else:
+                    self.rates.append(sp.Symbol(highest.name))
+                    self._latex_names[self.rates[-1]] = dotted(self._latex_names[q])
+                    derivatives.append(self._derivative_symbol(q, "ddot"))
         else:
             derivatives = [self._derivative_symbol(symbol) for symbol in state]
             self.rates = derivatives[:size]
@@ -254,6 +266,10 @@ def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Group
         lagrangian = [equations.lagrangian]
         mass = flattened(equations.mass.entries)
         force = added(equations.force, equations.mobility.forces(multipliers))
+    elif isinstance(equations, OdeEquations):
+        lagrangian = []
+        mass = flattened(equations.unsolved.mass)
+        force = equations.unsolved.force
     else:
         lagrangian = []
         mass = [node(i == j) for i in range(len(rhs)) for j in range(len(rhs))]

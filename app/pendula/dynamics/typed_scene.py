@@ -20,6 +20,7 @@ from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
+from pendula.model.odes import check_solvable
 from pendula.model.scene import Scene
 from pendula.model.spec import SystemSpec
 from pendula.model.system import Body, System
@@ -55,6 +56,8 @@ def scene_from_spec(spec: SystemSpec, title: str, tables: Values | None = None) 
 
     def computed(given: Values) -> Mapping[str, float]:
         check_physical(spec, given)
+        if spec.odes:
+            check_solvable(spec.odes, spec.variables, given)
         return {}
 
     return Scene(
@@ -108,6 +111,8 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         hamiltonian=spec.hamiltonian,
         momenta=[variable(name) for name in spec.momenta],
         derivatives=derivatives,
+        second_order=[variable(name) for name in spec.partners] if derivatives else [],
+        unsolved=spec.odes.unsolved if spec.odes else None,
         dissipation=spec.dissipation,
         forces={variable(name): force for name, force in spec.forces.items()},
         attitudes=spec.attitudes,
@@ -128,6 +133,8 @@ def space_axes(spec: SystemSpec) -> list[str]:
 
     One coordinate gets its phase plane, unless there is scenery, which has no place in that.
     """
+    if len(spec.variables) == 3 and not spec.scenery:  # its whole state can be seen
+        return spec.variables
     if len(spec.coordinates) > 1:
         return spec.coordinates[:3]
     if spec.spins:

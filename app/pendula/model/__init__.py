@@ -12,6 +12,8 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     spec.py: `SystemSpec`, whose constructor lists the stages. Start here.
     names.py: The first stage, which finds the coordinates, the values and the bodies' names.
     formulas.py: Formulas in those names, and the table `define`.
+    odes.py: `equations` as a book prints them, with ode_names.py for their coordinates.
+    accelerations.py: Names such as x_ddot.
     pieces.py: Bodies and scenery, with frames.py for where they are and shapes.py for their shapes.
     joints.py: Hinges, sliders and loose bodies, with joint_names.py for their coordinates.
     connections.py: What springs.py and strings.py share. connection_names.py lists their keys,

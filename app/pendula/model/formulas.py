@@ -10,6 +10,7 @@ SymPy is imported only when a formula is read, since a system that comes from th
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Literal
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.conditions import check_can_be_awaited
@@ -28,6 +29,8 @@ MAX_WRITTEN_OUT = 200_000  # the same, in a system whose repetition has been wri
 MAX_WAITING_DEFINITIONS = 10  # in a chain of definitions that each use a later one
 TOO_LONG = "This system would take too long to derive"
 _DISCONTINUOUS = {"If", "Heaviside", "sign", "floor", "Mod", "acot"}  # by their SymPy classes
+
+_Form = Literal["number", "condition", "equation"]
 
 
 class FormulaScope:
@@ -57,7 +60,7 @@ class FormulaScope:
         positions += [f"{name}_{word}" for name in springs for word in ("length", "stretch")]
         rate_names: dict[str, str] = {}
         spins: list[str] = []
-        if system.velocities:  # a first-order system has no rates, even of its bodies
+        if system.form != "derivatives":  # which has no rates, even of its bodies
             rate_names = {name: f"{name}_dot" for name in (*system.configuration, *positions)}
             spins = [name for entry in system.entries for name in entry.spin_names]
             spins += [f"{name}_force" for name in springs]  # a damper's holds rates, as a spin does
@@ -89,7 +92,7 @@ class FormulaScope:
         self.definitions.read_all()
 
     def parse(
-        self, key: str, given: object, more_names: Sequence[str] = (), *, is_condition: bool = False
+        self, key: str, given: object, more_names: Sequence[str] = (), *, form: _Form = "number"
     ) -> Expression:
         """Read a formula into SymPy. The names that bodies give are still symbols in it.
 
@@ -97,16 +100,20 @@ class FormulaScope:
             key: The key that holds it, for messages.
             given: Its text, or a number.
             more_names: Names that only this formula may use.
-            is_condition: Whether it must be a condition, and not a number.
+            form: What it must be. An equation is read as its left side less its right.
         """
         from pendula.algebra.formula import MAX_CHARACTERS as MAX_IN_ONE
-        from pendula.algebra.formula import read_condition, read_formula
+        from pendula.algebra.formula import read_condition, read_equation, read_formula
 
-        read = read_condition if is_condition else read_formula
+        readers: dict[_Form, Callable[..., Expression]] = {
+            "number": read_formula,
+            "condition": read_condition,
+            "equation": read_equation,
+        }
         text = as_text(key, given)
         self._characters_read += len(text)
         with within(key):
-            formula = read(
+            formula = readers[form](
                 text,
                 [*self.names, *more_names],
                 meanings=self.definitions,
@@ -146,7 +153,7 @@ class FormulaScope:
             given: Its text, which may be the name of a condition in `define`.
             more_names: Names that only this condition may use.
         """
-        formula = self.parse(key, given, more_names, is_condition=True)
+        formula = self.parse(key, given, more_names, form="condition")
         with within(key):
             condition = self.resolved(translate(formula))
             check_can_be_awaited(condition, self._moving)
@@ -213,7 +220,7 @@ class FormulaScope:
         return {name.name: meaning for name, meaning in self._body_meanings.items()}
 
     def set_rate(self, part: Node, rate: Node) -> None:
-        """Record the time derivative, `rate`, of one `part` of a free body's quaternion."""
+        """Record the time derivative, `rate`, of a quaternion's `part` or a first-order one."""
         self._rates[part] = rate
         self.set_body_meaning(f"{part.name}_dot", rate)
 

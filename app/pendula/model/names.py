@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pendula.errors import InputError, quoted, within
 from pendula.model.followers import read_with_formulas
 from pendula.model.joint_names import JOINT_KEYS, Freedom, declared_coordinates, read_freedom
+from pendula.model.ode_names import check_equation_count, orders_of
 from pendula.model.tables import (
     TomlTable,
     as_name,
@@ -17,6 +18,7 @@ from pendula.model.tables import (
     check_not_taken,
     named_entries_at,
     names_at,
+    table_at,
     tables_at,
     title_of,
 )
@@ -29,18 +31,20 @@ MAX_SCENERY = 200
 MAX_POINTS = 32  # named in one piece
 
 CONSTRAINT_KEYS = ("constraints", "contacts", "dependent")
+_MECHANICAL_KEYS = (
+    "hamiltonian",
+    "momenta",
+    "lagrangian",
+    "potential",
+    "dissipation",
+    "forces",
+    *CONSTRAINT_KEYS,
+)
 # The keys that can give the motion outright, each with the keys that cannot go with it. A system
 # that has none of them is of the form "bodies".
 _FORMS = {
-    "derivatives": (
-        "hamiltonian",
-        "momenta",
-        "lagrangian",
-        "potential",
-        "dissipation",
-        "forces",
-        *CONSTRAINT_KEYS,
-    ),
+    "equations": ("derivatives", *_MECHANICAL_KEYS),
+    "derivatives": _MECHANICAL_KEYS,
     "hamiltonian": ("lagrangian", "potential", *CONSTRAINT_KEYS),
     "lagrangian": ("potential",),
 }
@@ -181,10 +185,10 @@ class SystemNames:
     Attributes:
         table: The [system] table.
         entries: The bodies and then the scenery.
-        form: What gives the motion: "bodies", "lagrangian", "hamiltonian" or "derivatives".
-        coordinates: Those that the table lists, and then those that the bodies declare.
+        form: What gives the motion: "bodies", or the key that gives it outright.
+        coordinates: Those that the table lists, and then those that bodies or equations declare.
         angles: Those of them that are angles.
-        rates: NAME_dot for each coordinate. The form "derivatives" has none.
+        rates: NAME_dot for each coordinate, but for those of first order in a system of ODEs.
         quaternions: Four names for each body that turns freely.
         spins: Three names for each such body, for its angular velocity.
         momenta: One for each coordinate, in the form "hamiltonian" alone.
@@ -203,9 +207,10 @@ class SystemNames:
 
         freedoms = {entry.title: entry.freedom for entry in self.entries}
         self.coordinates, self.angles = declared_coordinates(table, freedoms)
-        self.rates: list[str] = []
-        if self.form != "derivatives":
-            self.rates = [f"{name}_dot" for name in self.coordinates]
+        second_order = [] if self.form == "derivatives" else self.coordinates
+        if self.form == "equations":
+            second_order = self._declare_by_equations(values)
+        self.rates = [f"{name}_dot" for name in second_order]
         free_bodies = [entry for entry in self.entries if entry.is_free]
         self.quaternions = [name for body in free_bodies for name in body.quaternion_names]
         self.spins = [name for body in free_bodies for name in body.spin_names]
@@ -214,7 +219,7 @@ class SystemNames:
 
         self.momenta = self._read_momenta()
         partners = self.momenta if self.momenta else self.rates
-        self.partners = dict(zip(self.coordinates, partners, strict=False))
+        self.partners = dict(zip(second_order, partners, strict=True))
         self.variables = [*self.coordinates, *self.quaternions, *partners, *self.spins]
 
         # A free body starts unturned, with the w of its quaternion at 1.
@@ -231,6 +236,11 @@ class SystemNames:
         self._check_starts()
 
     @property
+    def is_mechanical(self) -> bool:
+        """Whether it has an energy, which a system that is given by its ODEs has not."""
+        return self.form not in ("equations", "derivatives")
+
+    @property
     def velocities(self) -> list[str]:
         """The coordinates' rates, and the free bodies' spins."""
         return [*self.rates, *self.spins]
@@ -239,6 +249,14 @@ class SystemNames:
     def configuration(self) -> list[str]:
         """The variables that say where everything is: the coordinates and the quaternions."""
         return [*self.coordinates, *self.quaternions]
+
+    def _declare_by_equations(self, values: Values) -> list[str]:
+        """Add the coordinates that `equations` have derivatives of. List those of second order."""
+        own_names = [*map(as_name, values), *names_at(self.table, "inputs"), *self.coordinates]
+        orders = orders_of(self.table, own_names, table_at(self.table, "define"))
+        check_equation_count(self.table, orders, self.coordinates)
+        self.coordinates = list(dict.fromkeys([*self.coordinates, *orders]))
+        return [name for name in self.coordinates if orders[name] == 2]
 
     def _check_coordinates(self) -> None:
         """Refuse too few or too many coordinates, a name that misleads, or an unknown angle."""
@@ -264,9 +282,9 @@ class SystemNames:
     def _check_form(self) -> None:
         """Refuse what cannot go with the system's form.
 
-        The form is what gives the motion: bodies, a lagrangian, a hamiltonian or derivatives.
+        The form is what gives the motion: bodies, a lagrangian, a hamiltonian or ODEs.
         """
-        if self.spins and self.form in ("hamiltonian", "derivatives"):
+        if self.spins and self.form not in ("bodies", "lagrangian"):
             raise InputError(
                 f"A free body needs bodies or a lagrangian, not {self.form}.", name="free"
             )
@@ -327,12 +345,12 @@ class SystemNames:
 def _clash_message(form: str, key: str) -> str:
     """Say why `key` cannot be in a system of this form, and what to do instead.
 
-    `form` is the key that gives the motion: "derivatives", "hamiltonian" or "lagrangian".
+    `form` is the key that gives the motion, such as "derivatives" or "lagrangian".
     """
     if key in CONSTRAINT_KEYS:
         reason = "they need bodies or a lagrangian."
-    elif form == "derivatives":
-        reason = "derivatives give the whole motion."
+    elif form in ("equations", "derivatives"):
+        reason = f"{form} give the whole motion."
     else:
         reason = f"a {form} given outright is the whole of it."
     if key != "potential":

@@ -13,6 +13,7 @@ from pendula.algebra.graph import Node, variable, walk
 from pendula.algebra.translate import translate
 from pendula.cache.kept import call_by_disk
 from pendula.errors import InputError, quoted, unknown, within
+from pendula.model.accelerations import Accelerations
 from pendula.model.connections import Connection, ConnectionReader
 from pendula.model.constraints import ConstraintReader
 from pendula.model.corners import check_face_count
@@ -21,6 +22,7 @@ from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_name
 from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
+from pendula.model.odes import read_odes
 from pendula.model.pieces import Piece, PieceReader
 from pendula.model.repetition import written_out
 from pendula.model.springs import read_springs
@@ -65,6 +67,7 @@ _KEYS = (
     "hamiltonian",
     "momenta",
     "derivatives",
+    "equations",
     "dissipation",
     "forces",
     "inputs",
@@ -103,7 +106,8 @@ class SystemSpec(SystemNames):
         written_potential: The part of that which is under the key `potential`, and not a spring's.
         dissipation: Rayleigh's dissipation function.
         forces: The generalised force on each coordinate or spin that has one.
-        derivatives: Each coordinate's time derivative, in the form "derivatives".
+        derivatives: Each coordinate's highest time derivative, in a system of ODEs.
+        odes: The `equations` that were solved for those, or None.
         gravity: Whether the bodies have weight from the value g.
         constraints: The formulas that stay zero.
         contacts: The contacts, with one for each face of a corner.
@@ -131,6 +135,8 @@ class SystemSpec(SystemNames):
         """Go through the stages, with tables that hold no repetition."""
         super().__init__(table, values)
         scope = FormulaScope(self, self._new_names_at("define"), self.repetition.is_used)
+        # These come before the bodies, whose velocities need the rates that they give.
+        self.odes = read_odes(self, scope) if self.form == "equations" else None
 
         pieces = PieceReader(self, scope)
         self.pieces = pieces.bodies
@@ -244,6 +250,8 @@ class SystemSpec(SystemNames):
         self.derivatives = {
             name: scope.read(f"derivative of {name}", text) for name, text in derivatives.items()
         }
+        if self.odes:
+            self.derivatives = self.odes.derivatives
 
     def _add_connections(self) -> None:
         """Add the springs to the potential and the dissipation, and the strings to the contacts."""
@@ -284,19 +292,21 @@ class SystemSpec(SystemNames):
         """Read the user's columns, and keep each force column whose name the user has not taken.
 
         A force column, lambda_NAME, is the Lagrange multiplier of a constraint or a contact. The
-        user's columns may use those, and `energy` unless the system is given by its derivatives.
+        user's columns may use those, accelerations, and `energy` unless the system is of ODEs.
         """
         texts = self._new_names_at("columns")
         taken = {*scope.names, *texts}
         self.force_columns = {
             name: force for name, force in force_columns.items() if name not in taken
         }
-        other_columns = list(self.force_columns)
-        if self.form != "derivatives":
+        accelerations = Accelerations(self, scope)
+        other_columns = [*self.force_columns, *accelerations.names]
+        if self.is_mechanical:
             other_columns.insert(0, "energy")
         with within("columns"):
             self.columns = {
-                name: scope.read(name, text, other_columns) for name, text in texts.items()
+                name: accelerations.resolved(scope.read(name, text, other_columns))
+                for name, text in texts.items()
             }
         for spring in self.springs:
             for name in spring.columns:
@@ -371,9 +381,12 @@ class SystemSpec(SystemNames):
         """Check that each input is used, and only in forces, since it jumps at every sample."""
         if not self.inputs:
             return
-        key = "derivatives" if self.derivatives else "forces"
+        key = "forces" if self.is_mechanical else self.form
+        placing = self._piece_formulas
+        if self.odes:  # a body's spin may then be an input, as a robot's is
+            placing = [x for piece in self.pieces for x in piece.centre]
         refuse_names(
-            [*self._piece_formulas, *self._energies_and_constraints],
+            [*placing, *self._energies_and_constraints],
             self.inputs,
             f"{{}} can act only through {key}, not an energy, a body or a constraint.",
             "inputs",
@@ -383,13 +396,15 @@ class SystemSpec(SystemNames):
             name = min(unused)
             first_variable = [*self.coordinates, *self.spins][0]
             example = f'{key} = {{ {first_variable} = "{name}" }}'
+            if self.odes:
+                example = f"{self.odes.unknowns[0]} = {name}"
             raise InputError(
                 f"{quoted(name)} does nothing. Use it, as in {example}.", key="inputs", name=name
             )
 
     def _check_motion_is_determined(self) -> None:
         """Check that every variable will have an equation of motion."""
-        if self.form == "derivatives":
+        if not self.is_mechanical:
             for name in self.coordinates:
                 if name not in self.derivatives:
                     message = f"the coordinate {quoted(name)} needs one."
@@ -413,7 +428,7 @@ class SystemSpec(SystemNames):
         """Check that each rate and each spin is in the Lagrangian or in a constraint."""
         if self.lagrangian is None and not self.bodies:
             raise InputError(
-                "[system] needs a lagrangian, a hamiltonian, derivatives, "
+                "[system] needs a lagrangian, a hamiltonian, derivatives, equations, "
                 "or a [[system.bodies]] with a mass."
             )
         present = self._names_in_equations()

@@ -26,6 +26,18 @@ def multiplier(name: str) -> Node:
     return variable(_MULTIPLIER + name)
 
 
+def acceleration(speed: Node) -> Node:
+    """Return the time derivative of a rate or a spin, `speed`, for columns and parts."""
+    return variable(f"#rate of {speed.name}")
+
+
+class Unsolved(NamedTuple):
+    """Equations as they were written: `mass` · the highest derivatives = `force`."""
+
+    mass: list[list[Node]]
+    force: list[Node]
+
+
 class Exhaust(NamedTuple):
     """Where the mass that a body loses goes, or where the mass that it gains comes from.
 
@@ -166,7 +178,7 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """A mechanical system, or any first-order system of ODEs.
+    """A mechanical system, or any system of ODEs.
 
     By default L = the bodies' kinetic energy - their weight's potential - `potential`. If
     `lagrangian`, `hamiltonian` or `derivatives` is given, that decides the motion instead, and the
@@ -181,7 +193,9 @@ class System:
         lagrangian: The whole Lagrangian.
         hamiltonian: The whole Hamiltonian.
         momenta: The Hamiltonian's momentum for each coordinate.
-        derivatives: The time derivative of each coordinate, in a first-order system.
+        derivatives: The highest time derivative of each coordinate, in a system of ODEs.
+        second_order: The coordinates for which that is the second. They have rates.
+        unsolved: The equations that were solved for those derivatives, if any were.
         dissipation: Rayleigh's dissipation function.
         drag: Each body feels a force of -drag · velocity.
         forces: Generalised forces, by coordinate.
@@ -213,6 +227,8 @@ class System:
     hamiltonian: Expression | None = None
     momenta: Sequence[Symbol] = ()
     derivatives: Sequence[Expression] = ()
+    second_order: Sequence[Symbol] = ()
+    unsolved: Unsolved | None = None
     dissipation: Expression = 0
     drag: Expression = 0
     forces: Mapping[Symbol, Expression] = field(default_factory=dict)

@@ -54,8 +54,9 @@ def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:
         # Only the values that the user called dependent move, if that is enough.
         point = assembly.nearest(point, system.dependent)
     else:
-        if not system.is_lagrangian:  # a Hamiltonian has momenta, and a first-order system nothing
-            inertias = stacked(equations.inertias, point)
-            rates = np.nan_to_num(rates[: len(equations.inertias)] * inertias)
-        point |= zip(equations.shown, [*place, *rates], strict=True)
+        if system.momenta:
+            rates = np.nan_to_num(rates * stacked(equations.inertias, point))
+        for name, rate in zip(names, rates, strict=True):
+            if name in equations.partners:  # as all are but those of first order
+                point[equations.partners[name]] = rate
     return experiment.changed({name: point[name] for name in equations.shown})

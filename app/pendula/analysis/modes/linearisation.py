@@ -290,9 +290,9 @@ class Linearisation:
 
     @property
     def degrees_of_freedom(self) -> int:
-        """The number of independent rates or momenta. In a first-order system, of coordinates."""
+        """The number of independent rates or momenta. In a system of ODEs, of coordinates."""
         if self._system.derivatives:
-            return len(self.state)
+            return self._freedom.coordinate_count
         return len(self.state) - self._freedom.coordinate_count
 
     @property

@@ -244,7 +244,7 @@ def _angles_and_rates(experiment: Experiment) -> tuple[list[str], list[str]]:
         name for name in equations.shown if name in in_sines and not _model_unit(experiment, name)
     ]
     angles = list(dict.fromkeys([*equations.angles, *unlisted]))
-    if not equations.system.is_lagrangian:  # then an angle's partner may be a momentum
+    if equations.system.momenta:  # then an angle's partner is no rate
         return angles, []
     rates = [equations.partners[name] for name in angles if name in equations.partners]
     for attitude in equations.system.attitudes:

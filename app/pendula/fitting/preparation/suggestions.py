@@ -191,7 +191,7 @@ def _match_gyroscope(experiment: Experiment, columns: Sequence[Column]) -> _Sugg
     angular_speeds = [column for column in columns if in_si(column.unit).symbol == "rad/s"]
     # A column that is never negative is the magnitude, and no axis.
     axes = [column for column in angular_speeds if np.nanmin(column.values) < 0]
-    if not (rates and axes and experiment.system.is_lagrangian):
+    if not (rates and axes) or experiment.system.momenta:
         return _Suggestion({}, {})
     liveliest = max(axes, key=lambda column: np.nanstd(column.values))
     return _Suggestion({liveliest.name: ColumnMatch(rates[0])}, {})

@@ -199,7 +199,7 @@ def _plots_setting(player: MotionPlayer) -> str:
         return f"{first}:t"
     if equations.has_energy:
         return f"{equations.partners[first]}:{first}; energies:t"
-    return f"{coordinates[-1]}:{first}; {first}:t"
+    return f"{equations.partners.get(first, coordinates[-1])}:{first}; {first}:t"
 
 
 def live_plot(
