@@ -16,6 +16,7 @@ On the graph:
     hessian.py: A mass matrix, and its solve in a time that goes as a chain's length.
     unpivoted.py: Solving a linear system that has no symmetry.
     conditions.py: Conditions as signed numbers, and choices that do not hide a NaN.
+    comparisons.py: The comparisons that a condition joins, and where each changes.
     magnitude.py: A formula's typical size.
     creases.py: Rounding the corners of abs, min, max and hypot.
     tidy.py: Simplification.

@@ -280,24 +280,24 @@ class Equations:
         columns = {"t": TIME, **self.shown}
         if self.has_energy:
             columns["energy"] = self.energy
-        return columns | self._in_state(self.system.columns)
+        return columns | self.in_state(self.system.columns)
 
     @cached_property
     def drawn(self) -> dict[str, Node]:
         """The formulas that the system's view needs, besides the columns."""
-        return self._in_state(self.system.drawn)
+        return self.in_state(self.system.drawn)
 
     @cached_property
     def parts(self) -> dict[str, Node]:
         """The further named formulas that measures and conditions may use."""
-        return self._in_state(self.system.parts)
+        return self.in_state(self.system.parts)
 
     @cached_property
     def _accelerations(self) -> dict[Node, Node]:
         """What `acceleration` of each speed stands for."""
         return {acceleration(v): intact(self.rhs[v]) for v in self.variables[len(self.q) :]}
 
-    def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+    def in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
         """Translate named expressions, and spell out the energy, multipliers and accelerations."""
         formulas = {name: translate(expression) for name, expression in named.items()}
         # They are kept intact for the flow, which adds what static friction does to them.
@@ -422,6 +422,6 @@ class HamiltonEquations(Equations):
         changes = differential(self._rate_formulas.values(), flow)
         return dict(zip(map(acceleration, self._rate_formulas), changes, strict=True))
 
-    def _in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
-        """Translate named expressions, with each rate written as ∂H/∂p too."""
-        return substitute(super()._in_state(named), self._rate_formulas)
+    def in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+        """Translate `named` expressions, with each rate written as ∂H/∂p too."""
+        return substitute(super().in_state(named), self._rate_formulas)

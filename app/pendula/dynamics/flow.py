@@ -22,6 +22,7 @@ from pendula.algebra.graph import (
     Node,
     apply,
     dependents,
+    largest,
     split_sign,
     substitute,
     substituted,
@@ -38,11 +39,12 @@ from pendula.dynamics.events.base import RECENT, Clocks, Event, declared_events
 from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
+from pendula.dynamics.events.triggers import Triggers, watched_triggers
 from pendula.dynamics.formula_lists import subtracted
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.step_limit import inverse_step_limit
-from pendula.model.system import System
+from pendula.model.system import EVENT_TIME, System
 
 State = Mapping[Node, Node]
 
@@ -80,17 +82,20 @@ class Flow:
         sticking: The jumps that can hold the state on their surface.
         clocks: The ticks of controllers and noise.
         contacts: The contacts' events, or None if there are no contacts.
+        triggers: The events that a user wrote, or None if there are none.
     """
 
     def __init__(self, equations: Equations, only: frozenset[Node] | None = None) -> None:
         self.equations = equations
         self.variables = equations.variables
 
+        watched = watched_triggers(equations)
         formulas = [
             *equations.rhs.values(),
             equations.power,
             equations.energy,
             *equations.continuous,
+            *(surface.formula for trigger in watched for surface in trigger.surfaces.values()),
         ]
         self.switches = Switches(formulas, [*self.variables, TIME], only)
         # A mode stands for the side of a jump or kink that the state is on, until an event.
@@ -109,6 +114,10 @@ class Flow:
         if isinstance(equations, LagrangeEquations) and equations.contact_modes:
             self.contacts = Contacts(equations, self.smooth)
             self.modes |= self.contacts.start
+        self.triggers: Triggers | None = None
+        if watched:
+            self.triggers = Triggers(equations, watched, self.smooth, self.rates)
+            self.modes |= substitute(self.triggers.start, self.modes)
 
         self.memory = [*equations.memory, *self.clocks.counts, *self.modes]
         self.state = [TIME, *self.memory, EXPECTED_ENERGY, *self.variables]
@@ -123,7 +132,7 @@ class Flow:
 
         The system's own resets come first, then the switches (jumps and kinks in the formulas), and
         then the contacts. A switch that can hold the state, as dry friction does, has a sticking
-        event in place of its own.
+        event in place of its own. The triggers are last here, but act before all of those.
         """
         events = declared_events(self.equations)
         hold_indices = {hold.switch.mode: index for index, hold in enumerate(self.sticking.holds)}
@@ -136,6 +145,8 @@ class Flow:
         if self.contacts:
             # One reset serves all the contacts, and `_after_resets` always applies it.
             events += [Event(guard, {}) for guard in self.contacts.guards]
+        if self.triggers:
+            events += [Event(guard, {}) for guard in self.triggers.guards]
         return events
 
     # Between events
@@ -220,6 +231,9 @@ class Flow:
         """
         state, unexplained = self._outcome
         work = substituted(self.energy, state) - self.energy - unexplained
+        if self.triggers:
+            state = state | self.triggers.after_jumps(state)
+            state[EVENT_TIME] = where(largest(self.guards) > 0, TIME, EVENT_TIME)
         return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + work}
 
     @property
@@ -254,8 +268,10 @@ class Flow:
 
         changeable = [*self.variables, *self.memory]
         state = {x: x for x in changeable}
+        if self.triggers:
+            state |= self.triggers.acted(self.with_true_multipliers)
         # Whether the state has just reached a sticking surface is judged before any reset moves it.
-        for mode, has_arrived in self.sticking.arrivals(self.rhs).items():
+        for mode, has_arrived in substitute(self.sticking.arrivals(self.rhs), state).items():
             state[_has_arrived(mode)] = has_arrived
         for guard, reset in events:
             guarded = {x: where(guard > 0, new, x) for x, new in reset.items()}

@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
 from pendula.dynamics.equations import tangent_of
+from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import Flow
 from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError
-from pendula.model.system import System
+from pendula.model.system import EVENT_TIME, System
 
 
 def check_tangents(system: System) -> None:
@@ -72,12 +73,14 @@ class Variations:
     def _event_delay(self, flow: Flow) -> Node:
         """Give δt, by which the neighbouring motion is later at the guard that was just crossed.
 
-        A guard g is a formula that rises through zero at its event, so δt = -δg / (dg/dt). It is 0
-        if no guard was just crossed.
+        A guard g is a formula that rises through zero at its event, so δt = -δg / (dg/dt). An event
+        that another has just brought on is as late as that one. For any other, δt is 0.
         """
         guard_changes = differential(flow.guards, self.tangents)
         guard_rates = flow.rates(flow.guards)
         delay = ZERO
+        if flow.triggers:
+            delay = where(TIME - EVENT_TIME < 2 * SLACK, self.tangents[EVENT_TIME], 0)
         for crossed, change, rate in zip(flow.crossings, guard_changes, guard_rates, strict=True):
             delay = where(crossed, -change / rate, delay)
         return delay

@@ -33,8 +33,10 @@ KINETIC_ENERGY = 1
 NEXT_TICK = 2  # the time of a controller's next sample
 UNTIL_ASKING = 3  # the time left until a Python controller must be asked
 FEATURE_RATE = 4  # 1/s: one over the briefest feature, such as a pulse, that a step must not skip
-PEAK_FEATURE_RATE = 5  # the greatest so far, which the loop keeps after those outputs
-CHECK_SIZE = 6
+IS_TRIGGERED = 5  # 1 if an event that the user wrote is due, and otherwise 0
+IS_ENDLESS = 6  # 1 if such an event is firing without end
+PEAK_FEATURE_RATE = 7  # the greatest so far, which the loop keeps after those outputs
+CHECK_SIZE = 8
 
 # Why `advance` returned.
 FINE = 0  # the rows are filled, or the steps are used up
@@ -45,6 +47,7 @@ ENERGY_LOST = 4  # the energy jumped in one step or event
 BLOWN_UP = 5  # the motion became far quicker than the system's own time
 ASKING = 6  # a Python controller must be asked
 FOUND = 7  # the watched guard rose
+ENDLESS = 8  # an event that the user wrote fires without end
 
 RUNNING, ENDED, LOST = range(3)  # the status of a run in a batch
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import Node, node
+from pendula.algebra.graph import ZERO, Node, node, where
 from pendula.cache.kept import kept
 from pendula.codegen.cpu import TangentLayout, addresses
 from pendula.codegen.program import Program, substitute_all
@@ -140,19 +140,24 @@ class TrajectoryKernel:
 
         They are the energy error, the kinetic energy, the time of a clock's next sample, the time
         left until a Python controller must be asked, and one over the longest step that skips no
-        brief feature of the equations, such as a pulse.
+        brief feature of the equations, such as a pulse. The last two say whether an event that the
+        user wrote is due, and whether one is firing without end.
         """
         flow = self.flow
         until_asking = node(NEVER)
         if self.equations.system.external:  # it has a Python controller
             until_asking = ASK_AT - (TIME + SLACK)
         energy_error = flow.energy - EXPECTED_ENERGY
+        alarms = [ZERO, ZERO]
+        if flow.triggers:
+            alarms = [where(flow.triggers.is_due, 1, 0), where(flow.triggers.is_endless, 1, 0)]
         return [
             energy_error,
             self.equations.kinetic,
             flow.next_tick,
             until_asking,
             flow.inverse_step_limit,
+            *alarms,
         ]
 
     def _watch_formulas(self, guards: Sequence[Node]) -> list[Node]:

@@ -18,6 +18,7 @@ from pendula.model.connections import Connection, ConnectionReader
 from pendula.model.constraints import ConstraintReader
 from pendula.model.corners import check_face_count
 from pendula.model.cost import MAX_COST, estimate_cost
+from pendula.model.events import EventReader, formulas_of, set_by
 from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
 from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
@@ -61,6 +62,7 @@ _KEYS = (
     "scenery",
     "springs",
     "strings",
+    "events",
     "gravity",
     "lagrangian",
     "potential",
@@ -112,6 +114,7 @@ class SystemSpec(SystemNames):
         constraints: The formulas that stay zero.
         contacts: The contacts, with one for each face of a corner.
         pushes: Where each of those acts, if that is known.
+        events: The events, in the order in which they act.
         dependent: The start values that are solved for, to satisfy the constraints.
         columns: The user's own columns, and the named springs'. They may use `energy` and the force
             columns, by name.
@@ -161,7 +164,10 @@ class SystemSpec(SystemNames):
 
         stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
         tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
-        self._read_columns(scope, constraints.force_columns | stop_forces | tensions)
+        force_columns = constraints.force_columns | stop_forces | tensions
+        events = EventReader(self, scope, self.constraints, force_columns)
+        self.events = events.read_all()
+        self._read_columns(scope, force_columns)
         self.units = self._read_units(scope, values)
         self._read_description()
 
@@ -191,6 +197,11 @@ class SystemSpec(SystemNames):
         """The springs, and then the strings."""
         return [*self.springs, *self.strings]
 
+    @property
+    def changing_parameters(self) -> list[str]:
+        """The parameters that an event sets, and which are therefore part of the state."""
+        return set_by(self.events, self.parameters)
+
     @cached_property
     def formulas(self) -> list[Node]:
         """All the formulas that decide the motion or place a body."""
@@ -216,7 +227,7 @@ class SystemSpec(SystemNames):
     @cached_property
     def _used_names(self) -> set[str]:
         """The names in the motion, the columns, the shapes and the scenery's positions."""
-        formulas = [*self.formulas, *self.columns.values()]
+        formulas = [*self.formulas, *self.columns.values(), *formulas_of(self.events)]
         for piece in (*self.pieces, *self.scenery):
             formulas += piece.centre
             if piece.shape is not None:
@@ -505,7 +516,7 @@ class SystemSpec(SystemNames):
         cost = estimate_cost(
             self.configuration,
             inertial,
-            others=[*self.formulas, *self.columns.values()],
+            others=[*self.formulas, *self.columns.values(), *formulas_of(self.events)],
             constraints=[*self.constraints.values(), *gaps],
         )
         total_cost = cost.differentiating + cost.solving

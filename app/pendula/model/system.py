@@ -9,13 +9,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
-from pendula.algebra.graph import Node, variable
+from pendula.algebra.graph import ZERO, Node, variable
 from pendula.algebra.translate import Expression as Expression
 from pendula.errors import InputError, within
 
 Symbol = Any  # a SymPy symbol, or an input of the graph
 
 TICK = variable("#tick")  # in a Sampled update: 0 the first time, then 1, 2, ...
+# Memory that every system with triggers has. Its tangent is how late the last event came.
+EVENT_TIME = variable("#event time")
 # The part that says how far the state is from LQR's target, as a fraction of a large change.
 OFF_TARGET = "#off target"
 _MULTIPLIER = "#lambda "  # before the name of a constraint or a contact
@@ -163,6 +165,27 @@ class Reset:
     values: Mapping[Symbol, Expression]
 
 
+class Trigger(NamedTuple):
+    """An event that a user wrote. `memory_for` in events.py gives the memory that it needs.
+
+    Attributes:
+        title: What messages call it, such as "event 2 (staging)".
+        condition: It fires when this becomes true.
+        values: The new variables and memory, in terms of the old. The rest stay as they are.
+        spent: If it fires only once, the memory that is 0 until then and 1 afterwards. Else ZERO.
+    """
+
+    title: str
+    condition: Node
+    values: Mapping[Node, Node]
+    spent: Node = ZERO
+
+    @property
+    def is_once(self) -> bool:
+        """Whether it fires only once. It then fires at the start, if its condition holds there."""
+        return self.spent is not ZERO
+
+
 @dataclass(frozen=True)
 class Chart:
     """For a system that is not integrated in the coordinates that users set and see.
@@ -204,6 +227,7 @@ class System:
         sampled: The updates of that memory by the clock.
         external: Its updates by a controller in Python.
         resets: Jumps of the state.
+        triggers: The events that a user wrote, in the order in which they act.
         attitudes: The variables of each body that turns freely.
         constraints: Formulas that stay zero, by name. Each is linear in any rates that it has.
         contacts: Gaps that stay open or touching, by name.
@@ -237,6 +261,7 @@ class System:
     sampled: Sequence[Sampled] = ()
     external: External | None = None
     resets: Sequence[Reset] = ()
+    triggers: Sequence[Trigger] = ()
     attitudes: Sequence[Attitude] = ()
     constraints: Mapping[str, Expression] = field(default_factory=dict)
     contacts: Mapping[str, Contact] = field(default_factory=dict)

@@ -7,9 +7,17 @@ from numpy.typing import NDArray
 
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.magnitude import typical
-from pendula.errors import Message, PendulaError
+from pendula.dynamics.events.triggers import MAX_QUICK_FIRINGS
+from pendula.errors import Message, PendulaError, listed
 from pendula.integrators.methods import ADAPTIVE
-from pendula.integrators.state import BLOWN_UP, ENERGY_LOST, NOT_FINITE, STALLED, UNSOLVED
+from pendula.integrators.state import (
+    BLOWN_UP,
+    ENDLESS,
+    ENERGY_LOST,
+    NOT_FINITE,
+    STALLED,
+    UNSOLVED,
+)
 from pendula.integrators.stepper import Stepper
 
 FAILING_INERTIA = 50  # times a coordinate's inertia at the start
@@ -69,6 +77,8 @@ def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
         advice: For a fixed step only, words to append to a general reason, beginning with ". ".
     """
     time = stepper["t"]
+    if fault == ENDLESS:
+        return Diverged(time, _endless_reason(stepper))
     coordinate = _failed_coordinate(stepper)
     if coordinate:
         return Diverged(
@@ -83,6 +93,26 @@ def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
             reason += f". Use {ADAPTIVE}, which can pass one that does not lock"
         return Diverged(time, reason)
     return Diverged(time, _REASONS[fault] + advice)
+
+
+def _endless_reason(stepper: Stepper) -> str:
+    """Name the events that are firing without end, and say what to write instead."""
+    triggers = stepper.kernel.flow.triggers
+    assert triggers
+    titles = [
+        event.trigger.title
+        for event in triggers.events
+        if stepper[event.firings.name] > MAX_QUICK_FIRINGS / 2
+    ]
+    if len(titles) > 1:
+        return (
+            f"{listed(titles)} fire without end, as they bring each other on. "
+            "Leave a gap between their conditions, or write the switch in a formula, with if()"
+        )
+    return (
+        f"{titles[0]} fires without end. What bounces needs a contact, on which it can come to "
+        "rest. If the event is to happen only once, give it once = true"
+    )
 
 
 def _failed_coordinate(stepper: Stepper) -> str:

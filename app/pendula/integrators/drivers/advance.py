@@ -23,11 +23,14 @@ from pendula.integrators.state import (
     ASKING,
     BLOWN_UP,
     DRIFT_INDEX,
+    ENDLESS,
     ENERGY_ERROR,
     ENERGY_LOST,
     FEATURE_RATE,
     FINE,
     FOUND,
+    IS_ENDLESS,
+    IS_TRIGGERED,
     KINETIC_ENERGY,
     NEXT_TICK,
     NOT_FINITE,
@@ -59,6 +62,7 @@ GRID_SLACK = 1e-6  # of a fixed step. Times that are this close are taken as one
 
 # Events
 MAX_EVENT_ROUNDS = 4  # at one time
+MAX_TRIGGERED_ROUNDS = 10_000  # the same, while events that the user wrote bring each other on
 MAX_RAPID_EVENTS = 300  # in a row, each within an instant of the last
 MAX_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 NARROWEST_INTERVAL = 1e-18  # of the time that is searched
@@ -163,6 +167,9 @@ def advance(fixed: Any, request: Any, times: Any, rows: Any, result: Any) -> Non
             break
         if is_energy_lost:
             result[0] = (filled, ENERGY_LOST, since)
+            return
+        if checked[IS_ENDLESS] > 0:
+            result[0] = (filled, ENDLESS, since)
             return
         if rapid_events > MAX_RAPID_EVENTS:
             result[0] = (filled, STALLED, since)
@@ -411,7 +418,11 @@ def _settle_events(setup: StepperSetup, memory: _Memory, events: _Guards) -> tup
     sizes = setup.first + setup.moving  # the energy's comes first
     is_tick_due = checked[NEXT_TICK] <= x[TIME_INDEX]
     has_acted = False
-    for _ in range(MAX_EVENT_ROUNDS):
+    rounds = 0  # since an event that the user wrote was last due
+    for _ in range(MAX_TRIGGERED_ROUNDS):
+        rounds = 1 if checked[IS_TRIGGERED] > 0 else rounds + 1
+        if rounds > MAX_EVENT_ROUNDS or checked[IS_ENDLESS] > 0:
+            break
         if not (is_tick_due or _is_any_above_zero(events, x, memory.before)):
             break
         previous_error = checked[ENERGY_ERROR]
