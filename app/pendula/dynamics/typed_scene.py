@@ -20,7 +20,9 @@ from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
+from pendula.model.names import MAX_COORDINATES
 from pendula.model.odes import check_solvable
+from pendula.model.repetition import for_each_name
 from pendula.model.scene import Scene
 from pendula.model.spec import SystemSpec
 from pendula.model.system import Body, System
@@ -43,7 +45,7 @@ def scene_from_spec(spec: SystemSpec, title: str, tables: Values | None = None) 
     """
     check_weight(spec)
     tables = tables or {}
-    given_sliders = tables.get("sliders", {})
+    given_sliders = for_each_name(tables.get("sliders", {}), spec.repetition, spec.values)
     values = [_declared(spec, name, given_sliders) for name in (*spec.parameters, *spec.variables)]
     sliders = {value.name: value.slider for value in values if value.slider}
 
@@ -182,6 +184,8 @@ class _SliderGuess(NamedTuple):
 
 def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -> Number:
     """Declare one of a spec's values, and check it against that declaration."""
+    if name in spec.repetition.counts:
+        return _declared_count(spec, name, given_sliders)
     value = spec.values.get(name, 0.0)
     guess = _guessed_slider(spec, name, value)
     help_text = guess.help
@@ -201,6 +205,15 @@ def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -
     # This raises InputError if the value is not allowed, as for a mass of 0.
     number.read(value)
     return number
+
+
+def _declared_count(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -> Number:
+    """Declare a count. Its slider stops about where there would be too many coordinates."""
+    count = spec.repetition.counts[name]
+    most = max(1, count) * MAX_COORDINATES // (len(spec.coordinates) + len(spec.spins))
+    guess = (min(1, count), max(2, count, min(most, max(12, 2 * count))))
+    low, high = given_sliders.get(name, guess)
+    return Number(name, count, "Count", label=label_of(name), slider=(low, high), whole=True)
 
 
 def _guessed_slider(spec: SystemSpec, name: str, value: float) -> _SliderGuess:
@@ -325,7 +338,7 @@ def _candidate_axes(spec: SystemSpec) -> list[tuple[str, str]]:
     """List the pairs of values that might be a map's axes, with the likeliest first."""
     decided = {*spec.quaternions, *spec.dependent}
     free = [name for name in spec.variables if name not in decided] or spec.variables
-    names = [*free, *spec.parameters]
+    names = [*free, *(name for name in spec.parameters if name not in spec.repetition.counts)]
     pairs = list(combinations(names, 2)) or [(names[0], names[0])]
     if not spec.constraints:
         return pairs

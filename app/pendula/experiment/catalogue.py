@@ -17,8 +17,8 @@ from importlib.resources.abc import Traversable
 from types import ModuleType
 from typing import Any
 
-from pendula.control.loop import typed_scene
 from pendula.errors import unknown
+from pendula.experiment.counts import SceneFamily
 from pendula.model.scene import Scene
 from pendula.model.spec import SUBJECTS
 
@@ -60,7 +60,9 @@ def scene(name: str) -> Scene:
     """Load the scene of that `name`."""
     if name in gallery():
         document = _gallery_document(name)
-        return typed_scene(document["system"], document["values"], document["title"], document)
+        return SceneFamily(
+            document["system"], document["values"], document["title"], document
+        ).first
     built_in: Scene = scene_module(name, "system").SCENE
     return built_in
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pendula.errors import InputError, quoted
 from pendula.experiment import catalogue
+from pendula.experiment.counts import moved_to, scene_after, without_lost_settings
 from pendula.experiment.keyframes import without_lost_values
 from pendula.experiment.new_values import read_new_values
 from pendula.experiment.paper import paper_of
@@ -42,15 +43,19 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
     Raises:
         InputError: If a name is unknown, a value is not allowed, or values clash.
     """
-    values, followers = read_new_values(old, given)
-    settings = _read_new_settings(old, values, tables)
+    scene = scene_after(old, given)
+    values, followers = read_new_values(*moved_to(scene, old, given))
+    old = without_lost_settings(old, scene)
+    settings = _read_new_settings(old, scene, values, tables)
     settings["map"] = _with_one_kind_of_step(settings["map"], tables.get("map", {}))
     # An experiment that is only now being made has nothing to go out of date.
     if old.values:
         settings["section"] = _current_section(old, values, settings, tables.get("section", {}))
         settings["fit"] = _current_fit(old, values, settings, tables.get("fit", {}))
 
-    new = replace(old, values=MappingProxyType(values), followers=followers, **settings)
+    new = replace(
+        old, scene=scene, values=MappingProxyType(values), followers=followers, **settings
+    )
     if _has_outdated_title(old, values):
         new = replace(new, title="")
     if old.keyframes and values.keys() != old.values.keys():
@@ -80,14 +85,14 @@ def notices_about(experiment: Experiment) -> list[str]:
 
 
 def _read_new_settings(
-    old: Experiment, values: Values, tables: Mapping[str, Values]
+    old: Experiment, scene: Scene, values: Values, tables: Mapping[str, Values]
 ) -> dict[str, Any]:
     """Build each table of settings: as given, else as chosen before, else the scene's default.
 
     So a setting left at its default follows the new values, as a chain's map follows `links`.
     """
-    has_old_defaults = old.values and old.scene.defaults(values) == old.scene.defaults(old.values)
-    defaults = {} if has_old_defaults else default_settings(old.scene, values)
+    has_old_defaults = old.values and scene.defaults(values) == old.scene.defaults(old.values)
+    defaults = {} if has_old_defaults else default_settings(scene, values)
     settings = {}
     for table, declarations in TABLES.items():
         given = tables.get(table, {})

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pendula.errors import Message, Setting, notice
+from pendula.experiment.counts import lost_settings
 from pendula.experiment.experiment import Experiment
 from pendula.model.values import Values
 
@@ -38,6 +39,8 @@ def revised(experiment: Experiment, values: Values | None = None, **tables: Valu
     if "dt" in map_changes and "tolerance" in map_changes and result.map.tolerance:
         notice("With a tolerance each pixel chooses its own steps, so dt has no effect.")
     _notice_idle_values(result, values or {})
+    for setting in lost_settings(experiment, result):
+        notice(f"The setting {setting} named what this count lacks, so that was taken out.")
     _notice_lost_snapshot(experiment, result)
     return result
 

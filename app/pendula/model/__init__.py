@@ -10,6 +10,7 @@ What every scene is made of:
 
 A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py makes a `Scene`:
     spec.py: `SystemSpec`, whose constructor lists the stages. Start here.
+    repetition.py: Writes out `each` and x[1..N] before all else, with indices.py for each text.
     names.py: The first stage, which finds the coordinates, the values and the bodies' names.
     formulas.py: Formulas in those names, and the table `define`.
     odes.py: `equations` as a book prints them, with ode_names.py for their coordinates.

@@ -15,7 +15,7 @@ from typing import Literal
 from pendula.algebra.calculus import differential
 from pendula.algebra.conditions import check_can_be_awaited
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
-from pendula.algebra.magnitude import AHEAD, AT_START, at_reference_state, magnitude, typical
+from pendula.algebra.magnitude import AHEAD, AT_START, TYPICAL, at_reference_state, magnitude
 from pendula.algebra.translate import translate
 from pendula.cache.kept import kept
 from pendula.errors import InputError, quoted, within
@@ -180,17 +180,20 @@ class FormulaScope:
         """Return `formula` with each name that a body gives replaced by what it stands for."""
         if not self._body_names:
             return formula
-        for name in sorted(names_of([formula]) & self._body_names):
+        names = names_of([formula])
+        replacements = self._typical_values(names)
+        for name in sorted(names & self._body_names):
             if variable(name) not in self._body_meanings:
                 raise InputError(
                     f"{quoted(name)} cannot be used here: it would be defined by itself, or by a "
                     "later body. A body can use only those before it.",
                     name=name,
                 )
-        return substituted(formula, self._body_meanings | self._typical_values(formula))
+            replacements[variable(name)] = self._body_meanings[variable(name)]
+        return substituted(formula, replacements)
 
-    def _typical_values(self, formula: Node) -> dict[Node, Node]:
-        """Find the typical values of the bodies' names, such as tip_x, that `formula` asks for.
+    def _typical_values(self, names: Collection[str]) -> dict[Node, Node]:
+        """Find the typical values of the bodies' names, such as tip_x, that are among `names`.
 
         A rounded abs, min or max takes its width from parameters that hold each input's typical
         size, and its value at the start and a little later. A run supplies those only for its
@@ -199,14 +202,15 @@ class FormulaScope:
         Returns:
             The formula that replaces each such parameter.
         """
-        used = set(walk([formula]))
         found = {}
-        for name, meaning in self.body_meanings.items():
-            if typical(name) in used:
-                found[typical(name)] = magnitude(meaning)
-            for state in (AT_START, AHEAD):
-                if typical(state + name) in used:
-                    found[typical(state + name)] = at_reference_state(meaning, state)
+        for name in names:
+            for state in ("", AT_START, AHEAD):
+                if not name.startswith(TYPICAL + state):
+                    continue
+                meaning = self._body_meanings.get(variable(name.removeprefix(TYPICAL + state)))
+                if meaning is not None:
+                    value = at_reference_state(meaning, state) if state else magnitude(meaning)
+                    found[variable(name)] = value
         return found
 
     def set_body_meaning(self, name: str, meaning: Node) -> None:

@@ -6,7 +6,7 @@
     "d[i = 0..N]" = "..."       is a key for each i
     "x[i]" = "..."              is a key for each x that the system has
 
-A key for one name wins over one for many. indices.py writes out each text.
+The narrower of two keys wins, as x3 does over x[i]. indices.py writes out each text.
 """
 
 import re
@@ -14,9 +14,19 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from pendula.cache.kept import call_by_disk
 from pendula.errors import InputError, quoted, within
+from pendula.model.followers import words_in
 from pendula.model.indices import RANGE, Expander, Indices, Passage
-from pendula.model.tables import PartTable, TomlTable, as_text, check_not_taken, title_of
+from pendula.model.tables import (
+    PartTable,
+    TomlTable,
+    as_name,
+    as_text,
+    check_not_taken,
+    table_at,
+    title_of,
+)
 from pendula.model.values import Values
 
 # The lists of parts, with what a message calls one of each.
@@ -31,6 +41,9 @@ _DECLARING_KEYS = ("coordinates", "bodies", "equations")  # they say how far x[i
 _NAMING_KEYS = ("name", "hinge", "slider")  # of a body
 _PROSE_KEYS = ("about", "try", "subject", "label")
 _INDEXED_NAME = re.compile(r"\s*(?P<stem>\w+)\[(?P<inside>[^][]+)\](?P<suffix>\w*)\s*")
+_DIGITS = re.compile(r"[0-9]+")
+_NUMBERED_NAME = re.compile(r"(?:p_)?(?P<head>\w*[0-9])(?:_[a-z_]+)?")  # as x9, p_x9 or b9_x_dot
+_DERIVATIVE = re.compile(r"(\w+?(?:\[[^][]+\])?)(?:['′’″]|_d?dot)")
 _IN_BRACKETS = re.compile(r"\[\s*(\w+)\s*\]")
 
 
@@ -42,12 +55,25 @@ class Repetition(NamedTuple):
         names: The names of the coordinates and bodies, over which a key such as "x[i]" runs.
         ranges: The different ranges that those were declared with.
         is_used: Whether it has any repetition. If not, its square brackets are round ones.
+        patterns: The entries of [values] whose keys have an index, as they were written.
+        single_values: The names of the other entries.
+        idle_values: Those of them that are past the count, and so are left out.
     """
 
-    counts: Mapping[str, int] = {}
-    names: tuple[str, ...] = ()
-    ranges: tuple[tuple[int, ...], ...] = ()
-    is_used: bool = False
+    counts: Mapping[str, int]
+    names: tuple[str, ...]
+    ranges: tuple[tuple[int, ...], ...]
+    is_used: bool
+    patterns: Values
+    single_values: tuple[str, ...]
+    idle_values: tuple[str, ...] = ()
+
+    def is_past_count(self, name: str) -> bool:
+        """Say whether `name` would be of a coordinate or a body at another count, as x9_dot may."""
+        found = _NUMBERED_NAME.fullmatch(name)
+        if not (found and self.counts) or {name, found["head"]}.intersection(self.names):
+            return False
+        return _DIGITS.sub("#", found["head"]) in (_DIGITS.sub("#", own) for own in self.names)
 
 
 class PlainTables(NamedTuple):
@@ -77,13 +103,58 @@ def written_out(table: TomlTable, values: Values) -> Iterator[PlainTables]:
     A fault that is then found in a formula is shown in that formula as it was written.
     """
     if not is_repeated([table, values]):
-        yield PlainTables(table, values, Repetition())
+        yield PlainTables(table, values, Repetition({}, (), (), False, {}, ()))
         return
     repeater = Repeater(values)
     with repeater.faults_as_written():
         plain_table = repeater.system(table)
         plain_values = repeater.table(values, {})
-        yield PlainTables(plain_table, plain_values, repeater.repetition, repeater.index_names)
+        repetition = Repetition(
+            counts=repeater.counts,
+            names=tuple(repeater.names),
+            ranges=tuple(repeater.ranges),
+            is_used=True,
+            patterns={key: value for key, value in values.items() if is_pattern(key)},
+            single_values=tuple(as_name(key) for key in values if not is_pattern(key)),
+        )
+        idle = _idle_values(repetition, plain_table, plain_values)
+        plain_values = {name: plain_values[name] for name in plain_values if name not in idle}
+        repetition = repetition._replace(idle_values=idle)
+        yield PlainTables(plain_table, plain_values, repetition, repeater.index_names)
+
+
+def _idle_values(repetition: Repetition, table: TomlTable, values: Values) -> tuple[str, ...]:
+    """Name the start values, such as x9, that a file still has after its count was lowered."""
+    past = [name for name in repetition.single_values if repetition.is_past_count(name)]
+    if not past:
+        return ()
+    # A formula may use x9 as a parameter. But if `define` has it, it is the fixed end.
+    defined = {f"{name}{suffix}" for name in table_at(table, "define") for suffix in ("", "_dot")}
+    used = _words_of([table, {name: values[name] for name in values if name not in past}])
+    return tuple(name for name in past if name in defined or name not in used)
+
+
+def is_pattern(key: object) -> bool:
+    """Say whether a `key` has an index or a range, as "x[i]" has."""
+    return "[" in str(key)
+
+
+def for_each_name(table: TomlTable, repetition: Repetition, values: Values) -> dict[str, Any]:
+    """Write out a further table of a system, such as its [sliders].
+
+    Args:
+        table: Its keys and its entries may have indices.
+        repetition: The system's.
+        values: The system's values.
+    """
+    if not any(map(is_pattern, table)):
+        return dict(table)
+    found: dict[str, Any] = call_by_disk(_for_each_name, dict(table), repetition, dict(values))
+    return found
+
+
+def _for_each_name(table: TomlTable, repetition: Repetition, values: Values) -> dict[str, Any]:
+    return Repeater(values, repetition).table(table, {})
 
 
 def is_repeated(given: object) -> bool:
@@ -94,7 +165,7 @@ def is_repeated(given: object) -> bool:
         return any(map(is_repeated, given))
     if not isinstance(given, Mapping):
         return False
-    if any("[" in str(key) for key in given) or ("each" in given and "=" in str(given["each"])):
+    if any(map(is_pattern, given)) or ("each" in given and "=" in str(given["each"])):
         return True
     return any(is_repeated(given[key]) for key in given if key not in (*_PROSE_KEYS, "units"))
 
@@ -105,18 +176,17 @@ class Repeater(Expander):
     Args:
         values: The values that a range or an index may use, not yet checked.
         repetition: That of a system which was written out before, to go on from.
+
+    Attributes:
+        names: The names of the coordinates and bodies so far.
+        ranges: The different ranges that those were declared with.
     """
 
     def __init__(self, values: Values, repetition: Repetition | None = None) -> None:
         super().__init__(values)
-        self._names = list(repetition.names) if repetition else []
-        self._ranges = list(repetition.ranges) if repetition else []
+        self.names = list(repetition.names) if repetition else []
+        self.ranges = list(repetition.ranges) if repetition else []
         self._is_declaring = False
-
-    @property
-    def repetition(self) -> Repetition:
-        """What has been found so far."""
-        return Repetition(dict(self.counts), tuple(self._names), tuple(self._ranges), True)
 
     def system(self, table: TomlTable) -> dict[str, Any]:
         """Write out a [system] `table`."""
@@ -132,7 +202,7 @@ class Repeater(Expander):
                 with within(key):
                     found[key] = self._system_entry(key, given)
             if key == "coordinates" and isinstance(found[key], list):
-                self._names += map(str, found[key])
+                self.names += map(str, found[key])
         self._is_declaring = False
         return found
 
@@ -142,7 +212,9 @@ class Repeater(Expander):
         if key == "equations" and isinstance(given, str):
             given = [given]
         if key == "equations" and isinstance(given, list | tuple):
-            return [text for entry in given for text in self._equations(entry)]
+            equations = [text for entry in given for text in self._equations(entry)]
+            self.names += [name for text in equations for name in _DERIVATIVE.findall(str(text))]
+            return equations
         return self._entry(given, {})
 
     # Parts
@@ -159,7 +231,7 @@ class Repeater(Expander):
                 if kind == "body":
                     if indices is repeats[0] or len(indices) > 1:
                         self._hang_from_world(part, table)
-                    self._names += [str(part[key]) for key in _NAMING_KEYS if key in part]
+                    self.names += [str(part[key]) for key in _NAMING_KEYS if key in part]
                 parts.append(part)
         return parts
 
@@ -168,7 +240,7 @@ class Repeater(Expander):
         name = _INDEXED_NAME.fullmatch(str(written.get("name")))
         parent = _INDEXED_NAME.fullmatch(str(written.get("parent")))
         is_chain = name and parent and name["stem"] == parent["stem"]
-        if is_chain and body["parent"] not in self._names and _is_before(body):
+        if is_chain and body["parent"] not in self.names and _is_before(body):
             del body["parent"]
 
     def _repeats_of(self, table: TomlTable, indices: Indices) -> list[Indices]:
@@ -182,8 +254,8 @@ class Repeater(Expander):
     def numbers_in(self, passage: Passage, indices: Indices) -> range:
         """Read a `passage` such as 1..N at these `indices`, and note it if it declares names."""
         numbers = super().numbers_in(passage, indices)
-        if self._is_declaring and not indices and tuple(numbers) not in self._ranges:
-            self._ranges.append(tuple(numbers))
+        if self._is_declaring and not indices and tuple(numbers) not in self.ranges:
+            self.ranges.append(tuple(numbers))
         return numbers
 
     def expanded(self, passage: Passage, indices: Indices) -> str:
@@ -219,8 +291,9 @@ class Repeater(Expander):
     def _keys_of(self, table: TomlTable, indices: Indices) -> dict[str, tuple[str, Indices]]:
         """Give each name that a table's keys make, with its key and its indices."""
         found: dict[str, tuple[str, Indices]] = {}
-        singles: set[str] = set()
+        breadths: dict[str, int] = {}
         for key, given in table.items():
+            breadth = self._breadth_of(key, given, indices)
             with within(key):
                 if isinstance(given, Mapping) and "each" in given:
                     repeats = self._repeats_of(given, indices)
@@ -228,14 +301,22 @@ class Repeater(Expander):
                 else:
                     names = list(self._names_of(key, indices))
                 for name, inner in names:
-                    is_single = inner is indices
-                    if name in found and is_single == (name in singles):
+                    if breadths.get(name) == breadth:
                         raise InputError(f"{quoted(name)} is given twice.")
-                    if is_single:
-                        singles.add(name)
-                    if is_single or name not in singles:
+                    if name not in found or breadth < breadths[name]:
                         found[name] = (key, inner)
+                        breadths[name] = breadth
         return found
+
+    def _breadth_of(self, key: str, given: object, indices: Indices) -> int:
+        """Rank a key among those that may give the same name: x3, x[N], x[1..3] and x[i]."""
+        found = _INDEXED_NAME.fullmatch(key)
+        if not found:
+            return 0
+        if ".." in key or (isinstance(given, Mapping) and "each" in given):
+            return 2
+        is_for_all = self._is_new_index(found["inside"].split(",")[0].strip(), indices)
+        return 3 if is_for_all else 1
 
     def _entry(self, given: object, indices: Indices) -> Any:
         """Write out whatever a key holds."""
@@ -263,9 +344,11 @@ class Repeater(Expander):
         if ranges and RANGE.fullmatch(ranges[-1].words):
             return [self.expanded(equation, at) for at in self.repeats(ranges, {})]
         repeats: list[Indices] = [{}]
-        derivative = re.search(r"(\w+\[[^][]+\])(?:['′’″]|_d?dot)", given)
-        if derivative:
-            repeats = [at for _, at in self._names_of(derivative[1], {})]
+        indexed = [name for name in _DERIVATIVE.findall(given) if is_pattern(name)]
+        summed = re.findall(r",\s*(\w+)\s*=", given)
+        indexed = [name for name in indexed if words_in(name).isdisjoint(summed)]
+        if indexed:
+            repeats = [at for _, at in self._names_of(indexed[0], {})]
         return [self.expanded(Passage.whole(given.strip()), at) for at in repeats]
 
     # Names
@@ -313,20 +396,20 @@ class Repeater(Expander):
         for part in inside:
             self.check_index_name(part, [indices])
         pattern = re.escape(stem) + "_".join(["(0|[1-9][0-9]*)"] * len(inside))
-        matches = [re.fullmatch(pattern, name) for name in dict.fromkeys(self._names)]
+        matches = [re.fullmatch(pattern, name) for name in dict.fromkeys(self.names)]
         numbers = [tuple(map(int, match.groups())) for match in matches if match]
         names = [part.words for part in inside]
         if not numbers:
-            if len(self._ranges) != 1 or len(inside) > 1:
+            if len(self.ranges) != 1 or len(inside) > 1:
                 example = ", ".join(f"{name} = 1..N" for name in names)
                 raise inside[0].fault(f"say how far {names[0]} runs, as in {stem}[{example}].")
-            numbers = [(number,) for number in self._ranges[0]]
+            numbers = [(number,) for number in self.ranges[0]]
         return [(row, {**indices, **dict(zip(names, row, strict=True))}) for row in numbers]
 
 
 def _is_before(body: PartTable) -> bool:
     """Say whether a body's parent has lower numbers than the body, as link0 has than link1."""
-    parent, own = ([*map(int, re.findall(r"[0-9]+", body[key]))] for key in ("parent", "name"))
+    parent, own = ([*map(int, _DIGITS.findall(body[key]))] for key in ("parent", "name"))
     return parent < own
 
 
@@ -348,3 +431,12 @@ def _is_list_of_tables(given: object) -> bool:
 
 def _without_each(table: TomlTable) -> dict[str, Any]:
     return {key: entry for key, entry in table.items() if key != "each"}
+
+
+def _words_of(given: object) -> set[str]:
+    """Give all the words in the texts that are `given`, in lists and tables too."""
+    if isinstance(given, Mapping):
+        given = [entry for key, entry in given.items() if key not in _PROSE_KEYS]
+    if isinstance(given, list | tuple):
+        return set().union(*map(_words_of, given))
+    return words_in(given)

@@ -34,6 +34,8 @@ class Scene:
         speed_unit: The unit of a trail's speed. A point in a state space has none.
         needs_assembly: Whether a start may have to be moved, to keep constraints or contacts.
         cost: An estimate of the work of compiling it, if that may be long.
+        variant: Gives the scene of the same typed system with changes to its [values]. That is
+            needed for a count, and for a key such as "x[i]". All those scenes share this function.
         spec: The [system] table, if it was typed as one. This is for the file, the editor and the
             view. Whatever else differs between scenes belongs in a field above.
     """
@@ -54,6 +56,7 @@ class Scene:
     speed_unit: str = "m/s"
     needs_assembly: bool = False
     cost: float = 0
+    variant: "Callable[[Values], Scene] | None" = None
     spec: SystemSpec | None = None
 
 

@@ -100,7 +100,8 @@ class Variants:
             return
         structure = experiment.scene.structure
         for extreme in (self.arrays[name].min(), self.arrays[name].max()):
-            if structure({**experiment.values, name: int(extreme)}) != structure(experiment.values):
+            changed = structure({**experiment.values, name: int(extreme)})
+            if name in experiment.counts or changed != structure(experiment.values):
                 raise InputError(
                     f"{name} cannot be an array: it changes the system. "
                     "Make an ensemble for each value."

@@ -9,7 +9,9 @@ from random import Random
 from PyQt6.QtCore import QObject
 
 from pendula.errors import InputError
+from pendula.experiment.counts import is_same_family
 from pendula.experiment.experiment import Experiment
+from pendula.model.values import Values
 from pendula.players.base import Player
 from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
@@ -19,7 +21,7 @@ from pendula.window.state.clock import FrameClock
 from pendula.window.state.document import Document
 from pendula.window.state.history import EditHistory
 from pendula.window.state.loading import PlayerLoader, PlayerStarter
-from pendula.window.state.tasks import TaskRunner
+from pendula.window.state.tasks import ProgressTask, TaskRunner
 from pendula.window.widgets.signals import signal
 from pendula.window.widgets.wording import in_window_words
 
@@ -56,6 +58,8 @@ class Session(QObject):
         self._random = Random()
         self._push_direction = 0  # of the arrow keys that are held
         self._compiled = deque[tuple[object, str]](maxlen=64)  # pairs of (system, integrator)
+        self._wanted_counts: dict[str, object] = {}  # as asked for, until they have been read
+        self._recount: ProgressTask | None = None
 
         for part in (self.loader, self.clock, self.history):
             part.changed.connect(self.changed)
@@ -149,13 +153,50 @@ class Session(QObject):
             name: Its name there.
             value: The new value, or text as a user types it.
         """
-        field = f"{table}.{name}"
+        if table == "values" and name in self.experiment.counts:
+            self._wanted_counts[name] = value
+            self._read_counts(f"values.{name}")
+        else:
+            self._edit_now(table, {name: value}, f"{table}.{name}")
+
+    def _edit_now(self, table: str, changes: Values, field: str) -> None:
         try:
             # A rewind may have brought back an old push by hand, so take the arrow keys' own.
             experiment = _with_push(self.experiment, self._push_direction)
-            self.apply(experiment.changed(**{table: {name: value}}), field)
+            self.apply(experiment.changed(**{table: changes}), field)
         except InputError as error:
             self.refuse(error, field)
+
+    def _read_counts(self, field: str) -> None:
+        """Read the system at the wanted counts in a thread, since a large one takes a while.
+
+        One is read at a time. Of the counts that a slider passes meanwhile, only the last is read.
+        """
+        if self._recount in self.tasks.running:
+            return
+        before = self.experiment
+        counts = dict(self._wanted_counts)
+
+        def finish(reason: str = "") -> None:
+            """Apply the counts, whose scene is now kept, to the experiment with any later edits."""
+            if not is_same_family(before.scene, self.experiment.scene):
+                self._wanted_counts.clear()
+            elif counts != self._wanted_counts:
+                self._read_counts(field)
+            else:
+                self._wanted_counts.clear()
+                if reason:
+                    self.refuse(reason, field)
+                else:
+                    self._edit_now("values", counts, field)
+
+        self._recount = self.tasks.start(
+            "Reading",
+            lambda _: before.changed(counts),
+            on_done=lambda _: finish(),
+            on_error=finish,
+            on_cancel=self._wanted_counts.clear,
+        )
 
     def apply(self, experiment: Experiment, field: str = "") -> None:
         """Make an edit that can be undone. It takes effect in flight, if the player allows that.
