@@ -117,3 +117,19 @@ def test_conditions_that_use_each_other_twice_are_not_written_out():
     named = {"c0": "sqrt(x) > 1"} | {f"c{i + 1}": f"c{i} and (c{i} or x > {i})" for i in range(40)}
     lab = pendula.build(["x"], {}, derivatives={"x": "1"}, define=named)
     assert "x_dot = 1" in str(lab.equations())
+
+
+@pytest.mark.parametrize(
+    ("at", "times"),
+    [
+        ("high", [1 / 12, 13 / 12]),
+        ("not high", [5 / 12, 17 / 12]),
+        ("high and t >= 1", [13 / 12]),
+        ("twice=1", [1 / 12, 13 / 12]),
+        ("t=period", [1]),
+    ],
+)
+def test_a_section_may_use_conditions_and_named_parts(at, times):
+    named = {"twice": "2*x", "high": "twice > 1", "period": "2*pi/w"}
+    lab = pendula.build(equations="x' = w*cos(w*t)", values={"w": math.tau}, define=named)
+    assert lab.section(1.9, at)["t"] == pytest.approx(times, abs=1e-9)

@@ -9,10 +9,13 @@ import sympy as sp
 import pendula
 from pendula import InputError
 from pendula.algebra.graph import evaluate
+from pendula.analysis.section import Section, section_axes
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
+from pendula.simulation.placing import placed
 
 DOUBLE_PENDULUM = [
     "(m1 + m2)*l1*a'' + m2*l2*b''*cos(a - b) + m2*l2*b'^2*sin(a - b) + (m1 + m2)*g*sin(a) = 0",
@@ -91,6 +94,12 @@ def test_orders_may_be_mixed_and_equations_come_in_any_order():
     values = {"L": 2, "K": 3, "J": 4, "u": 1, "i": 5, "a_dot": 7}
     found = rates(equations, values, coordinates=["a", "i"])
     assert list(found.items()) == [("a", 7), ("i", -10), ("a_dot", 3.75)]
+
+    experiment = Experiment.typed({"equations": equations}, values)
+    assert section_axes(experiment, Section("a", 0)) == ("i", "a_dot")
+    dragged = placed(experiment, np.array([1.0, 2.0]), np.array([3.0, 4.0]))
+    assert dict(dragged.start) == {"i": 1, "a": 2, "a_dot": 4}
+    assert equation_lines(experiment.system)[1][0].split() == [r"J", r"\ddot{a}", r"=", r"K", r"i"]
 
 
 def test_a_defined_motion_has_derivatives():

@@ -1,25 +1,26 @@
 """Poincaré sections: what they are, and where one run crosses them.
 
 A section is the set of moments at which a column c rises through a level, c(x) = c0. The stepper
-locates each such moment as it does an event. A stroboscopic section is instead the times t = n T,
-where T is usually the period of a drive.
+locates each such moment as it does an event. For a condition, c is its margin and c0 is 0. A
+stroboscopic section is instead the times t = n T, where T is usually the period of a drive.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.algebra.angles import wrapped_to_pi
-from pendula.algebra.conditions import margin
-from pendula.algebra.graph import apply, evaluate, variable
+from pendula.algebra.conditions import condition_in, margin
+from pendula.algebra.graph import Node, apply, evaluate, substituted, variable
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
 from pendula.dynamics.equations import INTERNAL
 from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.experiment import Experiment
-from pendula.model.formulas import read_node
+from pendula.model.formulas import names_of, read_node
 from pendula.model.values import read_number
 from pendula.simulation.run import STEPS_AT_ONCE, Array, Columns, Run
 from pendula.simulation.times import MAX_ROWS, end_time
@@ -33,49 +34,76 @@ class Section(NamedTuple):
     """A Poincaré section.
 
     Attributes:
-        name: The column that crosses, or "t" for a stroboscopic section.
+        name: The column or named part that crosses, a condition, or "t" for a stroboscopic section.
         value: The level that it rises through, or for "t" the period in seconds.
         is_angle: Whether the column also crosses at every whole rotation from that level.
+        is_condition: Whether it is where the condition `name` comes true.
     """
 
     name: str
     value: float
     is_angle: bool = False
+    is_condition: bool = False
 
     @property
     def is_stroboscopic(self) -> bool:
         """Whether it takes the state once in every period."""
         return self.name == "t"
 
+    def crossing_formula(self, experiment: Experiment) -> Node:
+        """Give what rises through the level, in the state of this `experiment`."""
+        equations = derive(experiment.system)
+        if self.is_condition:
+            return margin(equations.read(self.name, experiment.parameters, is_condition=True))
+        return (equations.parts | equations.columns)[self.name]
+
     def no_crossing_notice(self, time: float) -> str:
         """Say that a run has not crossed by this `time`."""
         return f"The path does not cross the section {self} by t = {time:g} s."
 
     def __str__(self) -> str:
+        if self.is_condition:
+            return self.name
         return f"{self.name}={self.value:.12g}"
 
 
 def read_section(experiment: Experiment) -> Section:
-    """Read the section that an `experiment` writes as NAME=VALUE, or else choose a natural one.
+    """Read the section that an `experiment` writes, or else choose a natural one.
 
-    The value may be a formula in the parameters.
+    It is a condition, or NAME=VALUE. The value may be a formula in the parameters.
     """
     text = experiment.view.section
     if not text:
         return _default_section(experiment)
     equations = derive(experiment.system)
-    name, equals_sign, formula = (part.strip() for part in text.partition("="))
+    named = equations.parts | equations.columns
+    level = re.fullmatch(r"([^<>=!]*)=([^=].*)?", text, re.DOTALL)
     with within("section"):
-        if not equals_sign:
-            raise InputError(f"{quoted(text)} is not a section. Write NAME=VALUE, or t=PERIOD.")
-        if name not in equations.columns:
+        if level is None:
+            return _condition_section(experiment, text, named)
+        name, formula = (part.strip() for part in level.groups(""))
+        if name not in named:
             raise unknown("column", name, equations.columns)
+        if condition_in(named[name]):
+            raise InputError(f"{quoted(name)} is a condition, so write its name alone.")
         value = read_constant(experiment, formula)
         if name == "t" and not 0 < value < math.inf:
             raise InputError(f"{quoted(formula)} must be a period above 0.")
         if not math.isfinite(value):
             raise InputError(f"{quoted(formula)} must be finite.")
     return Section(name, value, name in equations.angles)
+
+
+def _condition_section(experiment: Experiment, text: str, named: Mapping[str, Node]) -> Section:
+    """Read the `text` of a section that is a condition. `named` has the columns and the parts."""
+    is_named_condition = text in named and condition_in(named[text])
+    if re.fullmatch(r"\w+", text) and not is_named_condition:
+        raise InputError(
+            f"{quoted(text)} is not a section. Write NAME=VALUE, t=PERIOD, or a condition."
+        )
+    section = Section(text, 0.0, is_condition=True)
+    section.crossing_formula(experiment)  # which refuses what is no condition
+    return section
 
 
 def _default_section(experiment: Experiment) -> Section:
@@ -91,7 +119,8 @@ def _default_section(experiment: Experiment) -> Section:
 def read_constant(experiment: Experiment, formula: str) -> float:
     """Evaluate a `formula` that is a number, or holds only the parameters of the `experiment`.
 
-    Examples are "pi/2" and "2*pi/omega". Any other name raises `InputError`.
+    Examples are "pi/2", "2*pi/omega", or a part of `define` that is such. Any other name
+    raises `InputError`.
     """
     try:
         return read_number(formula)
@@ -104,15 +133,22 @@ def read_constant(experiment: Experiment, formula: str) -> float:
             for name in experiment.parameters
             if name not in experiment.start and not name.startswith(INTERNAL)
         ]
-        node = read_node(formula, tuple(names))
+        parts = derive(experiment.system).parts
+        constants = {
+            variable(name): parts[name]
+            for name in re.findall(r"\w+", formula)
+            if name in parts and names_of([parts[name]]).issubset(names)
+        }
+        names += [constant.name for constant in constants]
+        node = substituted(read_node(formula, tuple(names)), constants)
         return float(evaluate([node], experiment.parameters)[0])
 
 
 def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
     """Choose the two columns of an `experiment` on which to plot a `section`.
 
-    They are a coordinate that the section leaves free and its rate or momentum. In a first-order
-    system they are two other variables.
+    They are a coordinate that the section leaves free and its rate or momentum. Failing that,
+    a system with coordinates of first order has two other variables.
     """
     equations = derive(experiment.system)
     # Each is the name of an independent coordinate, and that of its rate or momentum.
@@ -120,10 +156,13 @@ def section_axes(experiment: Experiment, section: Section) -> tuple[str, str]:
     free_pairs = [pair for pair in pairs if section.name not in pair]
     if free_pairs:
         return free_pairs[-1]
-    if pairs:
+    has_first_order = len(equations.freedoms) < len(equations.independent)
+    if pairs and not has_first_order:
         return pairs[-1]
     names = [name for name in equations.shown if name != section.name]
-    names += [section.name, "t"]  # for a system of only one or two variables
+    if section.name in equations.columns:  # these are for a system of only one or two variables
+        names.append(section.name)
+    names.append("t")
     return names[0], names[1]
 
 
@@ -171,7 +210,7 @@ def _rising_crossings(run: Run, section: Section, end: float) -> Iterator[Column
     is raised after the last rows.
     """
     # LEVEL is a variable that gets its value below, so that a new level compiles nothing.
-    height = run.kernel.equations.columns[section.name] - LEVEL
+    height = section.crossing_formula(run.experiment) - LEVEL
     if section.is_angle:
         height = apply("atan2", apply("sin", height), apply("cos", height))  # wrapped to ±π
     has_crossed = (height > 0) | apply("equal", height, 0)

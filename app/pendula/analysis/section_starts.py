@@ -275,7 +275,7 @@ class _StartEquations:
         Every contact is taken to be open.
         """
         equations = derive(self._experiment.system)
-        column = equations.columns[self._section.name]
+        column = self._section.crossing_formula(self._experiment)
         (rate,) = differential([column], {**equations.free_rhs, TIME: ONE})
         at_start = equations.start | dict.fromkeys(equations.contact_modes, ZERO)
         formulas = dict(enumerate([column, equations.energy, rate]))

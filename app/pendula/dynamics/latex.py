@@ -86,13 +86,8 @@ def equation_lines(system: System) -> list[list[str]]:
         The lines of each equation. There are none if they are too long to write out.
     """
     equations = derive(system)
-    if isinstance(equations, LagrangeEquations):
-        relations = _lagrange_relations(equations)
-    elif isinstance(equations, OdeEquations):
-        relations = _ode_relations(equations)
-    else:
-        relations = [(_rate_equals(x), rate) for x, rate in equations.rhs.items()]
     try:
+        relations = _relations(equations)
         rights, named_parts = to_sympy([right for _, right in relations])
     except TooLong:
         return []
@@ -101,6 +96,15 @@ def equation_lines(system: System) -> list[list[str]]:
     written += [(f"{name.name} =", part) for name, part in named_parts.items()]
     spins = [speed for attitude in system.attitudes for speed in attitude.spin]
     return [sum_lines(left, right, [*equations.q, *spins]) for left, right in written]
+
+
+def _relations(equations: Equations) -> list[_Relation]:
+    """List what is shown of the `equations`, by the form in which they were written."""
+    if isinstance(equations, LagrangeEquations):
+        return _lagrange_relations(equations)
+    if isinstance(equations, OdeEquations):
+        return _ode_relations(equations)
+    return [(_rate_equals(x), rate) for x, rate in equations.rhs.items()]
 
 
 def _rate_equals(x: Node) -> str:
@@ -120,8 +124,10 @@ def _ode_relations(equations: OdeEquations) -> list[_Relation]:
     relations = []
     for row, force in zip(*equations.unsolved, strict=True):
         left = dot(row, highest)
-        if left in highest:
-            relations.append((f"{sum_lines('', Symbol(left.name), equations.q)[0]} =", force))
+        (expression,), named_parts = to_sympy([left])
+        lines = sum_lines("", expression, equations.q)
+        if len(lines) == 1 and not named_parts:
+            relations.append((f"{lines[0]} =", force))
         else:
             relations.append(("0 =", left - force))
     return relations

@@ -72,6 +72,8 @@ def as_text(key: str, given: object) -> str:
 def as_name(given: object) -> str:
     """Return `given` as a name that formulas can use, normalised so that θ₁ is θ1."""
     name = unicodedata.normalize("NFKC", str(given)).strip()
+    if _NAME.fullmatch(name[:-1]) and name.endswith(("'", "′", "’")):
+        raise InputError(f"{quoted(given)} cannot be a name: write {name[:-1]}_dot.", name=name)
     if not isinstance(given, str) or not _NAME.fullmatch(name):
         raise InputError(
             f"{quoted(given)} cannot be a name: use letters, then digits or _.", name=str(given)

@@ -50,10 +50,17 @@ def section_heading(experiment: Experiment, section: Section) -> str:
     """Say when the `section` of `experiment` takes a point, such as "θ₁ rising through 0°"."""
     if section.is_stroboscopic:
         return f"Every {section.value:.6g} s"
-    quantity = quantities(experiment)[section.name]
+    if section.is_condition:
+        return one_line(f"As {section.name} comes true", MAX_HEADING_LENGTH)
+    quantity = _crossing_quantity(experiment, section)
     value = display_factor(quantity) * section.value
     unit = "°" if quantity.unit == "°" else f" {quantity.unit}"
     return f"{quantity.label} rising through {value:.6g}{unit}".rstrip()
+
+
+def _crossing_quantity(experiment: Experiment, section: Section) -> Quantity:
+    """Describe what crosses a `section` of `experiment`: a column, or else a named part."""
+    return quantities(experiment).get(section.name, Quantity(section.name, "", section.name))
 
 
 def orbits_heading(section: Section, orbits: Sequence[Experiment]) -> str:
@@ -133,13 +140,14 @@ def bifurcation_heading(diagram: Bifurcation) -> str:
         if follows_drive and period_power(experiment.system, experiment.parameters, varied) != 0:
             return ONCE_A_PERIOD
         return section_heading(experiment, section)
-    if varied not in [token.text for token in tokens_of(formula)]:
+    may_vary = {varied, *experiment.system.parts}
+    if section.is_condition or may_vary.isdisjoint(token.text for token in tokens_of(formula)):
         return section_heading(experiment, section)
     if follows_drive:
         return ONCE_A_PERIOD
     if section.is_stroboscopic:
         return one_line(f"Every {formula}", MAX_HEADING_LENGTH)
-    label = quantities(experiment)[section.name].label
+    label = _crossing_quantity(experiment, section).label
     return one_line(f"{label} rising through {formula}", MAX_HEADING_LENGTH)
 
 
