@@ -20,7 +20,11 @@ from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
+<<<<<<< Updated upstream
 from pendula.model.names import MAX_COORDINATES
+=======
+from pendula.model.events import formulas_of, memory_for
+>>>>>>> Stashed changes
 from pendula.model.odes import check_solvable
 from pendula.model.repetition import for_each_name
 from pendula.model.scene import Scene
@@ -99,7 +103,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         drawn |= {key(POINT, index, axis): x for axis, x in zip("xyz", point, strict=True)}
 
     forces = {variable(name): formula for name, formula in spec.force_columns.items()}
-    inputs = {name: variable(name) for name in spec.inputs}
+    changing = {name: variable(name) for name in (*spec.changing_parameters, *spec.inputs)}
     derivatives = []
     if spec.derivatives:
         derivatives = [spec.derivatives[name] for name in spec.coordinates]
@@ -123,8 +127,10 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         pushes=spec.pushes,
         dependent=spec.dependent,
         inputs=spec.inputs,
+        memory=memory_for(spec.events, spec.parameters),
+        triggers=spec.events,
         # The user's own columns may name the forces' columns.
-        columns=spec.force_columns | substitute(spec.columns, forces) | inputs,
+        columns=spec.force_columns | substitute(spec.columns, forces) | changing,
         parts=spec.parts,
         drawn=drawn,
     )
@@ -160,8 +166,9 @@ def _is_periodic(spec: SystemSpec) -> bool:
     state = {name: random.uniform(0.1, 0.6, 3) for name in ("t", *spec.variables, *spec.rates)}
     # Each angle turns another number of times, or a spring between two of them would not show.
     turned = {name: state[name] + turns * math.tau for turns, name in enumerate(spec.angles, 1)}
-    before = evaluate(spec.formulas, defaultdict(float, spec.values | state))
-    after = evaluate(spec.formulas, defaultdict(float, spec.values | state | turned))
+    formulas = [*spec.formulas, *formulas_of(spec.events)]
+    before = evaluate(formulas, defaultdict(float, spec.values | state))
+    after = evaluate(formulas, defaultdict(float, spec.values | state | turned))
     with np.errstate(all="ignore"):
         return all(
             np.allclose(old, new, atol=1e-12 * np.abs(old).max(), equal_nan=True)

@@ -20,6 +20,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     connections.py: What springs.py and strings.py share. connection_names.py lists their keys,
         and connection_checks.py checks them with their values.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
+    events.py: Events, which set the state or a parameter when a condition becomes true.
     lengths.py: Which values are surely lengths, and so are labelled in metres.
     cost.py: The estimate by which a system is refused as too large.
     validation.py: Checks of the system with its values, and notices of likely mistakes.

@@ -13,7 +13,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Literal
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.conditions import check_can_be_awaited
 from pendula.algebra.graph import ONE, Node, substituted, variable, walk
 from pendula.algebra.magnitude import AHEAD, AT_START, TYPICAL, at_reference_state, magnitude
 from pendula.algebra.translate import translate
@@ -71,7 +70,6 @@ class FormulaScope:
         self._body_meanings: dict[Node, Node] = {}
         self.names = own_names + [name for name in from_bodies if name in self._body_names]
         self._functions_of_time = [*system.variables, *definitions]  # may be written as x(t)
-        self._moving = [variable(name) for name in ("t", *system.variables, *system.rates)]
         self._characters_read = 0
 
         # The rate of each input that changes. A quaternion's is added when its body is read.
@@ -155,9 +153,7 @@ class FormulaScope:
         """
         formula = self.parse(key, given, more_names, form="condition")
         with within(key):
-            condition = self.resolved(translate(formula))
-            check_can_be_awaited(condition, self._moving)
-        return condition
+            return self.resolved(translate(formula))
 
     def read_row(
         self, key: str, given: object, count: int, form: str, is_rounded: bool = False
