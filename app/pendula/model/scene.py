@@ -59,6 +59,11 @@ class Scene:
     variant: "Callable[[Values], Scene] | None" = None
     spec: SystemSpec | None = None
 
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The values that decide how many parts a typed system has, by name."""
+        return self.spec.repetition.counts if self.spec else {}
+
 
 def system_of(scene: Scene, structure: Sequence[Hashable]) -> System:
     """Return the cached System of `scene` for a `structure` that `Scene.structure` gave."""

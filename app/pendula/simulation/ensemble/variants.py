@@ -101,7 +101,7 @@ class Variants:
         structure = experiment.scene.structure
         for extreme in (self.arrays[name].min(), self.arrays[name].max()):
             changed = structure({**experiment.values, name: int(extreme)})
-            if name in experiment.counts or changed != structure(experiment.values):
+            if name in experiment.scene.counts or changed != structure(experiment.values):
                 raise InputError(
                     f"{name} cannot be an array: it changes the system. "
                     "Make an ensemble for each value."

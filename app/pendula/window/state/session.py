@@ -153,7 +153,7 @@ class Session(QObject):
             name: Its name there.
             value: The new value, or text as a user types it.
         """
-        if table == "values" and name in self.experiment.counts:
+        if table == "values" and name in self.experiment.scene.counts:
             self._wanted_counts[name] = value
             self._read_counts(f"values.{name}")
         else:
