@@ -20,11 +20,8 @@ from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
-<<<<<<< Updated upstream
-from pendula.model.names import MAX_COORDINATES
-=======
 from pendula.model.events import formulas_of, memory_for
->>>>>>> Stashed changes
+from pendula.model.names import MAX_COORDINATES
 from pendula.model.odes import check_solvable
 from pendula.model.repetition import for_each_name
 from pendula.model.scene import Scene
