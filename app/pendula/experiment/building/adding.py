@@ -1,0 +1,87 @@
+"""Adding one part to an experiment's text."""
+
+import tomllib
+from typing import NamedTuple
+
+from pendula.errors import InputError, quoted
+from pendula.experiment.building.insertion import with_key_in_body, with_keys, with_table
+from pendula.experiment.building.parts import PartWriter
+from pendula.experiment.building.sites import Site, StartPose
+from pendula.experiment.document import as_toml, dump, parse
+from pendula.experiment.editing import with_lost_comments
+from pendula.experiment.experiment import Experiment
+
+KINDS = ("pendulum", "slider", "wheel", "spring", "string", "mass")
+CONNECTIONS = ("spring", "string")  # the kinds that have two ends
+
+
+class AddedPart(NamedTuple):
+    """The `text` with a new part, and that part's `name`."""
+
+    text: str
+    name: str
+
+
+def check_takes_parts(experiment: Experiment) -> None:
+    """Raise InputError, with the reason, unless parts can act in the system of an `experiment`."""
+    spec = experiment.scene.spec
+    if spec is None:
+        raise InputError(
+            "This scene is built in, so it takes no parts. "
+            "Open one from the gallery, or choose Scene > New Mechanism."
+        )
+    if spec.form != "bodies":
+        key = "equations" if "equations" in spec.table else spec.form
+        raise InputError(
+            f"Here the key {quoted(key)} gives the whole motion, so a part could not act. "
+            "Parts need a system of bodies, such as Scene > New Mechanism begins."
+        )
+
+
+def with_part(text: str, kind: str, site: Site, end: Site | None = None) -> AddedPart:
+    """Add a part to a text, which keeps its comments and its layout.
+
+    Args:
+        text: An experiment with a [system] of its own.
+        kind: One of `KINDS`.
+        site: Where the part is attached.
+        end: The other end of a spring or a string. Without one, a new mass hangs from it.
+
+    Raises:
+        InputError: The part cannot act there, or the system would no longer be allowed.
+    """
+    experiment = parse(text)
+    check_takes_parts(experiment)
+    pose = StartPose(experiment)
+    if not site.is_in(pose.spec) or (end and not end.is_in(pose.spec)):
+        raise InputError("The body that you clicked has changed since. Click it again.")
+    writer = PartWriter(pose, list(experiment.values))
+    if kind in CONNECTIONS:
+        getattr(writer, kind)(site, end)
+    else:
+        getattr(writer, kind)(site)
+
+    try:
+        new_text = _written_into(as_toml(text).removesuffix("\n") + "\n", writer)
+    except (tomllib.TOMLDecodeError, IndexError):
+        # A rare layout, such as a whole [system] in braces, leaves no place for new lines.
+        new_text = with_lost_comments(text, _written_into(dump(experiment), writer))
+    try:
+        parse(new_text)
+    except InputError as error:
+        raise InputError(f"A {kind} cannot be added there. {error}") from None
+    return AddedPart(new_text, writer.title)
+
+
+def _written_into(text: str, writer: PartWriter) -> str:
+    """Write all that a `writer` has gathered into a `text`, and check that it is still TOML."""
+    for index, key, value in writer.body_keys:
+        text = with_key_in_body(text, index, key, value)
+    for key, tables in writer.tables.items():
+        for table in tables:
+            text = with_table(text, ("system", key), table)
+    text = with_keys(text, ("system", "contacts"), writer.contacts)
+    text = with_keys(text, ("values",), writer.values)
+    text = with_keys(text, ("sliders",), writer.sliders)
+    tomllib.loads(text)
+    return text
