@@ -15,7 +15,8 @@ their presets. `paper.py` turns [figure] into a size on paper. `keyframes.py` de
 [[keyframes]].
 
 `document.py` reads and writes the TOML file, `editing.py` changes it without losing comments, and
-`file_contents.py` decodes its bytes. Only `migrations.py` knows what older files meant.
+`file_contents.py` decodes its bytes. Only `migrations.py` knows what older files meant. `building/`
+adds a part to the text, and `empty_stage.py` is the mechanism that has none yet.
 
 To add a setting, add a field to its table's class in `settings.py`, and run docs/make_values.py.
 Files, `--set` and validation then have it. If a change makes older files mean something else,

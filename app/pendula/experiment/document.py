@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from pendula.errors import InputError, quoted, unknown
+from pendula.experiment.empty_stage import EMPTY_SYSTEM, STAND_IN, is_empty
 from pendula.experiment.experiment import OWN, Experiment, Snapshot
 from pendula.experiment.keyframes import Keyframe
 from pendula.experiment.migrations import FORMAT, migrate
@@ -120,7 +121,8 @@ def _build_experiment(document: dict[str, Any], title: str) -> Experiment:
     values = document.get("values", {})
     tables = {table: document.get(table, {}) for table in TABLES}
     if "system" in document:
-        return Experiment.typed(document["system"], values, title, **tables)
+        system = STAND_IN if document["system"] == EMPTY_SYSTEM else document["system"]
+        return Experiment.typed(system, values, title, **tables)
     if "scene" in document:
         scene = Text("scene", "", "").read(document["scene"])
         return Experiment.of(scene, values, **tables)
@@ -189,7 +191,7 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
         document["title"] = experiment.title
     spec = experiment.scene.spec
     if spec and experiment.name == OWN:
-        document["system"] = spec.written
+        document["system"] = EMPTY_SYSTEM if is_empty(experiment) else spec.written
     else:
         document["scene"] = experiment.name
 

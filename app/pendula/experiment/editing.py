@@ -46,7 +46,7 @@ def rewritten(experiment: Experiment, *texts: str) -> str:
     """
     for text in texts:
         if _has_system_of(experiment, text):
-            return _with_lost_comments(text, _edited_to_mean(experiment, text))
+            return with_lost_comments(text, _edited_to_mean(experiment, text))
     return dump(experiment)
 
 
@@ -89,7 +89,7 @@ def written_out(text: str, entry: str) -> str:
             document.setdefault(table, tomlkit.table())[key] = value
     if own.get("keyframes"):
         document["keyframes"] = [keyframe_table(keys) for keys in own["keyframes"]]
-    return _with_lost_comments(text, tomlkit.dumps(document))
+    return with_lost_comments(text, tomlkit.dumps(document))
 
 
 def _has_system_of(experiment: Experiment, text: str) -> bool:
@@ -213,8 +213,8 @@ def _in_degrees_if_before(written_before: object, value: object) -> object:
     return value
 
 
-def _with_lost_comments(original: str, edited: str) -> str:
-    """Append the comments that lost their place, as inside a list or below a table that went."""
+def with_lost_comments(original: str, edited: str) -> str:
+    """Append the `original`'s comments that the `edited` text lost, as with a table that went."""
     lost = Counter(_comments_in(original)) - Counter(_comments_in(edited))
     if not lost:
         return edited

@@ -7,6 +7,7 @@ import time
 from functools import partial
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QMargins, QSettings, QSize, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
@@ -43,6 +44,9 @@ from pendula.window.state.session import Session
 from pendula.window.widgets.basic import button, column_in
 from pendula.window.widgets.style import apply_style, em
 
+if TYPE_CHECKING:
+    from pendula.window.panes.part_bar import PartBar
+
 DEFAULT_SIZE = QSize(1280, 720)
 FRAME_ROOM = QMargins(8, 40, 8, 8)  # for the title bar and borders, which the system adds later
 READOUT_EVERY = 0.06  # s. Numbers that change faster cannot be read, and cost frames.
@@ -68,6 +72,7 @@ class MainWindow(QMainWindow):
         panel: The page of that bar which has the values.
         dock: The plots and the other instruments.
         editor: The editor for a typed system, which shares their place.
+        part_bar: The editor's Add Part, once that has been asked for.
         transport: The play buttons and the timeline.
         status: The status bar.
         footer: The caption that replaces those two while presenting.
@@ -94,6 +99,7 @@ class MainWindow(QMainWindow):
         self.panel = self.side.panel
         self.dock = InstrumentDock(self, self.documents)
         self.editor = SystemEditor(self.session, self.documents)
+        self.part_bar: PartBar | None = None
         self.transport = TransportBar(self.session)
         self.status = StatusBar(self.session)
         self.footer = CaptionFooter(self.lecture)
@@ -199,6 +205,7 @@ class MainWindow(QMainWindow):
             model=self.model,
             toggle_map=self.toggle_map,
             present=self.present,
+            escape=self._escape,
         )
 
     def _connect(self) -> None:
@@ -211,12 +218,28 @@ class MainWindow(QMainWindow):
         self._view_input.hovered.connect(self.status.say)
         self.lecture.moved.connect(lambda: self.status.place.setText(self.lecture.place))
         self.editor.visibilityChanged.connect(self._widen_editor)
+        self.editor.parts_button.toggled.connect(self._show_parts)
         self.director.previewed.connect(self.status.follow)  # since the clock is held meanwhile
         self.director.recorded.connect(partial(self.film, of_take=True))
 
     def _widen_editor(self, is_visible: bool) -> None:
         if is_visible:
             widen_dock(self, self.editor, self.session.is_presenting)
+
+    def _show_parts(self, is_shown: bool) -> None:
+        from pendula.window.panes.part_bar import PartBar
+
+        if self.part_bar is None:
+            self.part_bar = PartBar(self.editor, self.viewport, self._view_input)
+            self.editor.hold(self.part_bar)
+        self.part_bar.setVisible(is_shown)
+        self.part_bar.refresh()
+
+    def _escape(self) -> None:
+        """Leave Present, or forget the part that was being added."""
+        if self.part_bar:
+            self.part_bar.cancel()
+        self.present(False)
 
     def _restore_layout(self) -> None:
         """Give the window and its docks the sizes that they had when it was last closed."""

@@ -74,6 +74,7 @@ class WindowControls(NamedTuple):
     model: Callable[[], None]
     toggle_map: Callable[[], None]
     present: Callable[[bool], None]
+    escape: Callable[[], None]
 
 
 class Menus:
@@ -145,6 +146,7 @@ class Menus:
     def _fill_file(self, menu: QMenu) -> None:
         controls = self.controls
         documents = controls.documents
+        self.add(menu, "New Mec&hanism", controls.editor.new_mechanism, "Ctrl+Shift+N")
         self.add(menu, "&Open…", documents.open, "Ctrl+O")
         self.add(menu, "Open Recordin&g…", documents.recordings.open, "Ctrl+D")
         self.add(menu, "Open &Folder as Lecture…", documents.open_folder, "Ctrl+Shift+O")
@@ -190,11 +192,13 @@ class Menus:
         # This reads every scene's file, so it waits until the menu is first opened.
         add_subjects = partial(self._add_subjects, menu, menu.addSeparator())
         menu.aboutToShow.connect(add_subjects, Qt.ConnectionType.SingleShotConnection)
+        self.add(menu, "New &Mechanism", editor.new_mechanism)
         self.add(menu, "&New System…", editor.new, "Ctrl+N")
         template_menu = _add_submenu(menu, "New from &Template")
         for title in templates():
             self.add(template_menu, title, partial(editor.new, title))
         self.add(menu, "&Edit This System…", editor.edit, "Ctrl+I")
+        self.add(menu, "&Add Part…", editor.offer_parts, "Ctrl+Shift+A")
 
     def _add_subjects(self, menu: QMenu, before: QAction | None) -> None:
         """Insert a submenu of scenes and presets for each subject, `before` an item."""
@@ -337,7 +341,7 @@ class Menus:
         # macOS keeps F11 for itself. There, Qt's Ctrl is Cmd and its Meta is Control.
         keys = "Meta+Ctrl+F" if sys.platform == "darwin" else "F11"
         self.add(menu, "Pr&esent", lambda: present(not is_presenting()), keys, is_presenting)
-        self.add(menu, "Leave Presentation", partial(present, False), "Esc")
+        self.add(menu, "Leave Presentation", self.controls.escape, "Esc")
 
     def _fill_film(self, menu: QMenu) -> None:
         director = self.controls.director

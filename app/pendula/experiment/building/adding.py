@@ -13,6 +13,10 @@ from pendula.experiment.experiment import Experiment
 
 KINDS = ("pendulum", "slider", "wheel", "spring", "string", "mass")
 CONNECTIONS = ("spring", "string")  # the kinds that have two ends
+BUILT_IN = (
+    "This scene is built in, so it takes no parts. "
+    "Open one from the gallery, or choose New Mechanism."
+)
 
 
 class AddedPart(NamedTuple):
@@ -22,20 +26,18 @@ class AddedPart(NamedTuple):
     name: str
 
 
-def check_takes_parts(experiment: Experiment) -> None:
-    """Raise InputError, with the reason, unless parts can act in the system of an `experiment`."""
+def refusal_of_parts(experiment: Experiment) -> str:
+    """Say why parts cannot act in the system of an `experiment`, or give "" if they can."""
     spec = experiment.scene.spec
     if spec is None:
-        raise InputError(
-            "This scene is built in, so it takes no parts. "
-            "Open one from the gallery, or choose Scene > New Mechanism."
-        )
-    if spec.form != "bodies":
-        key = "equations" if "equations" in spec.table else spec.form
-        raise InputError(
-            f"Here the key {quoted(key)} gives the whole motion, so a part could not act. "
-            "Parts need a system of bodies, such as Scene > New Mechanism begins."
-        )
+        return BUILT_IN
+    if spec.form == "bodies":
+        return ""
+    key = "equations" if "equations" in spec.written else spec.form
+    return (
+        f"Here the key {quoted(key)} gives the whole motion, so a part could not act. "
+        "Parts need a system of bodies, such as New Mechanism begins."
+    )
 
 
 def with_part(text: str, kind: str, site: Site, end: Site | None = None) -> AddedPart:
@@ -51,7 +53,8 @@ def with_part(text: str, kind: str, site: Site, end: Site | None = None) -> Adde
         InputError: The part cannot act there, or the system would no longer be allowed.
     """
     experiment = parse(text)
-    check_takes_parts(experiment)
+    if refusal := refusal_of_parts(experiment):
+        raise InputError(refusal)
     pose = StartPose(experiment)
     if not site.is_in(pose.spec) or (end and not end.is_in(pose.spec)):
         raise InputError("The body that you clicked has changed since. Click it again.")

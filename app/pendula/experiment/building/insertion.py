@@ -23,7 +23,7 @@ _INDENT = "    "
 
 
 class _Token(NamedTuple):
-    """A word, string or sign, with its indices in the text, and the `depth` of brackets after it."""
+    """A word, string or sign, with its indices in the text and the `depth` of brackets after it."""
 
     text: str
     start: int

@@ -8,15 +8,16 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from pendula.errors import InputError
-from pendula.experiment.building.sites import Site, StartPose, Written, tidy
+from pendula.experiment.building.sites import Array, Site, StartPose, Written, tidy
 from pendula.model.formulas import names_of
+from pendula.model.tables import PartTable
 
 Table = dict[str, Any]
 
@@ -56,10 +57,11 @@ class PartWriter:
         gravity = abs(pose.numbers["g"]) if spec.gravity else 0
         self._has_weight = gravity > 0
         self._rate = math.sqrt((gravity or _G_ON_EARTH) / pose.length)  # of a small swing, in rad/s
-        self._body_names: dict[int, str] = {}
+        self._stems: dict[int, str] = {}  # of the names that written bodies gain
 
         # Any word may be a name. Those of the descriptions are not.
-        tables = [entry for key, entry in spec.table.items() if key not in ("about", "try")]
+        both_forms = [*spec.table.items(), *spec.written.items()]
+        tables = [entry for key, entry in both_forms if key not in ("about", "try")]
         names = [*taken, *spec.variables, *spec.parts]
         words = unicodedata.normalize("NFKC", repr([tables, names]))
         self._taken = set(re.findall(r"[^\W\d]\w*", words))
@@ -80,7 +82,8 @@ class PartWriter:
         table["centre"] = _along(down, length)
         self._add_body(table, mass)
         self._add_size(length, 1)
-        siblings = sum(piece.parent == table.get("parent", "") for piece in self._spec.pieces)
+        hinged = [entry.table for entry in self._spec.entries if "hinge" in entry.table]
+        siblings = sum(other.get("parent") == table.get("parent") for other in hinged)
         self.values[angle] = f"{_SWINGS[siblings % len(_SWINGS)]}deg"
         if not self._has_weight:
             self.values[f"{angle}_dot"] = tidy(self._rate / 2, 1)
@@ -162,7 +165,7 @@ class PartWriter:
         stems = ("wheel", "axle", "m", "r", "rail", "x")
         name, axle, mass, radius, reach, distance = self._new_names(*stems)
         x, _, floor = site.place
-        table = {"name": axle, "position": [x, 0, _plus(radius, floor)], "slider": distance}
+        table: Table = {"name": axle, "position": [x, 0, _plus(radius, floor)], "slider": distance}
         table |= {"limits": [f"-{reach}", reach], "restitution": 1, "mass": 0}
         self.tables["bodies"].append(table)
         rotation = [["y", f"{distance}/{radius}"], ["x", "90deg"]]
@@ -229,8 +232,8 @@ class PartWriter:
             if tuple(written) == site.written:
                 return name
         (name,) = self._new_names("hook")
-        index, each = self._source_of(site.body)
-        if each or "points" in entry.table:
+        index, indices = self._source_of(site.body)
+        if indices or "points" in entry.table:
             self.tables["bodies"].append({"name": name, **self._placed(site), "mass": 0})
         else:
             self.body_keys.append((index, "points", {name: list(site.written)}))
@@ -249,31 +252,32 @@ class PartWriter:
 
     def _name_of(self, body: int) -> str:
         """Give the name of the `body` with this index. One without a name gains one."""
-        name = self._spec.entries[body].name or self._body_names.get(body)
-        if name:
-            return name
-        index, each = self._source_of(body)
-        if each:
-            stem = next(stem for stem in _family_stems() if self._is_free_family(stem))
-            self._families.add(stem)
-            variable, number = each
-            self.body_keys.append((index, "name", f"{stem}[{variable}]"))
-            for other in range(len(self._spec.pieces)):
-                other_index, other_each = self._source_of(other)
-                if other_index == index and other_each:
-                    self._body_names[other] = f"{stem}{other_each[1]}"
-        else:
-            (self._body_names[body],) = self._new_names("body", first=index + 1)
-            self.body_keys.append((index, "name", self._body_names[body]))
-        return self._body_names[body]
+        if self._spec.entries[body].name:
+            return self._spec.entries[body].name
+        index, indices = self._source_of(body)
+        if index not in self._stems:
+            self._stems[index] = self._new_stem(index, is_repeated=bool(indices))
+            brackets = f"[{', '.join(indices)}]" if indices else ""
+            self.body_keys.append((index, "name", self._stems[index] + brackets))
+        return self._stems[index] + "_".join(map(str, indices.values()))
 
-    def _source_of(self, body: int) -> tuple[int, tuple[str, int] | None]:
-        return body, None
+    def _source_of(self, body: int) -> tuple[int, Mapping[str, int]]:
+        """Give the index of the written table that a `body` comes from, and its own indices."""
+        table = self._spec.entries[body].table
+        if isinstance(table, PartTable):
+            return table.number - 1, table.indices
+        return body, {}
 
-    def _is_free_family(self, stem: str) -> bool:
-        return not any(re.match(rf"{stem}\d", word) for word in self._taken)
+    def _new_stem(self, index: int, is_repeated: bool) -> str:
+        """Name the written body with this `index`. If it `is_repeated`, numbers will follow."""
+        if is_repeated and not any(re.match(r"body\d", word) for word in self._taken):
+            self._taken.add("body1")
+            self._families.add("body")
+            return "body"
+        (name,) = self._new_names("body", first=index + 1)
+        return f"{name}_" if is_repeated else name
 
-    def _own_direction(self, site: Site, direction: Any, but: str = "") -> str:
+    def _own_direction(self, site: Site, direction: Array, but: str = "") -> str:
         """Find the axis of a `site`'s frame that is nearest a `direction` in the world, as "-y".
 
         The axis that `but` names is not considered.
@@ -310,11 +314,6 @@ class PartWriter:
     def _is_taken(self, name: str) -> bool:
         """Say whether a `name` is in use, or one that it would give, such as NAME_x."""
         return any(word == name or word.startswith(f"{name}_") for word in self._taken)
-
-
-def _family_stems() -> Iterator[str]:
-    for length in count():
-        yield "body" + "_" * length
 
 
 def _is_origin(site: Site) -> bool:

@@ -136,7 +136,10 @@ class StartPose:
         centre = self._in_own_frame(piece, piece.centre)
         near = _NEAR * self.length
         for name in entry.points:
-            point = self._in_own_frame(piece, self.spec.points[name])
+            formulas = [self.spec.parts.get(f"{name}_{axis}") for axis in "xyz"]
+            if None in formulas:  # a user's own name hides it
+                continue
+            point = self._in_own_frame(piece, filter(None, formulas))
             if math.dist(point, centre + offset) < min(near, math.hypot(*offset)):
                 return Site(_tidy_all(point), tuple(entry.points[name]), body, entry.table, name)
 

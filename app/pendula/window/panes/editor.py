@@ -30,6 +30,7 @@ from PyQt6.QtWidgets import (
 from pendula.errors import InputError
 from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
+from pendula.experiment.empty_stage import EMPTY_MECHANISM, is_empty
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import NO_FIT_RESULTS
 from pendula.model.spec import SystemSpec
@@ -43,7 +44,15 @@ from pendula.window.panes.degrees_question import (
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
-from pendula.window.widgets.basic import ErrorLabel, Scroller, button, copy_text, paragraph, row_of
+from pendula.window.widgets.basic import (
+    ErrorLabel,
+    Scroller,
+    button,
+    copy_text,
+    focus_view,
+    paragraph,
+    row_of,
+)
 from pendula.window.widgets.highlighter import Highlighter
 from pendula.window.widgets.style import COLOURS, em
 from pendula.window.widgets.typeset import TypesetLines, typesetter
@@ -88,6 +97,7 @@ class SystemEditor(QDockWidget):
         message: Says what is wrong with the text.
         question: Asks whether an angle was meant to be in degrees.
         templates: The button with a menu of templates.
+        parts_button: Add Part, which is down while the bar of parts is shown.
     """
 
     def __init__(self, session: Session, documents: Documents) -> None:
@@ -108,6 +118,8 @@ class SystemEditor(QDockWidget):
         self.question = DegreesQuestion()
         self.question.agreed.connect(self._write_in_degrees)
         self.templates = self._templates_button()
+        self.parts_button = button("Add Part", self._focus_view, "Build by clicking (Ctrl+Shift+A)")
+        self.parts_button.setCheckable(True)
         self._equations = EquationsPage(session)
         self._lay_out()
 
@@ -134,27 +146,57 @@ class SystemEditor(QDockWidget):
     def _lay_out(self) -> None:
         apply_button = button("Apply", self.apply, "Ctrl+Enter", "primary")
         upper = QWidget()
-        column = QVBoxLayout(upper)
-        column.addWidget(self.text)
+        column = self._column = QVBoxLayout(upper)
+        column.addWidget(self.text, 1)
         column.addWidget(self.message)
         column.addWidget(self.question)
-        column.addWidget(row_of(self.templates, self._equations.copy_button, apply_button))
+        copy_button = self._equations.copy_button
+        column.addWidget(row_of(self.parts_button, self.templates, copy_button, apply_button))
         splitter = QSplitter(Qt.Orientation.Vertical)
         splitter.addWidget(upper)
         splitter.addWidget(self._equations)
         splitter.setSizes([750, 250])
         self.setWidget(splitter)
 
+    def hold(self, bar: QWidget) -> None:
+        """Put the `bar` of parts above the text."""
+        self._column.insertWidget(0, bar)
+
+    def _focus_view(self) -> None:
+        focus_view(self)
+
     def new(self, template: str = "Bodies") -> None:
         """Begin a new system from the `template` with that title."""
-        if self._is_untouched_template() or self.documents.may_discard():
-            self.documents.begin_typed(templates()[template], EDITOR_FIELD)
-            self.reveal()
+        if self._begin(templates()[template]):
+            self.parts_button.setChecked(False)
+
+    def new_mechanism(self) -> None:
+        """Begin an empty mechanism, with the parts at hand."""
+        if self._begin(EMPTY_MECHANISM):
+            self.offer_parts()
+
+    def _begin(self, text: str) -> bool:
+        """Open a new document with this `text`. Return False if the user keeps the old one."""
+        if not (self._is_untouched_template() or self.documents.may_discard()):
+            return False
+        self.documents.begin_typed(text, EDITOR_FIELD)
+        self.reveal()
+        return True
+
+    def offer_parts(self) -> None:
+        """Show the open system's text below the parts, or raise InputError if it is built in."""
+        from pendula.experiment.building.adding import BUILT_IN
+
+        if not self.session.experiment.is_typed:
+            raise InputError(BUILT_IN)
+        self.reveal()
+        self.parts_button.setChecked(True)
+        self._focus_view()
 
     def _is_untouched_template(self) -> bool:
         document = self.session.document
         text = document.draft.text if document.draft else document.experiment.origin.text
-        return text in templates().values()
+        return text in (*templates().values(), EMPTY_MECHANISM)
 
     def edit(self) -> None:
         """Show the open system's text, or raise InputError if it is built in."""
@@ -316,16 +358,27 @@ class SystemEditor(QDockWidget):
     def apply(self) -> None:
         """Run the text from its start, if it is valid."""
         self._update_text()
-        if not self.check():
-            return
+        if self.check():
+            self.run_text(self.text.toPlainText())
+
+    def run_text(self, text: str, keep_camera: bool = False) -> None:
+        """Run a valid `text` as an edit of the open document. It may `keep_camera` as it is."""
         document = self.session.document
-        experiment = document.parse(self.text.toPlainText())
+        experiment = document.parse(text)
         if _fit_inputs(experiment) != _fit_inputs(document.experiment):
             # The text still has the results of a fit to the old model.
             experiment = experiment.changed(fit=NO_FIT_RESULTS)
         experiment = experiment.changed(view={"theme": self.session.experiment.view.theme})
         self.session.clock.playing = True
-        self.session.revise(experiment, EDITOR_FIELD)
+        self.session.revise(experiment, EDITOR_FIELD, keep_camera)
+
+    def scroll_to(self, words: str) -> None:
+        """Put the cursor at the last line that has these `words`, in the middle of the box."""
+        text = self.text.toPlainText()
+        cursor = self.text.textCursor()
+        cursor.setPosition(_qt_length(text[: max(0, text.rfind(words))]))
+        self.text.setTextCursor(cursor)
+        self.text.centerCursor()
 
 
 def _qt_length(text: str) -> int:
@@ -377,7 +430,7 @@ class EquationsPage(Scroller):
         experiment = self.session.experiment
         # After a failed start the last document plays on, but the editor has the new one's text.
         is_editors_own = experiment.is_typed and self.session.loader.is_document_requested
-        spec = experiment.scene.spec if is_editors_own else None
+        spec = experiment.scene.spec if is_editors_own and not is_empty(experiment) else None
         if spec != self._spec:
             self._spec = spec
             self._clear()

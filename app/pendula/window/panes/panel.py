@@ -8,6 +8,7 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
 from pendula.control.values import CONTROLLER_GROUP
+from pendula.experiment.empty_stage import is_empty
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
 from pendula.model.system import OFF_TARGET
@@ -335,6 +336,8 @@ def _shown_values(experiment: Experiment) -> list[Value]:
     """List the declarations of the values that have a field."""
     shown = []
     for value in experiment.declared.values():
+        if value.group == START and is_empty(experiment):
+            continue  # it has nothing to start
         is_set_by_arrow_keys = experiment.loop is not None and value.name == "hand"
         if value.applies(experiment.values) and not is_set_by_arrow_keys:
             shown.append(value)

@@ -52,9 +52,13 @@ class ViewInput(QObject):
 
     Attributes:
         hovered: Emitted with the player's words for what is under the pointer, or "".
+        pointed: Emitted with the `Pointer`, or None off the view, at each frame and each press.
+        clicked: Emitted after a click, which was where the pointer was last `pointed`.
     """
 
     hovered = signal(text=str)
+    pointed = signal(pointer=object)
+    clicked = signal()
 
     def __init__(self, viewport: Viewport) -> None:
         super().__init__(viewport)
@@ -77,6 +81,7 @@ class ViewInput(QObject):
         pointer = None
         if self._position and not is_on_home:
             pointer = self._viewport.pointer(self._position)
+        self.pointed.emit(pointer)
         text = player.hover(pointer)
         if is_on_home:
             text = HOME_TIP
@@ -168,6 +173,7 @@ class ViewInput(QObject):
         self._press.is_on_home = self._is_on_home(position)
         self._press.is_catch = viewport.stop_gliding()
         if event.button() != Qt.MouseButton.MiddleButton and not self._press.is_on_home:
+            self.pointed.emit(viewport.pointer(position))
             self._press.drag = player.grab(viewport.pointer(position), kind)
         self._widget.setFocus()
 
@@ -211,6 +217,8 @@ class ViewInput(QObject):
             if not self._session.is_loading:
                 player.end_drag()
             self._viewport.surface.update()
+        if is_click and not press.is_catch:
+            self.clicked.emit()
 
     def _zoom(
         self, event: QWheelEvent | QNativeGestureEvent, player: Player, notches: float

@@ -67,6 +67,7 @@ class Viewport(QObject):
         surface: What the canvas draws in. Its `update` asks for a frame.
         widget: The surface's place in the window, which takes the mouse and the keys.
         overlays: What the window itself draws over the picture.
+        marks: Gives more of that for each frame, such as a mark that follows a body.
         renderer: Draws screenshots and films with the canvas's OpenGL context.
         frames: How many frames have been drawn.
         stand_in: Gives a picture to draw in place of the player's, such as a film's preview.
@@ -87,6 +88,7 @@ class Viewport(QObject):
         self.widget = widget_around(self.surface)
         self.canvas = SystemCanvas(quality, app=HostedApplication(self.surface))
         self.overlays: list[Drawable] = []
+        self.marks: Callable[[], list[Drawable]] = list
         self.renderer = OffscreenRenderer(self.canvas)
         self.frames = 0
         self.stand_in: Callable[[], Picture] | None = None
@@ -230,7 +232,7 @@ class Viewport(QObject):
         self.last_picture = picture
         if session.is_presenting:
             picture = replace(picture, lettering=PROJECTOR_LETTERING)
-        drawables = [*picture.drawables, *self.overlays]
+        drawables = [*picture.drawables, *self.overlays, *self.marks()]
         if self.has_home_button:
             theme = player.experiment.view.theme
             drawables.append(home_button_sprite(self.widget.size(), theme, self.is_home_lit))
