@@ -41,6 +41,21 @@ def test_a_keyframe_that_is_added_while_the_text_has_a_mistake_is_kept(user, edi
     assert user.session.experiment.keyframes == keyframes
 
 
+def test_a_slider_that_moves_while_the_text_has_a_mistake_is_kept_unless_retyped(user, editor):
+    retype(editor, "k*(r", "kk*(r")
+    user.session.edit("values", "k", 77)
+    user.session.edit("values", "m", 2)
+    user.session.edit("view", "trail", 123)
+    editor.apply()
+    assert "kk" in editor.message.text()
+    retype(editor, "m = 1", "m = 3")
+    retype(editor, "kk*(r", "k*(r")
+    editor.apply()
+    user.settle()
+    experiment = user.session.experiment
+    assert (experiment.values["k"], experiment.values["m"], experiment.view.trail) == (77, 3, 123)
+
+
 def test_a_new_system_runs_and_its_equations_are_typeset_and_copied(user, editor):
     assert list(user.session.player.experiment.start) == ["r", "theta", "r_dot", "theta_dot"]
     formulas = user.until(lambda: editor.findChild(TypesetLines))

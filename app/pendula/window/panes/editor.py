@@ -289,11 +289,13 @@ class SystemEditor(QDockWidget):
         # Qt also calls this when the program sets the text.
         if text == self._latest_text:
             return
+        old_text = self._latest_text
         self._latest_text = text
         if text == self._untyped.text and not self._was_draft:
             self._document.draft = None  # it is the applied text again
         else:
-            self._document.draft = Draft(text, self._untyped.base)
+            draft = self._document.note_typing(old_text, Draft(text, self._untyped.base))
+            self._untyped = self._untyped._replace(base=draft.base)
 
     def check(self) -> bool:
         """Say whether the text is a valid experiment, and mark its mistake if it is not."""

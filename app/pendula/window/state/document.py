@@ -5,6 +5,7 @@ document's file is only ever given that document's own text.
 """
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -145,14 +146,33 @@ class Document:
     def merged_draft(self, text: str) -> Draft:
         """Give the draft of a `text` into which the edits so far have been merged.
 
-        A text with a mistake has taken none. Keyframes are work, so they wait until it is mended.
+        A text with a mistake has taken none, so they wait until it is mended.
         """
         merged = Draft(text, self.experiment)
         base = self.draft.base if self.draft else self.experiment
         is_same_origin = base.origin is self.experiment.origin
-        if is_same_origin and base.keyframes != self.experiment.keyframes and merged.has_mistake:
-            return Draft(text, replace(self.experiment, keyframes=base.keyframes))
+        if is_same_origin and base != self.experiment and merged.has_mistake:
+            return Draft(text, base)
         return merged
+
+    def note_typing(self, old_text: str, draft: Draft) -> Draft:
+        """Keep a `draft` that was just typed over an `old_text`, and return it as it is kept.
+
+        A value whose line was typed in is newer than any move of its slider that is still waiting.
+        """
+        base = draft.base
+        if base.origin is self.experiment.origin:
+            overruled = {
+                name: value
+                for name, value in self.experiment.values.items()
+                if value != base.values.get(name)
+                and _line_of(name, old_text) not in ("", _line_of(name, draft.text))
+            }
+            if overruled:
+                with suppress(InputError):
+                    base = base.changed(overruled)
+        self.draft = Draft(draft.text, base)
+        return self.draft
 
     def _applied_text(self) -> str:
         """Write the experiment into the text that it came from, with a gallery system in full."""
@@ -278,6 +298,12 @@ class Document:
             if experiment.fit.data:
                 return rewritten(with_portable_path(experiment, path), self.text)
         return self.text
+
+
+def _line_of(name: str, text: str) -> str:
+    """Find where a `text` gives the value with this `name`, up to any comment, or give ""."""
+    assignment = re.search(rf'(?m)^[ \t]*"?{re.escape(name)}"?[ \t]*=[^#\n]*', text)
+    return assignment[0].strip() if assignment else ""
 
 
 def typed_parts(experiment: Experiment) -> object:
