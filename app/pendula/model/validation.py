@@ -272,6 +272,10 @@ def _gravity_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]
                 "There is no value g, so there is no gravity, and nothing else moves the bodies."
             ]
     elif spec.gravity and not can_fall and "g" not in names_of(spec.formulas):
+        # A cart or a wheel on its joint is level on purpose, and may yet get a pendulum.
+        is_loose = any(entry.freedom.places for entry in spec.entries)
+        if "coordinates" not in spec.table and not is_loose:
+            return []
         return [
             "Gravity acts along -z, and no body moves in z, so g has no effect. "
             "Positions are x, y, z, with z up."
