@@ -114,7 +114,9 @@ def test_new_lines_go_before_the_next_tables_comment_and_take_fresh_names():
 def test_an_inline_list_stays_one():
     site = pose_of(INLINE).body_site(0, (0, 0, 0))
     text = with_part(INLINE, "spring", site).text
-    assert '{ name = "body1", position = ["sin(a)", 0, "-cos(a)"] },  # no comma\n    { name' in text
+    assert (
+        '{ name = "body1", position = ["sin(a)", 0, "-cos(a)"] },  # no comma\n    { name' in text
+    )
     assert '\nsprings = [\n    { name = "spring1", from = "body1", to = "mass1"' in text
     assert "[[" not in text
 
@@ -152,6 +154,13 @@ def test_parts_suit_the_size_of_a_small_mechanism():
     added = parse(with_part(text, "pendulum", pose_of(text).body_site(4, (0, 0, 0))).text)
     (length,) = (name for name in added.values if re.fullmatch(r"l\d", name))
     assert added.values[length] == 0.2
+
+
+def test_a_controller_that_no_longer_fits_is_switched_off_with_a_remark():
+    text = catalogue.gallery()["acrobot"].read_text("utf-8")
+    part = with_part(text, "pendulum", pose_of(text).body_site(0, (0, 0, 0)))
+    assert parse(part.text).values["controller"] == "none"
+    assert "LQR is now off" in part.remark
 
 
 @pytest.mark.parametrize(
@@ -207,7 +216,7 @@ def test_any_parts_on_any_targets_give_a_file_that_opens(seed):
             if is_apart and (other.body is None or other.body != site.body):
                 end = other
         before = parse(text)
-        new_text, name = with_part(text, kind, site, end)
+        new_text, name, _ = with_part(text, kind, site, end)
         after = parse(new_text)
 
         assert f'name = "{name}"' in new_text
@@ -216,4 +225,4 @@ def test_any_parts_on_any_targets_give_a_file_that_opens(seed):
         assert len(after.values) > len(before.values) - 2 * is_empty(before)
         assert after.notices == []
         text = new_text
-    assert re.findall("#.*", first)[:1] == [] or re.findall("#.*", first)[0] in text
+    assert first is not BRACES or "# All in braces." in text

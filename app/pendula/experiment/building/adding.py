@@ -3,6 +3,8 @@
 import tomllib
 from typing import NamedTuple
 
+import tomlkit
+
 from pendula.errors import InputError, quoted
 from pendula.experiment.building.insertion import with_key_in_body, with_keys, with_table
 from pendula.experiment.building.parts import PartWriter
@@ -13,6 +15,7 @@ from pendula.experiment.experiment import Experiment
 
 KINDS = ("pendulum", "slider", "wheel", "spring", "string", "mass")
 CONNECTIONS = ("spring", "string")  # the kinds that have two ends
+LQR_IS_OFF = "LQR is now off, since its settings do not suit the system with this part."
 BUILT_IN = (
     "This scene is built in, so it takes no parts. "
     "Open one from the gallery, or choose New Mechanism."
@@ -20,10 +23,11 @@ BUILT_IN = (
 
 
 class AddedPart(NamedTuple):
-    """The `text` with a new part, and that part's `name`."""
+    """The `text` with a new part, that part's `name`, and a `remark` on any other change."""
 
     text: str
     name: str
+    remark: str = ""
 
 
 def refusal_of_parts(experiment: Experiment) -> str:
@@ -70,10 +74,23 @@ def with_part(text: str, kind: str, site: Site, end: Site | None = None) -> Adde
         # A rare layout, such as a whole [system] in braces, leaves no place for new lines.
         new_text = with_lost_comments(text, _written_into(dump(experiment), writer))
     try:
-        parse(new_text)
+        return _checked(AddedPart(new_text, writer.title), experiment)
     except InputError as error:
         raise InputError(f"A {kind} cannot be added there. {error}") from None
-    return AddedPart(new_text, writer.title)
+
+
+def _checked(part: AddedPart, before: Experiment) -> AddedPart:
+    """Check that the text with a `part` opens, if need be without the LQR that it had `before`."""
+    try:
+        parse(part.text)
+    except InputError:
+        if not before.loop or before.values["controller"] != "lqr":
+            raise
+        document = tomlkit.parse(part.text)
+        document.setdefault("values", {})["controller"] = "none"
+        part = part._replace(text=tomlkit.dumps(document), remark=LQR_IS_OFF)
+        parse(part.text)
+    return part
 
 
 def _written_into(text: str, writer: PartWriter) -> str:

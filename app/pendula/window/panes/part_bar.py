@@ -217,6 +217,7 @@ class PartBar(QWidget):
         self._editor.scroll_to(f'name = "{part.name}"')
         self.cancel()
         self._news = f"Added {part.name}, with sliders on the left."
+        self.message.complain(part.remark)
         self._show_state()
 
     def _give_up(self, reason: str) -> None:
