@@ -13,9 +13,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from pendula.algebra.calculus import differential, jacobian, matrix_times_vector, transposed
-from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, substitute, variable
+from pendula.algebra.graph import ONE, ZERO, Node, dependents, dot, substitute, variable, walk
 from pendula.algebra.translate import translate
 from pendula.model.system import System
+
+MAX_TIDIED_SPEEDS = 3  # with no more, tidying makes every form of the Lagrangian alike
 
 TIME = variable("t")
 UNIT_QUATERNION = "#unit quaternion "  # before a free body's index, as the name of its constraint
@@ -100,10 +102,20 @@ class Kinematics:
         system = self.system
         if system.lagrangian is not None:
             return translate(system.lagrangian)
+        in_world_axes = [self.rates(map(translate, body.position)) for body in system.bodies]
+        lagrangian = self._lagrangian_with(in_world_axes)
+        if len(self.v) <= MAX_TIDIED_SPEEDS or not all(body.velocity for body in system.bodies):
+            return lagrangian
+        # For a chain in space, velocities in the bodies' own axes are several times shorter.
+        in_own_axes = self._lagrangian_with([body.velocity for body in system.bodies])
+        return min(lagrangian, in_own_axes, key=lambda formula: len(walk([formula])))
+
+    def _lagrangian_with(self, velocities: Sequence[Sequence[Node]]) -> Node:
+        """Give T - V, from the `velocities` of the bodies' centres in any axes."""
+        system = self.system
         lagrangian = -translate(system.potential)
-        for body in system.bodies:
+        for body, velocity in zip(system.bodies, velocities, strict=True):
             mass = translate(body.mass)
-            velocity = self.rates(map(translate, body.position))
             spin = list(map(translate, body.spin))
             inertia = [list(map(translate, row)) for row in body.inertia]
             height = translate(body.position[2])

@@ -89,7 +89,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
     """Build the System of a spec whose parameters have these names."""
     points = [piece.centre for piece in spec.pieces]
     bodies = [
-        Body(body.mass, body.centre, body.inertia, body.frame.spin, body.exhaust)
+        Body(body.mass, body.centre, body.inertia, body.frame.spin, body.exhaust, body.velocity)
         for body in spec.bodies
     ]
     if not bodies:  # it is drawn as one point, in the space of its coordinates

@@ -61,6 +61,7 @@ class Body:
         inertia: Its inertia matrix about that centre, in its own axes. Empty for a point mass.
         spin: Its angular velocity in the same axes.
         exhaust: For a mass that changes. Without one, Lagrange's equations apply as they stand.
+        velocity: That of its centre, in its own axes, if it is known. It only saves work.
     """
 
     mass: Expression
@@ -68,6 +69,7 @@ class Body:
     inertia: Sequence[Sequence[Expression]] = ()
     spin: Sequence[Expression] = ()
     exhaust: Exhaust | None = None
+    velocity: Sequence[Node] = ()
 
 
 class Attitude(NamedTuple):
