@@ -71,6 +71,16 @@ def aiming_matrix(origin: ArrayLike, direction: ArrayLike, scale: ArrayLike = 1.
     return matrix
 
 
+def aiming_matrices(origins: Array, directions: Array) -> Array:
+    """Do as `aiming_matrix` does for many `origins` and `directions`, of (count, 3), at once."""
+    z_axes = np.where(directions.any(axis=1, keepdims=True), normalised(directions), (0, 0, 1))
+    crossed_with = np.where(np.abs(z_axes[:, 1:2]) < 0.9, (0, 1, 0), (1, 0, 0))
+    x_axes = normalised(np.cross(crossed_with, z_axes))
+    matrices = np.tile(np.eye(4), (len(origins), 1, 1))
+    matrices[:, :3] = np.stack([x_axes, np.cross(z_axes, x_axes), z_axes, origins], axis=-1)
+    return matrices
+
+
 def transform_points(matrix: Array, points: Array) -> Array:
     """Apply a `matrix` of (..., 4, 4) to `points` of (..., count, 3)."""
     linear_part = matrix[..., :3, :3].swapaxes(-1, -2)
@@ -163,10 +173,15 @@ def outermost_points(points: Array) -> Array:
     return outermost_points(np.vstack(chosen))
 
 
+def extreme_points(points: Array) -> Array:
+    """Choose six of the `points`, of (count, 3): the lowest and the highest along each axis."""
+    return np.asarray(points[[*points.argmin(axis=0), *points.argmax(axis=0)]])
+
+
 def swept_outline(motion: Array) -> Array:
     """Choose a few points that outline a `motion` of (rows, points, 3), and have its exact box."""
     points = drawable_points(motion)
-    extremes = points[[*points.argmin(axis=0), *points.argmax(axis=0)]]
+    extremes = extreme_points(points)
     row_stride = 1 + len(points) // _MAX_OUTLINE_SAMPLE
     sample = drawable_points(motion[::row_stride])
     return outermost_points(np.vstack([extremes, sample]))

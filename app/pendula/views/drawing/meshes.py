@@ -54,7 +54,7 @@ class Mesh:
         points = np.nan_to_num(self.vertices).clip(-MAX_COORDINATE, MAX_COORDINATE)
         if len(points) == 0:
             return np.empty((0, 4))
-        ranges = zip(points.min(axis=0), points.max(axis=0), strict=True)
+        ranges = [(column.min(), column.max()) for column in points.T]  # quicker than by an axis
         return np.array(list(product(*ranges, [1.0])))
 
     def transformed(self, matrix: Array) -> "Mesh":
@@ -235,9 +235,9 @@ def quarter_revolution_mesh(profile: Array, normals: Array, sections: int = 12) 
 
 
 @cache
-def unit_ball() -> Mesh:
-    """Give the one white sphere of radius 1, for a `Solid` to scale and tint."""
-    return ball_mesh((0, 0, 0), 1, WHITE)
+def unit_ball(detail: int = 3) -> Mesh:
+    """Give the one white sphere of radius 1 with this `detail`, for a `Solid` to scale and tint."""
+    return ball_mesh((0, 0, 0), 1, WHITE, detail)
 
 
 @cache
@@ -246,6 +246,12 @@ def unit_rod() -> Mesh:
     length = 40  # it is made long and squashed, so that its rims are round once it is stretched
     long_rod = cylinder_mesh((0, 0, 0), (0, 0, length), 1, WHITE)
     return long_rod.transformed(placement_matrix(scale=(1, 1, 1 / length)))
+
+
+@cache
+def unit_tube() -> Mesh:
+    """Give a stand-in for `unit_rod` with few faces and open ends, for what is very thin."""
+    return tube_mesh(np.array([(0.0, 0, 0), (0, 0, 1)]), 1, WHITE, sides=8)
 
 
 @cache

@@ -7,16 +7,24 @@ Each piece is drawn as a *part*, and the parts together are the system's *rig*.
     state_view.py      The view of one that has none: a point in the space of its coordinates
     typed_view.py      What those two share
     poses.py           Where each piece is, from its formulas
-    parts.py           Which part stands for each piece, and how each kind of part is drawn
+    part_list.py       Which part stands for each piece
+    parts.py           How each kind of part is drawn
     links.py           Where each body's link hangs from
     shapes.py          The meshes of the shapes
+    blueprint.py       Measurements at the start, by which the next five fit what they make
+    fittings.py        The pins, arms, brackets and stops of joints
+    rails.py           The rails of sliders
+    connecting.py      Springs, strings and pulleys
+    fixtures.py        Where all those are fixed to the world
+    stands.py          The posts, frames, beams and walls that hold them there
     rig.py             All the parts, merged where they move as one
+    crowd.py           Many moving parts, drawn in one call
     staging.py         The framing, and how the camera follows or rides on a body
     departure.py       The framing of a body that leaves its apparatus
-    floor.py           The floor's height, and the stand
+    floor.py           The floor's height
     picking.py         Which body is under the pointer
     diagram.py         The angles, names and forces that the overlays explain
 
 To draw a new shape, add one entry as `shapes.py` describes. To draw something that is not a piece,
-such as the pin of a joint, make a part for it in `parts_of`, as a body's link is made.
+make a part for it in `fittings_of`, as the pin of a hinge is made.
 """

@@ -12,7 +12,7 @@ from pendula.views.camera import Framing
 from pendula.views.drawing.geometry import Array, bounding_box, box_size, normalised
 from pendula.views.lookahead import Lookahead, first_rows
 from pendula.views.theme import Theme
-from pendula.views.typed.parts import unsized_outlines
+from pendula.views.typed.part_list import unsized_outlines
 from pendula.views.typed.poses import PiecePoses
 
 # How far the picture widens, in sizes of the apparatus.
@@ -54,14 +54,14 @@ class Departure(NamedTuple):
 
 
 def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Departure | None:
-    """Find the body that leaves the apparatus, if the system has shapes and one does.
+    """Find the body that leaves the apparatus, if the system has one and a body does.
 
     Args:
         poses: The system's pieces.
         lookahead: A quick run of it.
         theme: The picture's theme.
     """
-    if not poses.has_shapes:
+    if not poses.has_apparatus:
         return None
     paths = poses.body_centres(lookahead.all_rows)
     outlines = unsized_outlines(poses, first_rows(lookahead.all_rows, 1), theme)

@@ -8,9 +8,8 @@ import numpy as np
 from pendula.algebra.graph import stacked
 from pendula.model.spec import SystemSpec
 from pendula.views.drawing.geometry import Array, bounding_box
-from pendula.views.drawing.meshes import Mesh, cylinder_mesh, join_meshes
 from pendula.views.lookahead import Lookahead
-from pendula.views.theme import STEEL, Colour
+from pendula.views.typed.fixtures import Fixtures
 from pendula.views.typed.links import link_anchors
 from pendula.views.typed.parts import SolidPart, SpanningPart
 from pendula.views.typed.rig import Rig
@@ -40,7 +39,9 @@ def toppled_rows(spec: SystemSpec, start: Row) -> Rows:
     return rows
 
 
-def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> float:
+def floor_height(
+    rig: Rig, fixtures: Fixtures, lookahead: Lookahead, motion: Array, size: float
+) -> float:
     """Choose the floor's height.
 
     It is under the feet of an apparatus, at z = 0 for what rolls or bounces there, and else well
@@ -48,12 +49,13 @@ def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> 
 
     Args:
         rig: The system's parts.
+        fixtures: What must be held above the floor.
         lookahead: A quick run of it.
         motion: The outline of all that moves, of (rows, points, 3).
         size: The mechanism's size, in m.
     """
     spec = rig.poses.spec
-    still = rig.still_points
+    still = np.vstack([rig.still_points, fixtures.outline])
     feet = _feet(rig)
     # A motion escapes if it runs away for ever.
     if lookahead.escapes and len(still):
@@ -71,7 +73,7 @@ def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> 
     if not np.isfinite(lowest):
         return 0.0
     touching = _TOUCHING * size
-    lowest_foot = _lowest_z(feet)
+    lowest_foot = min(_lowest_z(feet), fixtures.lowest)
     if lowest_foot <= lowest + touching:
         return lowest_foot
 
@@ -80,12 +82,13 @@ def floor_height(rig: Rig, lookahead: Lookahead, motion: Array, size: float) -> 
     if -touching < lowest < near_zero * size:
         return 0.0
     # What may sink through its floor, as a falling bicycle does, is judged by where it starts.
-    may_sink = rig.poses.has_shapes and (spec.constraints or spec.contacts or lookahead.escapes)
+    may_sink = rig.poses.has_apparatus and (spec.constraints or spec.contacts or lookahead.escapes)
     if may_sink and abs(lowest_in_row[0]) < touching:
         return min(lowest_foot, 0.0)
 
     keeps_its_level = lowest_in_row.max() < lowest + 5 * touching
     is_sliding = keeps_its_level and np.ptp(bounding_box(motion)[:, 2]) < 0.5 * size
+    is_sliding = is_sliding and not fixtures.points
     is_point_on_floor = spec.contacts and -0.04 * size < lowest < 0  # its ball dips below z = 0
     if is_sliding or is_point_on_floor:
         return lowest
@@ -124,34 +127,3 @@ def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
     # Several links may hang from fixed points. A rail then joins the outermost two.
     pivots = [stacked(anchor.point, {}).tolist() for anchor in anchors if not anchor.holder]
     return np.array([min(pivots), max(pivots)])
-
-
-def stand_mesh(
-    travel: Array, behind: float, floor: float, scene_size: float, colour: Colour
-) -> Mesh:
-    """Make a post behind the motion, with an arm out to the pivot, or to a rail if that moves.
-
-    Args:
-        travel: The two ends of the pivot's travel.
-        behind: The largest y of the motion.
-        floor: The floor's height.
-        scene_size: The longest side of the motion's box.
-        colour: That of the post.
-    """
-    size = 0.0075 * scene_size
-    up = np.array([0, 0, size])
-    back = np.array([0, size, 0])
-    pivot = travel.mean(axis=0)
-    top = np.array([pivot[0], behind + 14 * size, pivot[2]])
-    foot = np.array([top[0], top[1], floor])
-
-    base = cylinder_mesh(foot, foot + 2.2 * up, 17 * size, colour)
-    collar = cylinder_mesh(foot, foot + 7 * up, 4.2 * size, colour)
-    post = cylinder_mesh(foot, top, 1.9 * size, colour)
-    housing = cylinder_mesh(top - 4 * back, top + 4 * back, 3.6 * size, colour)
-    arm = cylinder_mesh(top, pivot, 1.1 * size, STEEL)
-    if np.ptp(travel, axis=0).max() > size:
-        rail_or_hub = cylinder_mesh(travel[0], travel[1], 1.3 * size, colour)
-    else:
-        rail_or_hub = cylinder_mesh(pivot - 1.6 * back, pivot + 1.6 * back, 2.4 * size, STEEL)
-    return join_meshes(base, collar, post, housing, arm, rail_or_hub)

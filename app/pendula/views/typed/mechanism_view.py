@@ -9,22 +9,33 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import Node, node, stacked
 from pendula.model.pieces import Piece
 from pendula.views.camera import Framing
 from pendula.views.drawing.drawables import Drawable, Solid
 from pendula.views.drawing.geometry import Array, bounding_box, rigid_inverse, transform_points
 from pendula.views.lookahead import look_ahead, sparse_rows
 from pendula.views.overlays.arrows import furthest_arrow_tips
+from pendula.views.typed.blueprint import Blueprint
+from pendula.views.typed.connecting import connection_parts
 from pendula.views.typed.departure import find_departure
 from pendula.views.typed.diagram import MechanismForces, MechanismNames
+from pendula.views.typed.fittings import fittings_of, with_guessed_shapes
+from pendula.views.typed.fixtures import Fixtures, fixtures_of
+from pendula.views.typed.part_list import parts_of
 from pendula.views.typed.parts import SolidPart
 from pendula.views.typed.picking import first_body_hit, grip_on_surface
-from pendula.views.typed.staging import CameraMounts, MechanismStaging, mechanism_size
+from pendula.views.typed.poses import PiecePoses
+from pendula.views.typed.rig import Rig
+from pendula.views.typed.staging import CameraMounts, MechanismStaging, mechanism_size, opening_rows
 from pendula.views.typed.typed_view import TypedView
 from pendula.views.view import NameTag, Row, Rows, Support, Trail
 
 _HEAVIEST_BALL = 0.038  # its radius among up to three bodies, as a fraction of the mechanism's size
+_MAX_BODIES_THAT_MAY_TOUCH = 4
+# Among more, its radius is at most these fractions of the usual distance between neighbours.
+_BALL_AMONG_BALLS = 0.42
+_BALL_AMONG_SPRINGS = 0.25
 # As fractions of that radius.
 _LIGHTEST_BALL = 0.45
 _GAUGE = 0.2
@@ -41,11 +52,20 @@ class MechanismView(TypedView):
         departure = find_departure(self.poses, self.lookahead, self.theme)
         size = mechanism_size(self.poses, self.lookahead, departure, self.theme)
 
-        # With more than three bodies the balls shrink, as one over the root of their count.
-        heaviest_radius = _HEAVIEST_BALL * size / max(1, len(self.poses.bodies) / 3) ** 0.5
+        heaviest_radius = _heaviest_radius(self.poses, self.lookahead.start, size)
         ball_radii = self._ball_radii(heaviest_radius)
-        self.rig = self.make_rig(ball_radii, _GAUGE * heaviest_radius)
-        self.radii = np.array([self._drawn_radius(*entry) for entry in ball_radii.items()])
+        gauge = _GAUGE * heaviest_radius
+        parts = parts_of(self.poses, ball_radii, gauge, self.theme)
+        fixtures = Fixtures([], [], gauge)
+        if self.poses.is_built:
+            rows = opening_rows(self.lookahead, departure)
+            blueprint = Blueprint(self.poses, parts, rows, gauge, self.theme)
+            blueprint.parts = with_guessed_shapes(blueprint)
+            parts = [*blueprint.parts, *fittings_of(blueprint), *connection_parts(blueprint)]
+            fixtures = fixtures_of(blueprint)
+        self.rig = Rig(self.poses, parts, self.lookahead.start)
+        start_radii = stacked(ball_radii.values(), self.rig.start_values.inputs).tolist()
+        self.radii = np.array(list(map(self._drawn_radius, ball_radii, start_radii)))
         self._trailed = _trailed_pieces(self.poses.all_pieces, self.poses.bodies[-1])
 
         sample = sparse_rows(self.lookahead.rows)
@@ -60,18 +80,18 @@ class MechanismView(TypedView):
 
         self._mounts = CameraMounts(self.poses)
         self._staging = MechanismStaging(
-            self.rig, self.lookahead, departure, size, self.settings, arrow_tips
+            self.rig, fixtures, self.lookahead, departure, size, self.settings, arrow_tips
         )
         self.is_followed = self._staging.is_followed
         self.framing = self._staging.framing
 
-    def _ball_radii(self, heaviest_radius: float) -> dict[Piece, float]:
+    def _ball_radii(self, heaviest_radius: float) -> dict[Piece, Node]:
         """Give each body a ball whose volume is proportional to its mass, down to a least size."""
         formulas = [body.mass for body in self.poses.bodies]
         masses = np.abs(stacked(formulas, self.poses.inputs(self.lookahead.start)))
         relative_masses = np.nan_to_num(masses / (masses.max() or 1))
         radii = heaviest_radius * np.maximum(_LIGHTEST_BALL, np.cbrt(relative_masses))
-        return dict(zip(self.poses.bodies, radii.tolist(), strict=True))
+        return dict(zip(self.poses.bodies, map(node, radii.tolist()), strict=True))
 
     def _drawn_radius(self, body: Piece, ball_radius: float) -> float:
         """Give half the least width of a body's shape, or the radius of its ball if it has none."""
@@ -154,7 +174,7 @@ class MechanismView(TypedView):
 
     def pick(self, now: Row, eye: Array, ray: Array) -> int | None:
         """Give the body whose shape a `ray` from the `eye` meets `now`, or whose centre is near."""
-        if self.poses.has_shapes:
+        if self.poses.has_apparatus:
             hit = first_body_hit(self.rig, now, eye, ray)
             if hit:
                 return hit.body
@@ -175,7 +195,7 @@ class MechanismView(TypedView):
 
     def following_framing(self, now: Row) -> Framing:
         """Give the framing in the row `now`, for a camera that keeps up with the bodies."""
-        if self.poses.has_shapes:
+        if self.poses.has_apparatus:
             return self._staging.following_framing(now)
         return super().following_framing(now)
 
@@ -195,6 +215,26 @@ class MechanismView(TypedView):
     def riding_framing(self, mount: str) -> Framing:
         """Frame the whole motion as it is seen from a `mount`."""
         return self._staging.framing_in(self._mounts.pose(mount, self.lookahead.rows))
+
+
+def _heaviest_radius(poses: PiecePoses, start: Row, size: float) -> float:
+    """Choose the radius of the heaviest body's ball, by which all guessed sizes go.
+
+    Args:
+        poses: The system's pieces.
+        start: The first row.
+        size: The mechanism's size, in m.
+    """
+    count = len(poses.bodies)
+    # With more than three bodies the balls shrink, as one over the root of their count.
+    radius = _HEAVIEST_BALL * size / max(1, count / 3) ** 0.5
+    if count <= _MAX_BODIES_THAT_MAY_TOUCH:
+        return float(radius)
+    centres = poses.body_centres(start)
+    distances = np.linalg.norm(centres[:, None] - centres, axis=2)
+    spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
+    fraction = _BALL_AMONG_SPRINGS if poses.spec.springs else _BALL_AMONG_BALLS
+    return float(np.fmin(radius, fraction * spacing))
 
 
 def _trailed_pieces(pieces: list[Piece], last_body: Piece) -> list[Piece]:

@@ -1,23 +1,24 @@
-"""The parts that stand for a typed system's pieces, and how each kind of part is drawn.
+"""The kinds of part that stand for a typed system's pieces, and how each is drawn.
 
-`parts_of` chooses the parts and their colours. A part can then give its solids in one row, and a
-few points that outline it in many rows at once, for framing.
+A part can give its solids in one row, and a few points that outline it in many rows at once, for
+framing. part_list.py chooses the parts.
 
 Sizes that the user left out are guessed from the scene's *gauge*, the radius of a plain rod.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import ZERO, Node, stacked
+from pendula.algebra.graph import ONE, ZERO, Node, stacked
+from pendula.model.frames import ORIGIN, ReferenceFrame, Vector
 from pendula.model.pieces import Piece
 from pendula.model.shapes import Shape
-from pendula.model.spec import SystemSpec
 from pendula.views import theme as colours
+from pendula.views.drawing.batches import ElasticMesh, join_elastic
 from pendula.views.drawing.drawables import Solid, arrow_solids
 from pendula.views.drawing.geometry import (
     SIGNED_AXES,
@@ -28,18 +29,10 @@ from pendula.views.drawing.geometry import (
     placement_matrix,
     transform_points,
 )
-from pendula.views.drawing.meshes import Mesh, tube_mesh, unit_ball, unit_rod
+from pendula.views.drawing.meshes import Mesh, tube_mesh, unit_ball, unit_rod, unit_tube
 from pendula.views.theme import Colour, Theme, finish_of, rgb
 from pendula.views.typed import shapes
-from pendula.views.typed.links import link_anchors
-from pendula.views.typed.poses import (
-    FormulaValues,
-    PiecePoses,
-    index_formulas,
-    is_only_a_frame,
-    pose_formulas,
-)
-from pendula.views.view import Rows
+from pendula.views.typed.poses import FormulaValues, pose_formulas
 
 _BODY_COLOURS = {  # which bodies take in turn, unless they are given one
     "amber": colours.AMBER,
@@ -62,9 +55,32 @@ NAMED_COLOURS = _BODY_COLOURS | {
     "rubber": colours.TYRE,
     "black": rgb(0x2C2F36),
 }
+# More bodies than there are colours shade from one of these to the next, from the last body.
+_COLOUR_RAMP = (colours.AMBER, colours.CORAL, colours.PURPLE, colours.SKY, colours.TEAL)
 
-_MASSLESS_RADIUS = 2.4  # in gauges, of the ball for a piece without mass
-_MARKER_SCALE = (3.75, 3.75, 0.83)  # which flattens that ball into a puck, for a magnet or the like
+_LEAST_STRETCH = 0.1  # of a spring's mesh, whose matrix must not be singular
+_MARKER_SCALE = (3.75, 3.75, 0.83)  # which flattens a ball into a puck, for a magnet or the like
+
+# The piece of parts that belong to no body, such as a spring between two.
+WORLD = Piece(
+    title="world",
+    name="",
+    parent="",
+    frame=ReferenceFrame(),
+    joints=(),
+    centre=ORIGIN,
+    velocity=ORIGIN,
+    shape=None,
+    mass=ZERO,
+    inertia=[list(ORIGIN)] * 3,
+    exhaust=None,
+    link="none",
+    colour="auto",
+    opacity=1,
+    label="",
+    trail=None,
+    marks=None,
+)
 
 
 class Part:
@@ -78,11 +94,13 @@ class Part:
         mesh_formulas: The formulas that decide its mesh. If they are constant, it is rigid.
         is_marked: Whether it has marks to show how it turns.
         is_link: Whether it holds two points together, as a rod, a spring or a string does.
+        is_coarse: Whether it is one of so many that it is too small to need many faces.
     """
 
     mesh_formulas: Sequence[Node] = ()
     is_marked = False
     is_link = False
+    is_coarse = False
 
     def __init__(self, piece: Piece, shape: Shape, colour: Colour, gauge: float) -> None:
         self.piece = piece
@@ -98,6 +116,11 @@ class Part:
     def points(self, values: FormulaValues) -> Array:
         """Give points in the world that outline it for these `values`, of (..., points, 3)."""
         raise NotImplementedError
+
+    @property
+    def bone(self) -> Sequence[Vector]:
+        """The points in the world of the line that stands for a link, where copies are drawn."""
+        return self.shape.ends
 
     def solids(self, values: FormulaValues) -> list[Solid]:
         """Give its solids for the `values` of one row, with its piece's name and opacity."""
@@ -120,21 +143,52 @@ class Part:
 
 
 class BallPart(Part):
-    """The ball that stands for a `piece` without a shape, in a `colour` and of a `radius`."""
+    """The ball that stands for a piece without a shape.
 
-    def __init__(self, piece: Piece, colour: Colour, radius: float) -> None:
+    Args:
+        piece: The piece.
+        colour: Its colour.
+        radius: The formula of its radius, which follows a mass that an event changes.
+    """
+
+    def __init__(self, piece: Piece, colour: Colour, radius: Node) -> None:
         super().__init__(piece, Shape("sphere"), colour, gauge=0)
-        self._scale = radius * np.ones(3)
-        if piece.is_marker:
-            self._scale *= _MARKER_SCALE
+        self.mesh_formulas = [radius]
+        self._proportions = np.array(_MARKER_SCALE) if piece.is_marker else np.ones(3)
 
     def points(self, values: FormulaValues) -> Array:
         """Give the six ends of its axes for these `values`."""
-        return transform_points(values.pose(self.piece), self._scale * SIGNED_AXES)
+        radius = values.of(self.mesh_formulas)[..., None]
+        return transform_points(values.pose(self.piece), radius * self._proportions * SIGNED_AXES)
 
     def _plain_solids(self, values: FormulaValues) -> list[Solid]:
-        matrix = placement_matrix(values.of(self.piece.centre), scale=self._scale)
-        return [Solid(unit_ball(), matrix, self.colour)]
+        scale = values.of(self.mesh_formulas) * self._proportions
+        matrix = placement_matrix(values.of(self.piece.centre), scale=scale)
+        return [Solid(unit_ball(2) if self.is_coarse else unit_ball(), matrix, self.colour)]
+
+
+class FittingPart(Part):
+    """A ready-made mesh, such as a hinge's pin.
+
+    Args:
+        piece: The piece that it is fixed to.
+        mesh: The mesh, in that piece's axes and about its centre.
+        scale: The formula of a factor on its size.
+    """
+
+    def __init__(self, piece: Piece, mesh: Mesh, scale: Node = ONE) -> None:
+        super().__init__(piece, Shape("fitting"), colours.WHITE, gauge=0)
+        self.mesh_formulas = [scale]
+        self._mesh = mesh
+
+    def points(self, values: FormulaValues) -> Array:
+        """Give its outermost vertices for these `values`."""
+        scale = values.of(self.mesh_formulas)[..., None]
+        return transform_points(values.pose(self.piece), scale * _outermost_vertices(self._mesh))
+
+    def _plain_solids(self, values: FormulaValues) -> list[Solid]:
+        scaling = placement_matrix(scale=values.of(self.mesh_formulas))
+        return [Solid(self._mesh, values.pose(self.piece) @ scaling)]
 
 
 class SolidPart(Part):
@@ -161,7 +215,8 @@ class SolidPart(Part):
         size_count = len(self.shape.size)
         size = tuple(numbers[:size_count].tolist())
         outline = tuple(numbers[size_count:].tolist())
-        return shapes.solid_mesh(self.shape.kind, size, outline, self.colour, self.is_marked)
+        kind = self.shape.kind
+        return shapes.solid_mesh(kind, size, outline, self.colour, self.is_marked, self.is_coarse)
 
     def points(self, values: FormulaValues) -> Array:
         """Give its outermost vertices for these `values`, at the largest size that it has there."""
@@ -252,16 +307,16 @@ class SpanningPart(Part):
     def __init__(self, piece: Piece, shape: Shape, colour: Colour, gauge: float) -> None:
         super().__init__(piece, shape, colour, gauge)
         self.mesh_formulas = [*shape.size, *shape.length]
-        self._end_formulas = [*shape.ends[0], *shape.ends[1]]
+        self.end_formulas = [*shape.ends[0], *shape.ends[1]]
 
     @property
     def formulas(self) -> list[Node]:
         """All the formulas whose values it needs, with those of its ends."""
-        return [*super().formulas, *self._end_formulas]
+        return [*super().formulas, *self.end_formulas]
 
     def points(self, values: FormulaValues) -> Array:
         """Give its two ends for these `values`."""
-        return values.of(self._end_formulas).reshape(*values.shape, 2, 3)
+        return values.of(self.end_formulas).reshape(*values.shape, 2, 3)
 
     def _plain_solids(self, values: FormulaValues) -> list[Solid]:
         """Draw it straight between its ends, or give nothing if it has no length or no radius."""
@@ -288,7 +343,7 @@ class RodPart(SpanningPart):
         self, start: Array, along: Array, length: float, radius: float
     ) -> list[Solid]:
         matrix = aiming_matrix(start, along, (radius, radius, length))
-        return [Solid(unit_rod(), matrix, self.colour)]
+        return [Solid(unit_tube() if self.is_coarse else unit_rod(), matrix, self.colour)]
 
 
 class StringPart(RodPart):
@@ -307,25 +362,53 @@ class StringPart(RodPart):
 
 
 class SpringPart(SpanningPart):
-    """A coil spring."""
+    """A coil spring, which may have a dashpot inside it.
+
+    Attributes:
+        usual_length: The length that decides how many coils it has. If it is left at 0, it is that
+            at which it is first drawn. The coils then spread as it stretches.
+        has_coil: False for a dashpot alone.
+        dashpot_length: That of the dashpot's cylinder, or 0 if it has none.
+    """
 
     is_link = True
-    _coils = 0  # chosen when it is first drawn, and then kept so that they spread as it stretches
-    _first_length = 0.0
+    usual_length = 0.0
+    has_coil = True
+    dashpot_length = 0.0
 
-    def _straight_solids(
-        self, start: Array, along: Array, length: float, radius: float
-    ) -> list[Solid]:
-        if not self._coils:
-            self._coils = int(np.clip(length / radius / 1.3, 7, 20))
-            self._first_length = length
-        mesh = shapes.spring_mesh(length, radius, self._coils)
+    def elastic_mesh(self, values: FormulaValues) -> ElasticMesh:
+        """Give its mesh along z and in its colours, with the radius that these `values` give."""
+        radius = self._strand_radius(values)
+        if not self.usual_length:
+            start, end = self.points(values)
+            self.usual_length = float(np.linalg.norm(end - start))
+        self.usual_length = max(self.usual_length, 2 * radius)
+        meshes = []
+        if self.has_coil:
+            least_coils = 4 if self.is_coarse else 7
+            coils = int(np.clip(self.usual_length / radius / 1.3, least_coils, 20))
+            coil = shapes.spring_mesh(self.usual_length, radius, coils, self.is_coarse)
+            meshes.append(coil._replace(mesh=coil.mesh.painted(self.colour)))
+        if self.dashpot_length:
+            meshes.append(shapes.dashpot_mesh(self.dashpot_length, radius, self.is_coarse))
+        return join_elastic(*meshes)
+
+    def solids(self, values: FormulaValues) -> list[Solid]:
+        """Give its solid for the `values` of one row. Its mesh has the finishes already."""
+        return [replace(solid, finish=colours.PAINT) for solid in super().solids(values)]
+
+    def _plain_solids(self, values: FormulaValues) -> list[Solid]:
+        start, end = self.points(values)
+        length = float(np.linalg.norm(end - start))
+        if not (length < np.inf and self._strand_radius(values) > 0):
+            return []
+        mesh = self.elastic_mesh(values).at_length(length)
         # The matrix does the stretching, so that a model or a page can do with one mesh.
-        stretch = (1, 1, length / self._first_length)
+        stretch = (1, 1, max(length / self.usual_length, _LEAST_STRETCH))
         unstretched = replace(
             mesh, vertices=mesh.vertices / stretch, normals=normalised(mesh.normals * stretch)
         )
-        return [Solid(unstretched, aiming_matrix(start, along, stretch), self.colour)]
+        return [Solid(unstretched, aiming_matrix(start, end - start, stretch))]
 
 
 class ArrowPart(SpanningPart):
@@ -373,86 +456,25 @@ def colour_of(piece: Piece, bodies: Sequence[Piece], theme: Theme) -> Colour:
         return NAMED_COLOURS[piece.colour]
     if piece.shape and piece.shape.kind in STRAND_STYLES:
         return STRAND_STYLES[piece.shape.kind].colour
-    if piece in bodies:
-        bright = list(_BODY_COLOURS.values())
-        return bright[bodies[::-1].index(piece) % len(bright)]
-    return theme.frame
+    if piece not in bodies:
+        return theme.frame
+    place = bodies[::-1].index(piece)
+    if len(bodies) <= len(_BODY_COLOURS):
+        return list(_BODY_COLOURS.values())[place]
+    stops = np.linspace(0, len(bodies) - 1, len(_COLOUR_RAMP))
+    channels = np.transpose(_COLOUR_RAMP)
+    red, green, blue = (float(np.interp(place, stops, channel)) for channel in channels)
+    return red, green, blue
 
 
-def parts_of(
-    poses: PiecePoses, ball_radii: Mapping[Piece, float], gauge: float, theme: Theme
-) -> list[Part]:
-    """Choose the parts that stand for a system: the links first, and then the pieces themselves.
-
-    A piece is a body or a massless point, and scenery is only drawn. A link is the rod or spring
-    from which a piece hangs.
-
-    Args:
-        poses: The system's pieces.
-        ball_radii: Each shown body, with the radius of its ball in case it has no shape. Their
-            order decides their colours.
-        gauge: The radius of a plain rod, in m.
-        theme: The picture's theme.
-    """
-    spec = poses.spec
-    parts = list(_link_parts(poses, gauge))
-    for piece in (*spec.pieces, *spec.scenery):
-        if piece.opacity == 0:
-            continue
-        colour = colour_of(piece, list(ball_radii), theme)
-        if piece.shape and piece.shape.kind in STRAND_STYLES:
-            parts.append(STRAND_STYLES[piece.shape.kind].part(piece, piece.shape, colour, gauge))
-        elif piece.shape:
-            parts.append(SolidPart(piece, piece.shape, colour, gauge))
-        elif _needs_ball(piece, spec):
-            parts.append(BallPart(piece, colour, ball_radii.get(piece, _MASSLESS_RADIUS * gauge)))
-    return parts
-
-
-def _link_parts(poses: PiecePoses, gauge: float) -> Iterator[Part]:
-    """Make the rod or spring of each of the pieces in `poses` that has a `link`.
-
-    `gauge` is the radius of a plain rod in this scene, in m.
-    """
-    for piece, anchor in link_anchors(poses).items():
-        title = f"link of {piece.name or piece.title}"
-        # A stand-in for the piece, so that the link does not take the body's name or label.
-        link = replace(piece, title=title, name="", label="", mass=ZERO, opacity=1)
-        shape = Shape(piece.link, ends=[anchor.point, piece.centre])
-        yield STRAND_STYLES[piece.link].part(link, shape, colours.STEEL, gauge)
-
-
-def _needs_ball(piece: Piece, spec: SystemSpec) -> bool:
-    """Say whether a piece without a shape is a body that nothing else shows.
-
-    Scenery that is fixed to the piece may show it. For a rigid body any shape but an arrow does,
-    and for a point mass only a solid.
-    """
-    if piece not in spec.pieces or is_only_a_frame(piece):
-        return False
-    if not piece.name:
-        return True
-    children = [other for other in spec.scenery if other.parent == piece.name]
-    carried_shapes = {child.shape.kind for child in children if child.shape}
-    if piece.has_inertia:
-        return carried_shapes <= {"arrow"}
-    return carried_shapes.isdisjoint(shapes.SOLID_STYLES)  # a point mass keeps it among mere rods
-
-
-def unsized_outlines(poses: PiecePoses, rows: Rows, theme: Theme) -> dict[Part, Array]:
-    """Outline each part with all guessed sizes at 0, so that they can be guessed from the result.
+def stand_in(piece: Piece, role: str, **changes: Any) -> Piece:
+    """Make a piece for something that goes with another, but does not take its name or label.
 
     Args:
-        poses: The system's pieces.
-        rows: The rows to outline them in.
-        theme: The picture's theme.
-
-    Returns:
-        For each part, an array of (rows, points, 3).
+        piece: The other piece.
+        role: What the new one is to it, such as "link".
+        **changes: Any other fields that differ.
     """
-    parts = parts_of(poses, {}, 0, theme)
-    formulas = []
-    for part in parts:
-        formulas += part.formulas
-    values = FormulaValues(index_formulas(formulas), poses.inputs(rows))
-    return {part: part.points(values) for part in parts}
+    title = f"{role} of {piece.name or piece.title}"
+    plain: dict[str, Any] = {"title": title, "name": "", "label": "", "mass": ZERO, "opacity": 1}
+    return replace(piece, **plain | changes)

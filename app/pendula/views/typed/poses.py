@@ -3,14 +3,14 @@
 A piece's *pose* is the transform from its own axes, about its centre, to the world.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from pendula.algebra.graph import Node, evaluate, stacked
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.rows import POINT, vector
+from pendula.dynamics.rows import POINT, key
 from pendula.dynamics.typed_scene import state_point
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.start import given_numbers
@@ -21,6 +21,8 @@ from pendula.model.shapes import SOLIDS
 from pendula.model.spec import SystemSpec
 from pendula.views.drawing.geometry import Array
 from pendula.views.view import Row, Rows
+
+_MAX_UNCROWDED = 16  # bodies
 
 
 def pose_formulas(piece: Piece) -> list[Node]:
@@ -62,10 +64,15 @@ class FormulaValues:
 
     def pose(self, piece: Piece) -> Array:
         """Give a `piece`'s pose, as an array of (..., 4, 4)."""
-        matrix = np.zeros((*self.shape, 4, 4))
-        matrix[..., :3, :] = self.of(pose_formulas(piece)).reshape(*self.shape, 3, 4)
-        matrix[..., 3, 3] = 1
-        return matrix
+        return self.poses([piece])[..., 0, :, :]
+
+    def poses(self, pieces: Sequence[Piece]) -> Array:
+        """Give the poses of some `pieces`, as an array of (..., pieces, 4, 4)."""
+        formulas = [formula for piece in pieces for formula in pose_formulas(piece)]
+        matrices = np.zeros((*self.shape, len(pieces), 4, 4))
+        matrices[..., :3, :] = self.of(formulas).reshape(*self.shape, len(pieces), 3, 4)
+        matrices[..., 3, 3] = 1
+        return matrices
 
 
 def changing_names(spec: SystemSpec) -> set[str]:
@@ -79,7 +86,7 @@ def is_only_a_frame(piece: Piece) -> bool:
     if piece.is_massive or has_looks:
         return False
     is_rotated = piece.frame.axes != ReferenceFrame().axes
-    return bool(piece.name) or is_rotated
+    return bool(piece.name or piece.joints) or is_rotated
 
 
 def shown_bodies(spec: SystemSpec) -> list[Piece]:
@@ -139,6 +146,11 @@ class PiecePoses:
         all_pieces: Those of its [[bodies]], and then its scenery.
         bodies: The pieces that are shown as bodies. See `shown_bodies`.
         has_shapes: Whether the user gave any shapes or scenery. If not, more has to be guessed.
+        connections: Its springs and its strings.
+        loose_bodies: Those that have the key `moves`.
+        is_built: Whether it has any of those, or any joint.
+        has_apparatus: Whether it is built or has shapes, and so has a size of its own.
+        is_crowded: Whether there are so many bodies that each is small, and can have few faces.
     """
 
     def __init__(self, experiment: Experiment) -> None:
@@ -147,7 +159,18 @@ class PiecePoses:
         self.all_pieces = [*spec.pieces, *spec.scenery]
         self.bodies = shown_bodies(spec)
         self.has_shapes = bool(spec.scenery) or any(piece.shape for piece in spec.pieces)
+        self.connections = [*spec.springs, *spec.strings]
+        entries = zip(spec.entries, spec.pieces, strict=False)
+        self.loose_bodies = [piece for entry, piece in entries if entry.freedom.places]
+        self.is_built = bool(spec.titled_joints or self.connections or self.loose_bodies)
+        self.has_apparatus = self.has_shapes or self.is_built
+        self.is_crowded = len(self.bodies) > _MAX_UNCROWDED
         self._experiment = experiment
+        # The run has computed these centres already.
+        self._centre_keys = {
+            piece: [key(POINT, index, axis) for axis in "xyz"]
+            for index, piece in enumerate(spec.pieces)
+        }
         # A Hamiltonian system's rows hold momenta, so its rates must be computed from them.
         self._missing_rates: dict[str, Node] = {}
         if spec.momenta:
@@ -196,10 +219,13 @@ class PiecePoses:
 
         That of a rod, or of anything else that spans two points, is taken to be its moving end.
         """
-        if piece in self.spec.pieces:  # the run has computed it already
-            return np.moveaxis(vector(rows, POINT, self.spec.pieces.index(piece)), 0, -1)
+        if piece in self._centre_keys:
+            return np.stack([rows[name] for name in self._centre_keys[piece]], axis=-1)
         return stacked(_point_of(piece, self.spec), self.inputs(rows), np.shape(rows["t"]))
 
     def body_centres(self, rows: Row | Rows) -> Array:
         """Give each shown body's centre in these `rows`, as an array of (bodies, ..., 3)."""
-        return np.array([self.centre_of(body, rows) for body in self.bodies])
+        if not all(body in self._centre_keys for body in self.bodies):
+            return np.array([self.centre_of(body, rows) for body in self.bodies])
+        centres = [[rows[name] for name in self._centre_keys[body]] for body in self.bodies]
+        return np.moveaxis(np.array(centres), 1, -1)

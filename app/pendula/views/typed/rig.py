@@ -3,7 +3,8 @@
 In software a draw call costs more than its triangles, so parts that move as one are merged into a
 `RigidGroup` with one mesh. Which ones those are is found by trial, in a few random states near the
 start: a smooth formula that is constant in all of them is constant everywhere. The *loose* parts
-that are left, such as springs, are made afresh for each frame.
+that are left, such as strings, are made afresh for each frame. Springs, and the groups too if there
+are many, are placed together by a `Crowd`.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -13,7 +14,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pendula.algebra.graph import Node, node, stacked, walk
+from pendula.algebra.graph import Node, dependents, node, stacked, variable, walk
 from pendula.model.formulas import names_of
 from pendula.model.frames import ORIGIN, Vector
 from pendula.model.pieces import Piece
@@ -21,11 +22,13 @@ from pendula.views.drawing.drawables import Solid, merge_solids
 from pendula.views.drawing.geometry import (
     Array,
     drawable_points,
+    extreme_points,
     outermost_points,
     rigid_inverse,
     transform_points,
 )
-from pendula.views.typed.parts import Part, SpanningPart
+from pendula.views.typed.crowd import Crowd
+from pendula.views.typed.parts import Part, SpanningPart, SpringPart
 from pendula.views.typed.poses import (
     FormulaValues,
     PiecePoses,
@@ -41,6 +44,7 @@ Bone = Sequence[Vector]  # one line of the skeleton: the formulas of its points 
 # A part smaller than this fraction of its group, such as a pin or a bob, needs no marks.
 _MINOR_PART = 0.35
 _UNSMOOTH_OPERATIONS = ("less", "equal", "sign", "floor", "abs")
+_MAX_SEPARATE_GROUPS = 8  # that move. More are drawn as a crowd.
 _TRIAL_COUNT = 4  # of random states
 _TRIAL_SPREAD = 0.01
 _FLAT_BODY = 0.35  # a body whose thickness is below this fraction of its width is flat
@@ -58,6 +62,7 @@ class RigidGroup:
 
     Attributes:
         outline: A few points that outline it, in the carrier's axes.
+        own_solids: Its solids in those axes, one for each opacity.
     """
 
     def __init__(
@@ -81,7 +86,7 @@ class RigidGroup:
             for solid in part.solids(start):
                 members.append(replace(solid, matrix=to_own_axes @ solid.matrix))
         name = (carrier.name or carrier.label or carrier.title) if carrier else "scenery"
-        self._solids = [
+        self.own_solids = [
             replace(
                 solid, name=name, shadow="still" if is_base else "moving", is_stand=carrier is None
             )
@@ -97,7 +102,7 @@ class RigidGroup:
     def solids(self, values: FormulaValues) -> list[Solid]:
         """Give its solids in the world, for the `values` of one row."""
         pose = self.pose(values)
-        return [replace(solid, matrix=pose) for solid in self._solids]
+        return [replace(solid, matrix=pose) for solid in self.own_solids]
 
 
 class Rig:
@@ -129,6 +134,32 @@ class Rig:
         self._last_values = self.start_values
         trial_values = self.values_in(poses.trial_rows(_TRIAL_COUNT, _TRIAL_SPREAD))
         self.groups, self.loose_parts = self._grouped(trial_values)
+        self._crowd = self._crowd_of_parts()
+        in_crowd = {*self._crowd.groups, *self._crowd.parts} if self._crowd else set()
+        self._separate_groups = [group for group in self.groups if group not in in_crowd]
+        self._separate_parts = [part for part in self.loose_parts if part not in in_crowd]
+
+    def _crowd_of_parts(self) -> Crowd | None:
+        """Gather the opaque springs, and the opaque moving groups if there are many."""
+        groups = [
+            group
+            for group in self.groups
+            if not group.is_base and [solid.opacity for solid in group.own_solids] == [1]
+        ]
+        if len(groups) <= _MAX_SEPARATE_GROUPS:
+            groups = []
+        changing = changing_names(self.poses.spec)
+        springs = [
+            part
+            for part in self.loose_parts
+            if isinstance(part, SpringPart)
+            and part.piece.opacity == 1
+            and names_of(part.mesh_formulas).isdisjoint(changing)
+            and part.solids(self.start_values)
+        ]
+        if not groups and not springs:
+            return None
+        return Crowd(groups, springs, self.start_values)
 
     def _grouped(self, trial_values: FormulaValues) -> tuple[list[RigidGroup], list[Part]]:
         """Sort the parts into rigid groups, those of the bodies first, and loose parts.
@@ -140,19 +171,25 @@ class Rig:
         changing = changing_names(self.poses.spec)
         parts_by_carrier: dict[Piece | None, list[Part]] = {None: []}
         parts_by_carrier |= {body: [] for body in self.poses.bodies}
+        # A frame without mass may carry the arms and pins of its joints.
+        parts_by_carrier |= {piece: [] for piece in self.poses.spec.pieces if piece.joints}
+        of_meshes = [formula for part in self.parts for formula in part.mesh_formulas]
+        moving = dependents([*self._formula_indices, *of_meshes], map(variable, changing))
+        finder = _CarrierFinder([piece for piece in parts_by_carrier if piece], trial_values)
         loose_parts = []
         for part in self.parts:
-            changes_shape = bool(names_of(part.mesh_formulas) & changing)
+            changes_shape = not moving.isdisjoint(part.mesh_formulas)
             if changes_shape or not np.isfinite(self.start_values.of(part.formulas)).all():
                 loose_parts.append(part)
-            elif names_of(part.formulas).isdisjoint(changing):
+            elif moving.isdisjoint(part.formulas):
                 parts_by_carrier[None].append(part)
-            elif carrier := _find_carrier(part, parts_by_carrier, trial_values):
+            elif carrier := finder.carrier_of(part):
                 parts_by_carrier[carrier].append(part)
             elif isinstance(part, SpanningPart):
                 loose_parts.append(part)
             else:  # it begins a group of its own, which later parts may join
                 parts_by_carrier.setdefault(part.piece, []).append(part)
+                finder.add(part.piece)
 
         groups = []
         for carrier, parts in parts_by_carrier.items():
@@ -173,15 +210,17 @@ class Rig:
         return self._last_values
 
     def solids(self, now: Row) -> list[Solid]:
-        """Give all the solids in the row `now`: the groups', and then the loose parts merged."""
+        """Give all the solids in the row `now`: the groups', any crowd, and the rest merged."""
         values = self.values_now(now)
-        rigid = []
-        for group in self.groups:
-            rigid += group.solids(values)
+        solids = []
+        for group in self._separate_groups:
+            solids += group.solids(values)
+        if self._crowd:
+            solids.append(self._crowd.solid(values))
         loose = []
-        for part in self.loose_parts:
+        for part in self._separate_parts:
             loose += part.solids(values)
-        return rigid + merge_solids(loose)
+        return solids + merge_solids(loose)
 
     def solids_of(self, piece: Piece, now: Row) -> list[Solid]:
         """Give a `piece`'s own solids in the row `now`, with those that are fixed to it."""
@@ -197,9 +236,23 @@ class Rig:
 
     def moving_outlines(self, values: FormulaValues) -> list[Array]:
         """Outline all that moves, for these `values`, in arrays of (..., points, 3)."""
-        moving_groups = [group for group in self.groups if group.carrier]
-        rigid = [transform_points(group.pose(values), group.outline) for group in moving_groups]
-        return rigid + [part.points(values) for part in self.loose_parts]
+        carriers, outlines = self._rigid_outlines
+        loose = [part.points(values) for part in self.loose_parts]
+        if not carriers:
+            return loose
+        rigid = transform_points(values.poses(carriers), outlines)
+        return [rigid.reshape(*values.shape, -1, 3), *loose]
+
+    @cached_property
+    def _rigid_outlines(self) -> tuple[list[Piece], Array]:
+        """The carriers of the groups that move, and their outlines, of (groups, points, 3)."""
+        outlines = {group.carrier: group.outline for group in self.groups if group.carrier}
+        if self.poses.is_crowded:  # each is small, so its ends along its own axes will do
+            outlines = {piece: extreme_points(points) for piece, points in outlines.items()}
+        count = max(map(len, outlines.values()), default=0)
+        # A short outline is repeated, so that all are of one length.
+        padded = [np.resize(points, (count, 3)) for points in outlines.values()]
+        return list(outlines), np.array(padded)
 
     def motion_outline(self, rows: Rows) -> Array:
         """Outline all that moves in these `rows`, in one array of (rows, points, 3)."""
@@ -263,28 +316,43 @@ class Rig:
         return np.insert(points, bone_ends, np.nan, axis=0)
 
 
-def _find_carrier(
-    part: Part, candidates: Iterable[Piece | None], trial_values: FormulaValues
-) -> Piece | None:
-    """Find the first piece in whose frame a part is fixed, if there is one.
+class _CarrierFinder:
+    """Finds in whose frame a part is fixed.
 
-    It is judged in a few random states, whose values are the `trial_values`. A candidate of None
-    stands for the world, and is skipped.
+    Args:
+        candidates: The pieces that may carry parts.
+        trial_values: The formulas' values in a few random states, by which that is judged.
     """
-    points = part.points(trial_values)
-    for piece in candidates:
-        if piece is None:
-            continue
-        in_its_axes = transform_points(rigid_inverse(trial_values.pose(piece)), points)
-        stays_put = np.ptp(in_its_axes, axis=0).max() <= 1e-10 * np.abs(points).max()
-        if stays_put and _is_smooth_relative_to(part, piece):
-            return piece
-    return None
+
+    def __init__(self, candidates: Sequence[Piece], trial_values: FormulaValues) -> None:
+        self._candidates = list(candidates)
+        self._trial_values = trial_values
+        self._to_own_axes = rigid_inverse(trial_values.poses(candidates))
+
+    def add(self, piece: Piece) -> None:
+        """Make one more `piece` a candidate."""
+        self._candidates.append(piece)
+        to_own_axes = rigid_inverse(self._trial_values.poses([piece]))
+        self._to_own_axes = np.concatenate([self._to_own_axes, to_own_axes], axis=1)
+
+    def carrier_of(self, part: Part) -> Piece | None:
+        """Find the first candidate in whose frame a `part` is fixed, if there is one."""
+        points = part.points(self._trial_values)
+        in_their_axes = transform_points(self._to_own_axes, points[:, None])
+        travels = np.abs(in_their_axes - in_their_axes[0]).max(axis=(0, 2, 3))
+        for index in np.flatnonzero(travels <= 1e-10 * np.abs(points).max()):
+            if _is_smooth_relative_to(part, self._candidates[index]):
+                return self._candidates[index]
+        return None
 
 
 def _is_smooth_relative_to(part: Part, carrier: Piece) -> bool:
     """Say whether a part's formulas have no jump or kink of their own, which trials could miss."""
-    own_terms = set(walk(part.formulas)) - set(walk(pose_formulas(carrier)))
+    of_carrier = pose_formulas(carrier)
+    terms = walk(part.formulas, stop=set(of_carrier))
+    if not any(term.op in _UNSMOOTH_OPERATIONS for term in terms):
+        return True
+    own_terms = set(terms) - set(walk(of_carrier))
     return not any(term.op in _UNSMOOTH_OPERATIONS for term in own_terms)
 
 
@@ -302,7 +370,7 @@ def _is_base(carrier: Piece | None, changing: Collection[str]) -> bool:
 
 
 def _link_bones(parts: Iterable[Part]) -> list[Bone]:
-    return [part.shape.ends for part in parts if part.is_link]
+    return [part.bone for part in parts if part.is_link]
 
 
 def _body_bone(body: Piece, outline: Array) -> Bone:

@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from pendula.views.drawing.batches import ElasticMesh, join_elastic
 from pendula.views.drawing.geometry import Array, normalised
 from pendula.views.drawing.meshes import (
     EMPTY_MESH,
@@ -25,9 +26,10 @@ from pendula.views.drawing.meshes import (
     join_meshes,
     quarter_revolution_mesh,
     tube_mesh,
+    unit_tube,
 )
 from pendula.views.drawing.polygons import anticlockwise, round_corners, triangulate
-from pendula.views.theme import WHITE, Colour
+from pendula.views.theme import COPPER, STEEL, WHITE, Colour
 
 _EDGE_RADIUS = 0.012  # as a fraction of the solid's size
 _QUARTER_TURN_ABOUT_Z = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
@@ -41,12 +43,14 @@ class SolidRecipe(NamedTuple):
         outline: The corners of its `outline`, of (corners, 2). Most shapes have none.
         colour: Its colour.
         mark: The colour of the marks that show how it turns, or `colour` again if it needs none.
+        is_coarse: Whether it will be too small to need many faces.
     """
 
     size: tuple[float, ...]
     outline: Array
     colour: Colour
     mark: Colour
+    is_coarse: bool
 
 
 class SolidStyle(NamedTuple):
@@ -68,10 +72,11 @@ class SolidStyle(NamedTuple):
 def _sphere(recipe: SolidRecipe) -> Mesh:
     """Make a sphere, chequered so that a rotation about any axis shows."""
     (radius,) = recipe.size
-    lower_arc = _unit_arc(-np.pi / 2, 0, 7)
-    upper_arc = _unit_arc(0, np.pi / 2, 7)
-    lower = quarter_revolution_mesh(radius * lower_arc, lower_arc, 8)
-    upper = quarter_revolution_mesh(radius * upper_arc, upper_arc, 8)
+    steps, sections = (4, 4) if recipe.is_coarse else (7, 8)
+    lower_arc = _unit_arc(-np.pi / 2, 0, steps)
+    upper_arc = _unit_arc(0, np.pi / 2, steps)
+    lower = quarter_revolution_mesh(radius * lower_arc, lower_arc, sections)
+    upper = quarter_revolution_mesh(radius * upper_arc, upper_arc, sections)
     return join_meshes(
         _four_quarters(lower, recipe.mark, recipe.colour),
         _four_quarters(upper, recipe.colour, recipe.mark),
@@ -105,8 +110,12 @@ def _cone(recipe: SolidRecipe) -> Mesh:
 def _torus(recipe: SolidRecipe) -> Mesh:
     ring_radius, tube_radius = recipe.size
     steps = 12 if tube_radius < 0.2 * ring_radius else 20
+    sections = 12
+    if recipe.is_coarse:
+        steps = 6
+        sections = 4
     normals = _unit_arc(-np.pi, np.pi, steps)
-    quarter = quarter_revolution_mesh(tube_radius * normals + (ring_radius, 0), normals)
+    quarter = quarter_revolution_mesh(tube_radius * normals + (ring_radius, 0), normals, sections)
     return _four_quarters(quarter, recipe.colour, recipe.mark)
 
 
@@ -124,6 +133,8 @@ def _lathe(recipe: SolidRecipe) -> Mesh:
     is_off_axis = corners[:, 0] > 1e-9 * radius
     profile = round_corners(corners, np.where(is_off_axis, rounding, 0)).closed()
     sections = 5 if radius < 0.05 * height else 12
+    if recipe.is_coarse:
+        sections = 3
     quarter = quarter_revolution_mesh(profile.points, profile.normals, sections)
     return _four_quarters(quarter, recipe.colour, recipe.mark)
 
@@ -171,7 +182,12 @@ SOLID_STYLES = {
 
 @lru_cache(maxsize=512)
 def solid_mesh(
-    kind: str, size: tuple[float, ...], outline: tuple[float, ...], colour: Colour, is_marked: bool
+    kind: str,
+    size: tuple[float, ...],
+    outline: tuple[float, ...],
+    colour: Colour,
+    is_marked: bool,
+    is_coarse: bool = False,
 ) -> Mesh:
     """Make the mesh of a solid shape. It is empty if a size has shrunk to nothing or is not finite.
 
@@ -181,11 +197,13 @@ def solid_mesh(
         outline: The two coordinates of each corner of its `outline`, one after another.
         colour: Its colour.
         is_marked: Whether it has marks in a second colour, to show how it turns.
+        is_coarse: Whether it will be too small to need many faces.
     """
     if not np.isfinite([*size, *outline]).all() or min(size, default=1) <= 0:
         return EMPTY_MESH
     mark = _contrasting(colour) if is_marked else colour
-    return SOLID_STYLES[kind].mesh(SolidRecipe(size, np.reshape(outline, (-1, 2)), colour, mark))
+    recipe = SolidRecipe(size, np.reshape(outline, (-1, 2)), colour, mark, is_coarse)
+    return SOLID_STYLES[kind].mesh(recipe)
 
 
 def _contrasting(colour: Colour) -> Colour:
@@ -223,7 +241,9 @@ _SURFACE_SQUARES = 12  # along each side of a surface
 _STEPS_PER_SQUARE = 4
 SURFACE_STEPS = _SURFACE_SQUARES * _STEPS_PER_SQUARE
 
-_POINTS_PER_COIL = 14
+# The points in each coil of a spring, and the sides of its wire.
+_FINE_COIL = (14, 6)
+_COARSE_COIL = (9, 3)
 _TRIAL_SAGS = np.linspace(0, 1, 33) ** 2  # as fractions of a string's length
 # A string leans a little as it sags, so that the slack shows when one end is above the other.
 _SAG_DIRECTION = np.array([0.12, 0, -1])
@@ -237,17 +257,20 @@ def steps_for_smooth_curve(points: Array) -> int:
     return 12 * int(np.clip(total_bend / 1.6, 8, 120))
 
 
-def spring_mesh(length: float, radius: float, coils: int) -> Mesh:
+@lru_cache(maxsize=64)
+def spring_mesh(length: float, radius: float, coils: int, is_coarse: bool) -> ElasticMesh:
     """Make a white spring from the origin along z. Its wire stays as thick when it stretches.
 
     Args:
-        length: From end to end, with the straight leads.
+        length: A usual length from end to end, with the straight leads.
         radius: That of its coils.
         coils: How many it has.
+        is_coarse: Whether it will be too small to need many faces.
     """
-    wire_radius = 0.16 * radius
+    points_per_coil, sides = _COARSE_COIL if is_coarse else _FINE_COIL
+    wire_radius = (0.2 if is_coarse else 0.16) * radius
     lead = min(1.2 * radius, 0.15 * length)
-    along = np.linspace(0, 1, _POINTS_PER_COIL * coils + 1)
+    along = np.linspace(0, 1, points_per_coil * coils + 1)
     angles = 2 * np.pi * coils * along
     # At each end the wire spirals in to the axis, within 0.4 of a coil.
     radii = radius * np.minimum(1, np.minimum(along, 1 - along) * 2.5 * coils)
@@ -255,8 +278,28 @@ def spring_mesh(length: float, radius: float, coils: int) -> Mesh:
     helix = np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
     first_lead = np.array([(0, 0, 0), (0, 0, lead)])
     last_lead = first_lead + (0, 0, length - lead)
-    paths = (helix, first_lead, last_lead)
-    return join_meshes(*(tube_mesh(path, wire_radius, WHITE, sides=6) for path in paths))
+    wires = []
+    for path in (helix, first_lead, last_lead):
+        tube = tube_mesh(path, wire_radius, WHITE, sides)
+        fractions = np.repeat(path[:, 2] / length, sides + 1)
+        collapsed = ElasticMesh(tube, fractions).at_length(-length)
+        wires.append(ElasticMesh(collapsed, fractions))
+    return join_elastic(*wires)
+
+
+@lru_cache(maxsize=64)
+def dashpot_mesh(length: float, radius: float, is_coarse: bool) -> ElasticMesh:
+    """Make a dashpot along z: a cylinder at its middle, on a rod from end to end.
+
+    Args:
+        length: That of the cylinder.
+        radius: That of the coils which it must fit inside.
+        is_coarse: Whether it will be too small to need many faces.
+    """
+    thin = unit_tube()
+    rod = replace(thin, vertices=thin.vertices * (0.18 * radius, 0.18 * radius, 0)).painted(STEEL)
+    cylinder = solid_mesh("cylinder", (0.66 * radius, length), (), COPPER, False, is_coarse)
+    return join_elastic(ElasticMesh(rod, thin.vertices[:, 2]), ElasticMesh.held_at(cylinder, 0.5))
 
 
 def slack_path(start: Array, end: Array, length: float) -> Array:

@@ -27,28 +27,31 @@ from pendula.views.drawing.geometry import (
     swept_outline,
     transform_points,
 )
-from pendula.views.drawing.meshes import EMPTY_MESH
+from pendula.views.drawing.meshes import EMPTY_MESH, Mesh, cylinder_mesh, join_meshes
 from pendula.views.lookahead import Lookahead, first_rows, sparse_rows
-from pendula.views.theme import THEMES, Theme
+from pendula.views.theme import STEEL, THEMES, Theme
 from pendula.views.typed.departure import Departure
-from pendula.views.typed.floor import floor_height, pivot_travel, stand_mesh, toppled_rows
-from pendula.views.typed.parts import unsized_outlines
+from pendula.views.typed.fixtures import Fixtures
+from pendula.views.typed.floor import floor_height, pivot_travel, toppled_rows
+from pendula.views.typed.part_list import unsized_outlines
 from pendula.views.typed.poses import PiecePoses, changing_names, pose_formulas
 from pendula.views.typed.rig import Rig
+from pendula.views.typed.stands import UNIT, StandBuilder, post_mesh
 from pendula.views.view import Row, Rows
 
 # From rows and the scene's size to the tips of any arrows, as an array of (rows, arrows, 3).
 ArrowTips = Callable[[Rows, float], Array]
 
 _MARGINS = (24, 24, 24, 24)  # points
+_ROWS_FOR_STANDS = 150  # of the motion, that stands are kept clear of
 _FAR_TRAVEL = 8  # a mechanism that rolls so many times its own size is followed
 _FLOOR_RADIUS = 1.25  # times the size of what is framed
 
 
-def _opening_rows(lookahead: Lookahead, departure: Departure | None) -> Rows:
+def opening_rows(lookahead: Lookahead, departure: Departure | None) -> Rows:
     """Give the rows that the first framing must hold.
 
-    They are those of the quick run ahead, but only until any body leaves the apparatus.
+    They are those of the `lookahead`, but only until any `departure` of a body from the apparatus.
     """
     if departure:
         return first_rows(lookahead.all_rows, departure.row_count)
@@ -75,7 +78,7 @@ def mechanism_size(
         theme: The picture's theme.
     """
     spec = poses.spec
-    rows = sparse_rows(_opening_rows(lookahead, departure))
+    rows = sparse_rows(opening_rows(lookahead, departure))
     centres = poses.body_centres(rows).swapaxes(0, 1)
     motion = np.concatenate([*unsized_outlines(poses, rows, theme).values(), centres], axis=1)
     size = box_size(bounding_box(motion))
@@ -98,6 +101,7 @@ class MechanismStaging:
 
     Args:
         rig: Its parts.
+        fixtures: Where it is fixed to the world.
         lookahead: A quick run of it.
         departure: The body that leaves the apparatus, if any does.
         size: What `mechanism_size` gave.
@@ -114,6 +118,7 @@ class MechanismStaging:
     def __init__(
         self,
         rig: Rig,
+        fixtures: Fixtures,
         lookahead: Lookahead,
         departure: Departure | None,
         size: float,
@@ -122,25 +127,32 @@ class MechanismStaging:
     ) -> None:
         self._rig = rig
         self._poses = rig.poses
+        self._rails = fixtures.rails
+        self._still_points = np.vstack([rig.still_points, fixtures.outline])
         self._lookahead = lookahead
         self._departure = departure
         self._size = size
         self._theme = THEMES[settings.theme]
         self._arrow_tips = arrow_tips
-        self._opening_rows = _opening_rows(lookahead, departure)
+        self._opening_rows = opening_rows(lookahead, departure)
         motion = rig.motion_outline(lookahead.rows)  # megabytes, so it is not kept
 
         is_asked_to_move = bool(settings.follow or settings.ride)
-        has_shapes = self._poses.has_shapes
-        self.is_followed = has_shapes and (is_asked_to_move or self._travels_far(motion))
+        has_apparatus = self._poses.has_apparatus
+        self.is_followed = has_apparatus and (is_asked_to_move or self._travels_far(motion))
         framed_motion = motion
         if departure and not self.is_followed:
             framed_motion = rig.motion_outline(self._opening_rows)
         motion_over_floor = framed_motion if lookahead.escapes else motion
-        self._floor_height = floor_height(rig, lookahead, motion_over_floor, size)
+        self._floor_height = floor_height(rig, fixtures, lookahead, motion_over_floor, size)
         self._pivot_travel = pivot_travel(rig, lookahead.rows)
+        self._supports = EMPTY_MESH
+        if len(fixtures.outline):
+            swept = drawable_points(framed_motion[:: 1 + len(framed_motion) // _ROWS_FOR_STANDS])
+            builder = StandBuilder(fixtures, swept, self._floor_height, self._theme.frame)
+            self._supports = builder.mesh()
 
-        points = np.vstack([swept_outline(framed_motion), rig.still_points])
+        points = np.vstack([swept_outline(framed_motion), self._still_points])
         has_surface = any(part.shape.kind == "surface" for part in rig.parts)
         self._home = _home_camera(framed_motion, bounding_box(points), has_surface)
         self._frame(points)
@@ -155,16 +167,27 @@ class MechanismStaging:
         middle = self._box.mean(axis=0)
         self._floor_centre = np.array([middle[0], middle[1], self._floor_height])
 
-        self._stand = EMPTY_MESH
+        self._stand = self._supports
         # That is where the first link's pivot moves, if the pivot needs a stand.
         if self._pivot_travel is not None:
-            behind = self._box[1, 1]
-            self._stand = stand_mesh(
-                self._pivot_travel, behind, self._floor_height, self._box_size, self._theme.frame
-            )
+            self._stand = join_meshes(self._supports, self._stand_of_links(self._pivot_travel))
         mechanism = padded_points(self._outline, 0.025 * self._box_size)
-        bounds = np.vstack([mechanism, self._floor_points(), self._stand.vertices[::9]])
+        bounds = np.vstack([mechanism, self._floor_points()])
+        if len(self._stand.vertices):
+            bounds = np.vstack([bounds, outermost_points(self._stand.vertices[::3])])
         self.framing = self._framing_with_arrows(bounds, self._opening_rows, np.eye(4))
+
+    def _stand_of_links(self, travel: Array) -> Mesh:
+        """Make a post behind the framed box, for a pivot with the two ends of this `travel`."""
+        unit = UNIT * self._box_size
+        pivot = travel.mean(axis=0)
+        step = np.array([0, unit, 0])
+        back = np.array([0, self._box[1, 1] - pivot[1], 0]) + 14 * step
+        post = post_mesh(travel, back, self._floor_height, unit, self._theme.frame)
+        if np.ptp(travel, axis=0).max() > unit:
+            return post
+        hub = cylinder_mesh(pivot - 1.6 * step, pivot + 1.6 * step, 2.4 * unit, STEEL)
+        return join_meshes(post, hub)
 
     def _floor_points(self) -> Array:
         """Give points of the floor that belong in the picture: its centre, and under low parts.
@@ -206,7 +229,8 @@ class MechanismStaging:
     def floor_and_stand(self, now: Row) -> list[Drawable]:
         """Give the floor and the stand in the row `now`. This may make `framing` grow."""
         floor = self._floor(now)
-        return [floor, Solid(self._stand, name="stand", shadow="still", is_stand=True)]
+        stand = Solid(self._stand, name="stand", shadow="still", is_stand=True)
+        return [floor, stand, *(solid for rail in self._rails for solid in rail.extensions(now))]
 
     def _floor(self, now: Row) -> Floor:
         """Give the floor, which stays under the camera if that moves.
@@ -245,7 +269,7 @@ class MechanismStaging:
         It must roll or run away for good, and leave any scenery behind. An orbit is seen whole.
         `motion` outlines all that moves, of (rows, points, 3).
         """
-        still = self._rig.still_points
+        still = self._still_points
         escapes = self._lookahead.escapes
         if self._departure and (len(still) or self._rises_far):
             return False  # there is an apparatus or a flight to be seen first

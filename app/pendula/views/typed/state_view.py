@@ -21,7 +21,8 @@ from pendula.views.drawing.meshes import unit_ball
 from pendula.views.lookahead import look_ahead, sparse_rows
 from pendula.views.text import Label, value_ruler
 from pendula.views.theme import AMBER
-from pendula.views.typed.parts import unsized_outlines
+from pendula.views.typed.part_list import parts_of, unsized_outlines
+from pendula.views.typed.rig import Rig
 from pendula.views.typed.typed_view import TypedView
 from pendula.views.view import Row, Rows, Trail
 
@@ -49,7 +50,8 @@ class StateView(TypedView):
         self._frame(np.vstack([path, *(points.reshape(-1, 3) for points in outlines.values())]))
         ball_radius = 0.018 * self._size
         self.radii = np.array([ball_radius])
-        self.rig = self.make_rig({}, gauge=0.2 * ball_radius)
+        parts = parts_of(self.poses, {}, 0.2 * ball_radius, self.theme)
+        self.rig = Rig(self.poses, parts, self.lookahead.start)
 
     def _scales_for_even_axes(self) -> Array:
         """Give factors for x, y and z that make the path's spans equal, if they are far from it.

@@ -1,6 +1,6 @@
 """What the two views of a typed system share: its pieces, with their labels, trails and arcs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from pendula.views.drawing.geometry import Array, bounding_box, transform_point
 from pendula.views.lookahead import Lookahead
 from pendula.views.text import Label
 from pendula.views.typed.diagram import find_arc
-from pendula.views.typed.parts import ArrowPart, colour_of, parts_of
+from pendula.views.typed.parts import ArrowPart, colour_of
 from pendula.views.typed.poses import FormulaValues, PiecePoses
 from pendula.views.typed.rig import Rig
 from pendula.views.view import Arc, Row, Rows, Trail, View
@@ -41,27 +41,21 @@ class TypedView(View):
         self.spec = self.poses.spec
         super().__init__(experiment.values, derive(experiment.system), experiment.view)
 
-    def make_rig(self, ball_radii: Mapping[Piece, float], gauge: float) -> Rig:
-        """Choose the parts, and merge those that move as one.
-
-        Args:
-            ball_radii: Each shown body, with the radius of its ball in case it has no shape.
-            gauge: The radius of a plain rod, in m.
-        """
-        parts = parts_of(self.poses, ball_radii, gauge, self.theme)
-        return Rig(self.poses, parts, self.lookahead.start)
-
     def labelled_pieces(self, now: Row) -> list[Drawable]:
         """Draw all the pieces in the row `now`, with their labels."""
         drawables: list[Drawable] = [*self.rig.solids(now)]
-        for piece in self.poses.all_pieces:
-            if not piece.label:
-                continue
+        for piece in self._labelled:
             position = self._label_position(piece, self.rig.values_now(now))
             if position is not None:
                 label = Label(piece.label, self.theme.text, 16)
                 drawables.append(Sprite(label, position, anchor=(0.5, -0.25), if_crowded="move"))
         return drawables
+
+    @cached_property
+    def _labelled(self) -> list[Piece]:
+        """The pieces that have labels, with those that stand for springs and strings."""
+        pieces = dict.fromkeys([*self.poses.all_pieces, *(part.piece for part in self.rig.parts)])
+        return [piece for piece in pieces if piece.label]
 
     def _label_position(self, piece: Piece, values: FormulaValues) -> Array | None:
         """Find a piece's top, or the middle of what spans two points. None if it has vanished.

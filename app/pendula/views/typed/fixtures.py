@@ -1,0 +1,227 @@
+"""Where a mechanism is fixed to the world: its pivots, anchors, pulleys and rails.
+
+They are only found here. stands.py builds what holds them, once the floor's height is known.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pendula.algebra.graph import stacked
+from pendula.model.connections import Connection
+from pendula.model.frames import Vector
+from pendula.model.pieces import Piece
+from pendula.model.springs import Spring
+from pendula.views.drawing.geometry import Array, bounding_box, normalised
+from pendula.views.typed.blueprint import Blueprint, reach_of
+from pendula.views.typed.connecting import PULLEY_HALF_WIDTH, pulleys_of
+from pendula.views.typed.fittings import pin_reaches
+from pendula.views.typed.parts import STRAND_STYLES
+from pendula.views.typed.rails import Rail, rail_of, shared_rails
+
+_STEADY = 0.97  # a spring keeps its direction if its unit vectors have a mean as long as this
+_PLUMB = 0.9999  # the least z of the unit vector along a plumb line
+_FULCRUM = 0.2  # a lever reaches beyond its pin by this fraction of its other side, at least
+
+
+class Fixture(NamedTuple):
+    """A point that must be held.
+
+    Attributes:
+        point: Where it is, or the middle of its travel.
+        travel: The two ends of that, which differ only if it is driven to and fro.
+        axis: The unit axis of a hinge or a pulley there, or else None.
+        pull: The usual direction of a spring or a string from it. It is zero for any other.
+        radius: Half the length of a pin, or the radius of a plate that a spring is seated on. It
+            is 0 for an eye, from which a string or a spring swings.
+        is_fulcrum: Whether a lever or a wheel turns on it, and not a pendulum.
+    """
+
+    point: Array
+    travel: Array
+    axis: Array | None
+    pull: Array
+    radius: float
+    is_fulcrum: bool = False
+
+    @property
+    def is_plate(self) -> bool:
+        """Whether it is the seat of a spring that keeps its direction."""
+        return self.axis is None and self.radius > 0
+
+    @property
+    def is_driven(self) -> bool:
+        """Whether it moves."""
+        return bool(np.ptp(self.travel, axis=0).any())
+
+
+class Fixtures(NamedTuple):
+    """All the `points` and `rails` that need holding, with the scene's `gauge` in m."""
+
+    points: Sequence[Fixture]
+    rails: Sequence[Rail]
+    gauge: float
+
+    @property
+    def outline(self) -> Array:
+        """Points that outline them, of (points, 3). It may be empty."""
+        ends = [rail.point(place) for rail in self.rails for place in (rail.low, rail.high)]
+        return np.vstack([np.zeros((0, 3)), *(fixture.travel for fixture in self.points), *ends])
+
+    @property
+    def lowest(self) -> float:
+        """The height above which no floor would leave room for them."""
+        heights = [fixture.travel[:, 2].min() - 3 * self.gauge for fixture in self.points]
+        for rail in self.rails:
+            bottom = min(rail.point(rail.low)[2], rail.point(rail.high)[2])
+            if rail.kind == "bed" or rail.is_upright:
+                heights.append(bottom - rail.thickness)
+            else:  # it stands on legs
+                heights.append(bottom - 2 * rail.half_width - 6 * self.gauge)
+        return float(min(heights, default=np.inf))
+
+
+def fixtures_of(blueprint: Blueprint) -> Fixtures:
+    """Find what is fixed to the world in a `blueprint`, and is not held by the user's scenery."""
+    points: list[Fixture] = []
+    for fixture in (*_pivots(blueprint), *_anchors(blueprint)):
+        is_new = all(
+            np.linalg.norm(fixture.point - other.point) > blueprint.gauge for other in points
+        )
+        is_held = blueprint.is_held_by_scenery(fixture.travel[0], fixture.radius)
+        if np.isfinite(fixture.travel).all() and is_new and not is_held:
+            points.append(fixture)
+    rails = [_between_seats(rail, points) for rail in shared_rails(list(_rails(blueprint)))]
+    return Fixtures(points, rails, blueprint.gauge)
+
+
+def _fixture_at(blueprint: Blueprint, place: Vector) -> Fixture:
+    """Make an eye at a `place`, which time may move."""
+    path = stacked(place, blueprint.motion.inputs, blueprint.motion.shape)
+    if not blueprint.is_still(place):  # a sample of the rows could miss the ends of a quick shake
+        path = stacked(place, blueprint.poses.inputs(blueprint.rows), np.shape(blueprint.rows["t"]))
+    middle = bounding_box(path).mean(axis=0)
+    far_end = path[np.nan_to_num(np.linalg.norm(path - middle, axis=1)).argmax()]
+    return Fixture(middle, np.array([2 * middle - far_end, far_end]), None, np.zeros(3), 0)
+
+
+def _pivots(blueprint: Blueprint) -> Iterator[Fixture]:
+    """Yield the pin of each hinge on the world."""
+    for piece in blueprint.poses.spec.pieces:
+        if not piece.joints or piece.joints[0].kind != "hinge" or piece.opacity == 0:
+            continue
+        joint = piece.joints[0]
+        if blueprint.is_of_world([*joint.origin, *joint.axis]):
+            yield _fixture_at(blueprint, joint.origin)._replace(
+                axis=blueprint.start.of(joint.axis),
+                radius=max(pin_reaches(blueprint, piece)),
+                is_fulcrum=_is_lever(blueprint, piece),
+            )
+
+
+def _is_lever(blueprint: Blueprint, piece: Piece) -> bool:
+    """Say whether a hinged `piece`, with what is attached to it, lies on both sides of its pin."""
+    origin = blueprint.start.of(piece.frame.origin)
+    points = [piece.centre, *(child.frame.origin for child in blueprint.children_of(piece))]
+    for connection in blueprint.poses.connections:
+        points += [anchor.place for anchor in connection.anchors if anchor.piece is piece]
+    offsets = np.vstack(
+        [*map(blueprint.start.of, points), *(mesh.vertices for mesh in blueprint.meshes_of(piece))]
+    )
+    offsets -= origin
+    axis = blueprint.start.of(piece.joints[0].axis)
+    offsets -= np.outer(offsets @ axis, axis)
+    longest = offsets[np.linalg.norm(offsets, axis=1).argmax()]
+    return bool(-(offsets @ longest).min() > _FULCRUM * (longest @ longest))
+
+
+def _anchors(blueprint: Blueprint) -> Iterator[Fixture]:
+    """Yield each pulley, and each end of a spring or a string, that is on the world."""
+    for string in blueprint.poses.spec.strings:
+        for pulley, place in zip(pulleys_of(blueprint, string), string.places[1:], strict=False):
+            if string.opacity > 0 and blueprint.is_of_world(place):
+                radius = 1.5 * PULLEY_HALF_WIDTH * blueprint.gauge
+                fixture = _fixture_at(blueprint, pulley.centre)
+                yield fixture._replace(axis=pulley.axis, radius=radius)
+    for connection in blueprint.poses.connections:
+        places = connection.places
+        for end, beside in (places[:2], places[:-3:-1]):
+            if connection.opacity > 0 and blueprint.is_of_world(end):
+                yield _end_of(blueprint, connection, end, beside)
+
+
+def _end_of(blueprint: Blueprint, connection: Connection, end: Vector, beside: Vector) -> Fixture:
+    """Make the eye or the plate at an `end` of a `connection`, which goes to the point `beside`."""
+    offsets = np.nan_to_num(blueprint.motion.of(beside) - blueprint.motion.of(end))
+    directions = normalised(offsets)
+    pull = normalised(offsets.mean(axis=0))
+    fixture = _fixture_at(blueprint, end)._replace(pull=pull)
+    if not isinstance(connection, Spring) or np.abs(directions @ pull).mean() < _STEADY:
+        return fixture
+    radius = STRAND_STYLES["spring"].radius * blueprint.gauge
+    if connection.size:
+        radius = float(blueprint.start.of(connection.size)[0])
+    # A plate that is nearly square to the world is made quite so.
+    nearest_axis = np.sign(pull) * (np.abs(pull) > 0.9)
+    if nearest_axis.any() and np.ptp(directions, axis=0).max() > 1e-6:
+        pull = nearest_axis
+    return fixture._replace(pull=pull, radius=2.2 * radius)
+
+
+def _rails(blueprint: Blueprint) -> Iterator[Rail]:
+    """Yield the rail of each slider on the world, unless it runs on the user's scenery."""
+    for piece in blueprint.poses.spec.pieces:
+        if not piece.joints or piece.joints[0].kind != "slider" or piece.opacity == 0:
+            continue
+        joint = piece.joints[0]
+        here = blueprint.start.of(piece.frame.origin)
+        if not blueprint.is_still([*joint.origin, *joint.axis]) or not np.isfinite(here).all():
+            continue
+        rail = rail_of(blueprint, piece, joint)
+        down = -rail.frame[:3, 2]
+        underside = here + reach_of(blueprint.meshes_of(piece), here, down) * down
+        is_plumb = rail.is_upright and not rail.stops and _hangs(blueprint, piece)
+        if not is_plumb and not any(map(blueprint.is_held_by_scenery, (here, underside))):
+            yield rail
+
+
+def _hangs(blueprint: Blueprint, piece: Piece) -> bool:
+    """Say whether a `piece` hangs straight down by a spring or a string, and so needs no guide."""
+    spans = [part.shape.ends for part in blueprint.parts if part.is_link]
+    for connection in blueprint.poses.connections:
+        spans += pairwise(connection.places)
+    for ends in spans:
+        lower, upper = sorted(map(blueprint.start.of, ends), key=lambda place: place[2])
+        is_on_piece = np.linalg.norm(lower - blueprint.start.of(piece.centre)) < blueprint.gauge
+        if (is_on_piece or blueprint.meshes_at(piece, lower)) and normalised(upper - lower)[
+            2
+        ] > _PLUMB:
+            return True
+    return False
+
+
+def _between_seats(rail: Rail, fixtures: Sequence[Fixture]) -> Rail:
+    """Make a `rail` end at any of the `fixtures` that is a spring's plate at an end of its line."""
+    middle = (rail.low + rail.high) / 2
+    for fixture in fixtures:
+        if not is_seated_on(fixture, rail):
+            continue
+        place = rail.own_coordinates(fixture.point)[0]
+        if fixture.pull @ rail.along > 0 and place < middle:
+            rail = replace(rail, low=place - rail.thickness)
+        elif fixture.pull @ rail.along < 0 and place > middle:
+            rail = replace(rail, high=place + rail.thickness)
+    return rail
+
+
+def is_seated_on(fixture: Fixture, rail: Rail) -> bool:
+    """Say whether a `fixture` is a still plate that lies across the line of a `rail`."""
+    if not fixture.is_plate or fixture.is_driven or abs(fixture.pull @ rail.along) < _STEADY:
+        return False
+    _, aside, up = rail.own_coordinates(fixture.point)
+    if rail.kind == "rod":
+        return bool(np.hypot(aside, up) < fixture.radius)
+    return bool(abs(aside) < rail.half_width and 0 < up < 4 * rail.half_width)
