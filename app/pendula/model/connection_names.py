@@ -3,6 +3,7 @@
 These are found before any formula is read, since a formula may use the names that a spring gives.
 """
 
+from itertools import count
 from typing import NamedTuple
 
 from pendula.errors import within
@@ -11,6 +12,7 @@ from pendula.model.tables import (
     as_name,
     check_keys,
     check_not_taken,
+    table_at,
     tables_at,
     title_of,
 )
@@ -32,15 +34,39 @@ class ConnectionEntry(NamedTuple):
     Attributes:
         title: What messages call it, such as "spring 2 (tie)".
         table: Its table.
-        name: Its name, or "" if it has none.
+        name: Its name. A spring may have none, and then this is "".
     """
 
     title: str
     table: TomlTable
     name: str
 
+    @property
+    def released_name(self) -> str:
+        """NAME_released, the value that is 1 once a string has let go. "" if it never does."""
+        return f"{self.name}_released" if "release" in self.table else ""
 
-def connection_entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
+
+def spring_entries(table: TomlTable) -> list[ConnectionEntry]:
+    """List the springs in a [system] `table`."""
+    return _entries(table, "spring")
+
+
+def string_entries(table: TomlTable) -> list[ConnectionEntry]:
+    """List the strings in a [system] `table`. Those without names become string1, string2, ..."""
+    entries = _entries(table, "string")
+    taken = {entry.name for entry in entries}
+    taken.update(table_at(table, "constraints"), table_at(table, "contacts"))
+    for index, entry in enumerate(entries):
+        if not entry.name:
+            candidates = (f"string{number}" for number in count(index + 1))
+            name = next(name for name in candidates if name not in taken)
+            taken.add(name)
+            entries[index] = entry._replace(name=name)
+    return entries
+
+
+def _entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
     """List the connections in a [system] `table` of one `kind`, which is "spring" or "string"."""
     entries: list[ConnectionEntry] = []
     for number, own_table in enumerate(tables_at(table, f"{kind}s", _LIMITS[kind]), 1):

@@ -18,7 +18,6 @@ from pendula.algebra.magnitude import AHEAD, AT_START, TYPICAL, at_reference_sta
 from pendula.algebra.translate import translate
 from pendula.cache.kept import kept
 from pendula.errors import InputError, quoted, within
-from pendula.model.connection_names import connection_entries
 from pendula.model.names import SystemNames
 from pendula.model.system import Expression
 from pendula.model.tables import TomlTable, as_text, is_row
@@ -55,7 +54,7 @@ class FormulaScope:
         if system.momenta:
             own_names += system.rates
         positions = [name for entry in system.entries for name in entry.position_names]
-        springs = [entry.name for entry in connection_entries(system.table, "spring") if entry.name]
+        springs = [entry.name for entry in system.spring_entries if entry.name]
         positions += [f"{name}_{word}" for name in springs for word in ("length", "stretch")]
         rate_names: dict[str, str] = {}
         spins: list[str] = []

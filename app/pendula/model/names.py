@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pendula.errors import InputError, quoted, within
+from pendula.model.connection_names import spring_entries, string_entries
 from pendula.model.followers import read_with_formulas
 from pendula.model.joint_names import JOINT_KEYS, Freedom, declared_coordinates, read_freedom
 from pendula.model.ode_names import check_equation_count, orders_of
@@ -185,6 +186,9 @@ class SystemNames:
     Attributes:
         table: The [system] table.
         entries: The bodies and then the scenery.
+        spring_entries: The springs.
+        string_entries: The strings.
+        release_flags: For each string that can let go, the parameter that is 1 once it has.
         form: What gives the motion: "bodies", or the key that gives it outright.
         coordinates: Those that the table lists, and then those that bodies or equations declare.
         angles: Those of them that are angles.
@@ -203,6 +207,10 @@ class SystemNames:
     def __init__(self, table: TomlTable, values: Values) -> None:
         self.table = table
         self.entries = _read_entries(table)
+        self.spring_entries = spring_entries(table)
+        self.string_entries = string_entries(table)
+        flags = [entry.released_name for entry in self.string_entries]
+        self.release_flags = [name for name in flags if name]
         self.form = next((key for key in _FORMS if key in table), "bodies")
 
         freedoms = {entry.title: entry.freedom for entry in self.entries}
@@ -228,9 +236,9 @@ class SystemNames:
             given |= entry.freedom.starts
         given |= {as_name(key): value for key, value in values.items()}
         self.inputs = self._read_inputs()
-        unset = dict.fromkeys([*self.variables, *self.inputs], 0.0)
+        unset = dict.fromkeys([*self.variables, *self.inputs, *self.release_flags], 0.0)
         self.values, self.followers = read_with_formulas(given, unset)
-        for name in self.inputs:
+        for name in (*self.inputs, *self.release_flags):
             self.values.setdefault(name, 0.0)
         self.parameters = [name for name in self.values if name not in self.variables]
         self._check_starts()

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, dependents, dot, substituted, total, variable, where
 from pendula.errors import InputError, quoted, within
-from pendula.model.connection_names import ConnectionEntry, connection_entries
+from pendula.model.connection_names import ConnectionEntry
 from pendula.model.connections import Connection, ConnectionReader, direction_of, offset_between
 from pendula.model.formulas import names_of
 from pendula.model.frames import Vector
@@ -91,7 +91,7 @@ class _Geometry(NamedTuple):
 def read_springs(reader: ConnectionReader) -> list[Spring]:
     """Read every spring with this `reader`, and let formulas use the names that each gives."""
     springs = []
-    for entry in connection_entries(reader.system.table, "spring"):
+    for entry in reader.system.spring_entries:
         with within(entry.title):
             springs.append(_read_spring(reader, entry))
     return springs

@@ -9,12 +9,12 @@ no force and is never met.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 
 from pendula.algebra.creases import ROUNDED_RULES
-from pendula.algebra.graph import ZERO, Node, dot, total
+from pendula.algebra.graph import ONE, ZERO, Node, dot, total, variable
 from pendula.errors import InputError, within
-from pendula.model.connection_names import ConnectionEntry, connection_entries
+from pendula.model.connection_names import ConnectionEntry
 from pendula.model.connections import (
     Anchor,
     Connection,
@@ -23,12 +23,14 @@ from pendula.model.connections import (
     offset_between,
 )
 from pendula.model.corners import FACE, faces_of
+from pendula.model.events import EventReader
 from pendula.model.frames import ORIGIN, Vector
-from pendula.model.system import Contact, Push, multiplier
-from pendula.model.tables import check_count, is_row, list_at, table_at
+from pendula.model.system import Contact, Push, Trigger, multiplier
+from pendula.model.tables import check_count, check_not_taken, is_row, list_at
 
 MAX_PULLEYS = 12  # that one string runs over
 
+_SPENT = "#let go "  # before a string's name, for its event's flag. Snapshots store it.
 _TOO_SHORT = "it is too short to reach at the start, by {depth:.6g}."
 _TOO_SHORT_AS_BUILT = (
     f"{_TOO_SHORT} It has no length, so it is as long as it must be with every joint at 0."
@@ -43,7 +45,7 @@ class String(Connection):
         contacts: Its contact, under its name. If its length has corners, there is one for each
             face.
         pushes: Where it pulls, leaving out each anchor that is only a place in the world.
-        released: The memory that is 0 until it lets go of its `to`, and then 1. It is ZERO for a
+        released: The parameter that is 0 until it lets go of its `to`, and then 1. It is ZERO for a
             string that never does.
         has_own_length: Whether the key `length` was given.
     """
@@ -65,22 +67,34 @@ class String(Connection):
 
 
 def read_strings(reader: ConnectionReader) -> list[String]:
-    """Read every string with this `reader`. Those without names are string1, string2 and so on."""
-    system = reader.system
-    entries = connection_entries(system.table, "string")
-    taken = {entry.name for entry in entries}
-    taken.update(table_at(system.table, "constraints"), table_at(system.table, "contacts"))
+    """Read every string with this `reader`, but for the conditions on which they let go."""
     strings = []
-    for number, entry in enumerate(entries, 1):
+    for entry in reader.system.string_entries:
         with within(entry.title):
-            candidates = (f"string{i}" for i in count(number))
-            name = entry.name or next(name for name in candidates if name not in taken)
-            taken.add(name)
-            strings.append(_read_string(reader, entry, name))
+            strings.append(_read_string(reader, entry))
     return strings
 
 
-def _read_string(reader: ConnectionReader, entry: ConnectionEntry, name: str) -> String:
+def read_releases(entries: Sequence[ConnectionEntry], events: EventReader) -> list[Trigger]:
+    """Read each string's `release` as an event. It may use a tension, so this comes late.
+
+    Args:
+        entries: The strings' tables.
+        events: Reads the conditions.
+    """
+    triggers = []
+    for entry in entries:
+        if entry.released_name:
+            with within(entry.title):
+                condition = events.read_condition("release", entry.table["release"])
+            flag = variable(entry.released_name)
+            spent = variable(_SPENT + entry.name)
+            triggers.append(Trigger(entry.title, condition, {flag: ONE}, spent))
+    return triggers
+
+
+def _read_string(reader: ConnectionReader, entry: ConnectionEntry) -> String:
+    name = entry.name
     table = entry.table
     form = reader.system.form
     if form not in ("bodies", "lagrangian"):
@@ -103,7 +117,12 @@ def _read_string(reader: ConnectionReader, entry: ConnectionEntry, name: str) ->
     smooth_span = total(_smooth_distance(reader, offset, len(offsets) > 1) for offset in offsets)
     restitution = reader.scope.read("restitution", table.get("restitution", 0))
     released = ZERO
-    gaps = [face - smooth_span for face in faces]
+    if entry.released_name:
+        fault = "is a coordinate already, but must say whether this string has let go."
+        check_not_taken([entry.released_name], reader.system.variables, fault, "release")
+        released = variable(entry.released_name)
+    # With a choice here, a taut string's slightest drift would count as a jump of its gap.
+    gaps = [(1 - released) * (face - smooth_span) + released for face in faces]
     overlap = _TOO_SHORT if "length" in table else _TOO_SHORT_AS_BUILT
     contact = Contact(gaps[0], restitution, written_at=(entry.title,), overlap=overlap)
     contacts = {name: contact}
