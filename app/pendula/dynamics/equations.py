@@ -18,6 +18,7 @@ from pendula.algebra.conditions import check_can_be_awaited, condition_in, intac
 from pendula.algebra.graph import (
     ONE,
     ZERO,
+    Key,
     Node,
     dependents,
     dot,
@@ -36,7 +37,7 @@ from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
 from pendula.model.formulas import named_condition, read_node
-from pendula.model.system import Expression, System, Unsolved, acceleration, multiplier
+from pendula.model.system import Expression, JointForce, System, Unsolved, acceleration, multiplier
 
 INTERNAL = "#"  # begins every name that is not the user's
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
@@ -162,7 +163,7 @@ class Equations:
             for key, friction in zip(speeds_by_key, frictions, strict=True)
         ]
         # Dry friction in a plane divides by the speed, which must be kept from zero.
-        return _with_creep(forces, speeds)
+        return with_creep(forces, speeds)
 
     def _dissipation(self) -> Node:
         """Give Rayleigh's dissipation function, with the drag on every body."""
@@ -293,11 +294,19 @@ class Equations:
         return self.in_state(self.system.parts)
 
     @cached_property
+    def joint_forces(self) -> list[JointForce]:
+        """The reaction in each joint for which it is known."""
+        joints = self.system.joint_forces
+        written = {part: part for joint in joints for part in (*joint.force, *joint.moment)}
+        in_state = self.in_state(written)
+        return [joint.rewritten(in_state.__getitem__) for joint in joints]
+
+    @cached_property
     def _accelerations(self) -> dict[Node, Node]:
         """What `acceleration` of each speed stands for."""
         return {acceleration(v): intact(self.rhs[v]) for v in self.variables[len(self.q) :]}
 
-    def in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+    def in_state(self, named: Mapping[Key, Expression]) -> dict[Key, Node]:
         """Translate named expressions, and spell out the energy, multipliers and accelerations."""
         formulas = {name: translate(expression) for name, expression in named.items()}
         # They are kept intact for the flow, which adds what static friction does to them.
@@ -334,7 +343,7 @@ class Equations:
         return names_in(filter(is_typical, walk([*self.formulas, *self.drawn.values()])))
 
 
-def _with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
+def with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
     """Keep each divisor such as sqrt(vx² + vy²) in the forces a little above zero.
 
     Dry friction in a plane has no direction at rest. With this it turns round smoothly, over the
@@ -422,6 +431,6 @@ class HamiltonEquations(Equations):
         changes = differential(self._rate_formulas.values(), flow)
         return dict(zip(map(acceleration, self._rate_formulas), changes, strict=True))
 
-    def in_state(self, named: Mapping[str, Expression]) -> dict[str, Node]:
+    def in_state(self, named: Mapping[Key, Expression]) -> dict[Key, Node]:
         """Translate `named` expressions, with each rate written as ∂H/∂p too."""
         return substitute(super().in_state(named), self._rate_formulas)

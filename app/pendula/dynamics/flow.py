@@ -185,6 +185,11 @@ class Flow:
         unsigned = [split_sign(force)[1] for force in forces]
         true |= self.smooth({force: force for force in unsigned})
         true |= {intact(rate): self.rhs[x] for x, rate in self.equations.rhs.items()}
+        # A joint's force may hold such friction itself, where it acts at a point.
+        used = set(walk(formulas.values()))
+        joints = self.equations.joint_forces
+        components = [part for joint in joints for part in (*joint.force, *joint.moment)]
+        true |= self.smooth({part: part for part in components if part in used})
         # One with no operands is a plain number or variable, which must not be replaced everywhere.
         return substitute(formulas, {old: new for old, new in true.items() if old.args})
 

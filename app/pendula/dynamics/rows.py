@@ -27,7 +27,7 @@ POTENTIAL = "#potential"
 POINT = "#point"  # the position of a drawn point, in a typed system
 VELOCITY = "#velocity"  # of a body
 FORCE = "#force"  # the net force on a body
-REACTION = "#reaction"  # a force of constraints or contacts
+REACTION = "#reaction"  # a force of constraints, of contacts or of a joint
 REACTION_AT = "#acting at"  # the position at which that acts
 
 # Numbers. `key` adds an index.
@@ -91,7 +91,8 @@ def row_of(flow: Flow) -> dict[str, Node]:
         for i, axis in enumerate("xyz"):
             row[key(VELOCITY, index, axis)] = velocity[i]
             row[key(FORCE, index, axis)] = translate(body.mass) * acceleration[i]
-    for index, (position, force) in enumerate(_reactions(equations).items()):
+    in_joints = [(joint.place, joint.force) for joint in equations.joint_forces]
+    for index, (position, force) in enumerate([*_reactions(equations).items(), *in_joints]):
         for i, axis in enumerate("xyz"):
             row[key(REACTION, index, axis)] = force[i]
             row[key(REACTION_AT, index, axis)] = position[i]

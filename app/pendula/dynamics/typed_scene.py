@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import ZERO, Node, evaluate, substitute, variable, walk
+from pendula.algebra.graph import ZERO, Node, evaluate, node, substitute, variable, walk
 from pendula.algebra.magnitude import is_typical
 from pendula.cache.kept import call_by_disk
 from pendula.dynamics.constraints.assembly import assembled_start
 from pendula.dynamics.constraints.map_starts import map_starts_of
+from pendula.dynamics.joint_forces import joint_forces, named_components
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
@@ -99,7 +100,11 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
     for index, point in enumerate(points):
         drawn |= {key(POINT, index, axis): x for axis, x in zip("xyz", point, strict=True)}
 
-    forces = {variable(name): formula for name, formula in spec.force_columns.items()}
+    gravity = variable("g") if spec.gravity and "g" in parameters else 0
+    reactions = joint_forces(spec, node(gravity))
+    components = named_components(reactions)
+    joint_parts = {name: components[name] for name in spec.joint_force_names}
+    forces = {variable(name): force for name, force in (spec.force_columns | joint_parts).items()}
     changing = {name: variable(name) for name in (*spec.changing_parameters, *spec.inputs)}
     derivatives = []
     if spec.derivatives:
@@ -108,7 +113,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         coordinates=[variable(name) for name in spec.coordinates],
         angles=[variable(name) for name in spec.angles],
         bodies=bodies,
-        gravity=variable("g") if spec.gravity and "g" in parameters else 0,
+        gravity=gravity,
         potential=spec.potential,
         lagrangian=spec.lagrangian,
         hamiltonian=spec.hamiltonian,
@@ -122,13 +127,14 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         constraints=spec.constraints,
         contacts=spec.contacts,
         pushes=spec.pushes,
+        joint_forces=list(reactions.values()),
         dependent=spec.dependent,
         inputs=spec.inputs,
         memory=memory_for(spec.events, spec.parameters),
         triggers=spec.events,
         # The user's own columns may name the forces' columns.
         columns=spec.force_columns | substitute(spec.columns, forces) | changing,
-        parts=spec.parts,
+        parts=spec.parts | joint_parts,
         drawn=drawn,
     )
 
@@ -246,15 +252,33 @@ def _guessed_slider(spec: SystemSpec, name: str, value: float) -> _SliderGuess:
     if name in spec.coordinates:
         if is_angle:
             span = _either_side(math.pi)
-        elif value >= 0.5:  # perhaps a length, which must stay positive
+        elif value >= 0.5 and name not in spec.declared_lengths:
+            # It may be a size, which must stay positive.
             span = (size / 4, 1.75 * size)
         else:
             span = _either_side(max(1, 2 * abs(value)))
+        span = _within_limits(spec, name, span)
         return _SliderGuess(label_of(name), "Coordinate", unit, START, span)
     if name in spec.inputs:
         help_text = "Input, to which a controller adds"
         return _SliderGuess(label_of(name), help_text, unit, INPUTS, _either_side(3 * size))
     return _parameter_slider(spec, name, value, size)
+
+
+def _within_limits(spec: SystemSpec, name: str, span: Range) -> Range:
+    """Move the ends of the `span` of a coordinate's slider to its joint's stops, if it has any."""
+    low, high = span
+    width = high - low
+    for joint in spec.joints:
+        if joint.coordinate != name:
+            continue
+        if joint.low is not None:
+            low = float(*evaluate([joint.low], spec.values))
+            high = high if high > low else low + width
+        if joint.high is not None:
+            high = float(*evaluate([joint.high], spec.values))
+            low = low if low < high else high - width
+    return (low, high) if math.isfinite(high - low) else span
 
 
 def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) -> _SliderGuess:

@@ -19,6 +19,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     joints.py: Hinges, sliders and loose bodies, with joint_names.py for their coordinates.
     connections.py: What springs.py and strings.py share. connection_names.py lists their keys,
         and connection_checks.py checks them with their values.
+    loads.py: The forces on the bodies, and which joints' forces follow from them.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
     events.py: Events, which set the state or a parameter when a condition becomes true.
     lengths.py: Which values are surely lengths, and so are labelled in metres.

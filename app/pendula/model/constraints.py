@@ -32,6 +32,7 @@ class ConstraintReader:
     Attributes:
         constraints: Each formula that stays zero, by name.
         contacts: Each contact, by name. One with corners is there as its several faces.
+        written: Each constraint and gap, with names such as tip_x still in it.
         pushes: Where each of those acts, if it is written in named points alone.
         force_columns: lambda_NAME, for the multiplier of each constraint and each whole contact.
     """
@@ -45,6 +46,7 @@ class ConstraintReader:
         self._variables = {*system.configuration, *system.velocities}
         self.constraints: dict[str, Node] = {}
         self.contacts: dict[str, Contact] = {}
+        self.written: dict[str, Node] = {}
         self.pushes: dict[str, list[Push]] = {}
         self.force_columns: dict[str, Node] = {}
 
@@ -150,6 +152,7 @@ class ConstraintReader:
         """
         if not self._moves(written):
             raise InputError("it does not depend on any coordinate or rate.")
+        self.written[name] = written
         formula = self._scope.resolved(written)
         is_on_velocities = not names_of([formula]).isdisjoint(self._velocities)
         pushes = self._pushes_of(written, is_on_velocities)

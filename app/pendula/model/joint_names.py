@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pendula.errors import InputError, quoted, within
 from pendula.model.tables import TomlTable, as_name, check_not_taken, is_row, names_at
-from pendula.model.values import Choice, Number
+from pendula.model.values import Choice
 
 JOINT_KINDS = ("slider", "hinge")  # in the order in which they move a body that has both
 JOINT_KEYS = (*JOINT_KINDS, "axis", "limits", "restitution", "moves")
@@ -24,14 +24,14 @@ class Freedom(NamedTuple):
         places: If it is loose, its coordinate along each of the axes "x", "y" and "z" that it has.
         angle: If it is loose in a plane and turns there, the coordinate for that.
         tumbles: Whether it is loose in space and turns there.
-        starts: The start of each of the `places`, from its `position`.
+        starts: The unread start of each of the `places`, from its `position`.
     """
 
     joints: Mapping[str, str] = {}
     places: Mapping[str, str] = {}
     angle: str = ""
     tumbles: bool = False
-    starts: Mapping[str, float] = {}
+    starts: Mapping[str, object] = {}
 
     @property
     def lengths(self) -> list[str]:
@@ -45,6 +45,11 @@ class Freedom(NamedTuple):
         """Those of its coordinates that are angles."""
         angle = self.joints.get("hinge", self.angle)
         return [angle] if angle else []
+
+    @property
+    def coordinates(self) -> list[str]:
+        """All its coordinates, in order."""
+        return [*self.lengths, *self.angles]
 
 
 def declared_coordinates(
@@ -62,7 +67,7 @@ def declared_coordinates(
     coordinates = names_at(table, "coordinates")
     angles = names_at(table, "angles")
     for freedom in freedoms.values():
-        coordinates += [*freedom.lengths, *freedom.angles]
+        coordinates += freedom.coordinates
         angles += freedom.angles
     for title, freedom in freedoms.items():
         key = "moves" if freedom.places else "slider"
@@ -120,7 +125,7 @@ def _read_loose(table: TomlTable, name: str, bodies: Sequence[TomlTable]) -> Fre
     starts = {}
     if is_row(table.get("position"), 3):  # any other is refused when the body is placed
         position = dict(zip("xyz", table["position"], strict=True))
-        starts = {places[axis]: Number("position", 0, "").read(position[axis]) for axis in axes}
+        starts = {places[axis]: position[axis] for axis in axes}
     freedom = Freedom(places=places, starts=starts)
     if not _resists_turning(table, name, bodies):
         return freedom

@@ -9,14 +9,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pendula.algebra.calculus import matrix_times_vector
-from pendula.algebra.graph import ONE, ZERO, Node, variable
+from pendula.algebra.calculus import gradient, matrix_times_vector
+from pendula.algebra.graph import ONE, ZERO, Node, total, variable
 from pendula.errors import InputError, quoted, within
 from pendula.model.formulas import FormulaScope, refuse_names
 from pendula.model.frames import AXES, ReferenceFrame, Vector, unit_vector
 from pendula.model.joint_names import JOINT_KINDS
 from pendula.model.names import PieceEntry
-from pendula.model.system import Contact
+from pendula.model.system import Contact, multiplier
 from pendula.model.tables import check_keys, is_row
 
 # A positive angle is anticlockwise on the screen, where x is to the right and z is up.
@@ -30,6 +30,7 @@ class Joint:
     """A hinge or a slider, by which a body moves on its parent.
 
     Attributes:
+        title: What messages call its body.
         kind: "hinge" or "slider".
         coordinate: The name of its angle, or of its distance.
         base: The frame that it moves the body from. That is the body's when the coordinate is 0.
@@ -39,6 +40,7 @@ class Joint:
         restitution: That of its stops.
     """
 
+    title: str
     kind: str
     coordinate: str
     base: ReferenceFrame
@@ -68,10 +70,25 @@ class Joint:
         position = variable(self.coordinate)
         stops = {}
         if self.low is not None:
-            stops[f"{self.coordinate}_low"] = Contact(position - self.low, self.restitution)
+            stops[f"{self.coordinate}_low"] = self._stop(position - self.low, "below the lower")
         if self.high is not None:
-            stops[f"{self.coordinate}_high"] = Contact(self.high - position, self.restitution)
+            stops[f"{self.coordinate}_high"] = self._stop(self.high - position, "above the upper")
         return stops
+
+    @property
+    def stop_force(self) -> Node:
+        """The force or the torque of its stops, along its axis."""
+        position = [variable(self.coordinate)]
+        return total(
+            multiplier(name) * gradient(stop.gap, position)[0] for name, stop in self.stops.items()
+        )
+
+    def _stop(self, gap: Node, side: str) -> Contact:
+        """Make the contact with this `gap`. A start that is inside it is on that `side`."""
+        overlap = f"{self.coordinate} starts {side} limit, by {{depth:.6g}}."
+        if self.kind == "hinge":
+            overlap = overlap.removesuffix(".") + ' rad. For degrees, write them as in "30deg".'
+        return Contact(gap, self.restitution, written_at=(self.title, "limits"), overlap=overlap)
 
 
 class JointReader:
@@ -153,6 +170,7 @@ class JointReader:
         direction = _DEFAULT_AXES[kind] if axis is None else self.read_axis(axis)
         low, high = self._read_limits(_given_for(kind, "limits", entry))
         return Joint(
+            title=entry.title,
             kind=kind,
             coordinate=entry.freedom.joints[kind],
             base=base,
@@ -202,17 +220,17 @@ def _given_for(kind: str, key: str, entry: PieceEntry) -> Any:
     return given
 
 
-def stops_of(joints: Iterable[tuple[str, Joint]], taken: Collection[str]) -> dict[str, Contact]:
+def stops_of(joints: Iterable[Joint], taken: Collection[str]) -> dict[str, Contact]:
     """Gather the contacts of the joints' limits, by name.
 
     Args:
-        joints: Each joint, after the title of its body.
+        joints: The joints.
         taken: The names of the system's other constraints and contacts.
     """
     stops: dict[str, Contact] = {}
-    for title, joint in joints:
+    for joint in joints:
         for name, contact in joint.stops.items():
-            with within(title):
+            with within(joint.title):
                 if name in stops:
                     message = f"another joint has limits for {quoted(joint.coordinate)} already."
                     raise InputError(message, key="limits")

@@ -5,6 +5,7 @@ The keys that a piece may have are listed in names.py.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pendula.algebra.calculus import Matrix, matrix_times_vector
@@ -71,6 +72,8 @@ class Piece:
         parent: The name of the piece whose frame it is placed in, or "" for the world.
         frame: Its own frame.
         joints: Its slider and then its hinge, if it has them.
+        placed_by: The coordinates that it declares, and then the names in its own position,
+            rotation, points, centre and inertia. Those of its parent are left out.
         centre: Its centre of mass, in the world.
         velocity: That of its centre, in its own axes.
         shape: Its shape, if it has one.
@@ -90,6 +93,7 @@ class Piece:
     parent: str
     frame: ReferenceFrame
     joints: Sequence[Joint]
+    placed_by: Sequence[str]
     centre: Vector
     velocity: Vector
     shape: Shape | None
@@ -164,6 +168,7 @@ class PieceReader:
         # In any other form the motion is given outright, and the bodies are only drawn.
         self._masses_act = system.form == "bodies"
         self._frames: dict[str, ReferenceFrame] = {}  # of the named pieces
+        self._placing: list[Node] = []  # the formulas that place the piece that is being read
         self.bodies: list[Piece] = []
         self.scenery: list[Piece] = []
         self.points: dict[str, Vector] = {}
@@ -180,6 +185,7 @@ class PieceReader:
     def _read_piece(self, entry: PieceEntry) -> Piece:
         """Read one body or piece of scenery: its frame, its mass, its shape and how it is drawn."""
         table = entry.table
+        self._placing = []
         frame, joints = self._read_frame(entry)
         self._publish_names(entry, frame)
         mass = self._read_mass(entry)
@@ -187,12 +193,15 @@ class PieceReader:
         is_surface = shape is not None and shape.kind == "surface"
         default_opacity = _SURFACE_OPACITY if is_surface else _OPACITY.default
         at_centre = self._joints.moved(frame, self._read_vector(table, "centre"))
+        inertia = self._read_inertia(table, mass, shape)
+        formula_names = names_of(chain(self._placing, *inertia))
         piece = Piece(
             title=entry.title,
             name=entry.name,
             parent=table.get("parent", ""),
             frame=frame,
             joints=joints,
+            placed_by=[*entry.freedom.coordinates, *entry.quaternion_names, *sorted(formula_names)],
             shape=shape,
             mass=mass,
             link=_LINK.read(table.get("link", _LINK.default)),
@@ -200,7 +209,7 @@ class PieceReader:
             opacity=_OPACITY.read(table.get("opacity", default_opacity)),
             centre=at_centre.origin,
             velocity=at_centre.velocity,
-            inertia=self._read_inertia(table, mass, shape),
+            inertia=inertia,
             exhaust=self._read_exhaust(table, mass, frame),
             label=as_text("label", table.get("label", "")),
             trail=_optional_flag(table, "trail"),
@@ -217,7 +226,9 @@ class PieceReader:
         """
         if key not in table:
             return ORIGIN
-        return self._scope.read_row(key, table[key], 3, VECTOR_FORM, is_rounded)
+        vector = self._scope.read_row(key, table[key], 3, VECTOR_FORM, is_rounded)
+        self._placing += vector
+        return vector
 
     def _refuse_velocities(self, formulas: Sequence[Node]) -> None:
         reason = "a mass, a position or a rotation cannot depend on the rate {}."
@@ -240,6 +251,7 @@ class PieceReader:
             if entry.is_body:
                 self._refuse_velocities([angle])
             refuse_names([angle], entry.freedom.joints.values(), _TURNS_ITS_OWN_JOINT, "rotation")
+            self._placing.append(angle)
             self.rotation_angles.append(RotationAngle(entry.title, angle))
             (rate,) = self._scope.time_derivatives([angle])
             frame = frame.turned(axis, angle, rate)

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from pendula.algebra.graph import Node, variable, walk
+from pendula.algebra.graph import Node, split_sign, variable, walk
 from pendula.algebra.translate import translate
 from pendula.cache.kept import call_by_disk
 from pendula.errors import InputError, quoted, unknown, within
@@ -22,6 +22,7 @@ from pendula.model.events import EventReader, formulas_of, set_by
 from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
 from pendula.model.joints import Joint, stops_of
 from pendula.model.lengths import length_names, squared_parts
+from pendula.model.loads import JointLoads, LoadReader
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.odes import read_odes
 from pendula.model.pieces import Piece, PieceReader
@@ -119,6 +120,8 @@ class SystemSpec(SystemNames):
         columns: The user's own columns, and the named springs'. They may use `energy` and the force
             columns, by name.
         force_columns: The multiplier of each constraint and contact, as lambda_NAME.
+        joint_loads: What the joints' forces are found from.
+        joint_force_names: The names of those forces, such as a_force_x, that the user left free.
         units: The units that were given or could be guessed, by name.
         about: Its description.
         subject: The one of SUBJECTS that it is listed under.
@@ -156,11 +159,12 @@ class SystemSpec(SystemNames):
 
         constraints = ConstraintReader(self, scope, pieces.points)
         self.constraints = constraints.constraints
-        stops = stops_of(self.titled_joints, [*constraints.constraints, *constraints.contacts])
+        stops = stops_of(self.joints, [*constraints.constraints, *constraints.contacts])
         self.contacts = constraints.contacts | stops
         self.pushes = constraints.pushes
         self._add_connections()
         self.dependent = self._read_dependent()
+        self.joint_loads = self._read_loads(scope, pieces, constraints.written)
 
         stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
         tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
@@ -188,9 +192,14 @@ class SystemSpec(SystemNames):
         return [piece for piece in self.pieces if piece.is_massive]
 
     @property
-    def titled_joints(self) -> list[tuple[str, Joint]]:
-        """Each hinge and slider, after the title of its body."""
-        return [(piece.title, joint) for piece in self.pieces for joint in piece.joints]
+    def declared_lengths(self) -> list[str]:
+        """The coordinates of the sliders, and those that say where a loose body is."""
+        return [name for entry in self.entries for name in entry.freedom.lengths]
+
+    @property
+    def joints(self) -> list[Joint]:
+        """The hinges and the sliders."""
+        return [joint for piece in self.pieces for joint in piece.joints]
 
     @property
     def connections(self) -> list[Connection]:
@@ -252,9 +261,10 @@ class SystemSpec(SystemNames):
         self.hamiltonian: Node | None = None
         if "hamiltonian" in table:
             self.hamiltonian = scope.read("hamiltonian", table["hamiltonian"])
-        self.written_potential = scope.read("potential", table.get("potential", 0))
+        self._unresolved: dict[str, Node] = {}
+        self.written_potential = self._read_energy(scope, "potential")
         self.potential = self.written_potential
-        self.dissipation = scope.read("dissipation", table.get("dissipation", 0))
+        self.dissipation = self._read_energy(scope, "dissipation")
         forces = table_at(table, "forces", [*self.coordinates, *self.spins])
         self.forces = {name: scope.read(f"force on {name}", text) for name, text in forces.items()}
         derivatives = table_at(table, "derivatives", self.coordinates)
@@ -263,6 +273,34 @@ class SystemSpec(SystemNames):
         }
         if self.odes:
             self.derivatives = self.odes.derivatives
+
+    def _read_energy(self, scope: FormulaScope, key: str) -> Node:
+        """Read the potential or the dissipation, and keep it with the names of its points too."""
+        formula = scope.parse(key, self.table.get(key, 0))
+        with within(key):
+            self._unresolved[key] = translate(formula)
+            return scope.resolved(self._unresolved[key])
+
+    def _read_loads(
+        self, scope: FormulaScope, pieces: PieceReader, constraints: Mapping[str, Node]
+    ) -> JointLoads:
+        """Gather what the joints' forces need. `constraints` has those and the gaps, as written."""
+        if not self.joints:
+            return JointLoads()
+        if self.form != "bodies":
+            reason = "the bodies are only drawn"
+            return JointLoads(unknown={joint.coordinate: reason for joint in self.joints})
+        loads = LoadReader(self, scope, pieces)
+        loads.add_potential(self._unresolved["potential"])
+        loads.add_dissipation(self._unresolved["dissipation"])
+        loads.add_forces(self.forces)
+        for name, formula in constraints.items():
+            loads.add_constraint(name, formula)
+        for spring in self.springs:
+            loads.add_connection(spring, spring.tension, [spring.length, spring.stiffness])
+        for string in self.strings:
+            loads.add_connection(string, string.tension, [string.length])
+        return loads.result()
 
     def _add_connections(self) -> None:
         """Add the springs to the potential and the dissipation, and the strings to the contacts."""
@@ -303,7 +341,8 @@ class SystemSpec(SystemNames):
         """Read the user's columns, and keep each force column whose name the user has not taken.
 
         A force column, lambda_NAME, is the Lagrange multiplier of a constraint or a contact. The
-        user's columns may use those, accelerations, and `energy` unless the system is of ODEs.
+        user's columns may use those, the joints' forces, accelerations, and `energy` unless the
+        system is of ODEs.
         """
         texts = self._new_names_at("columns")
         taken = {*scope.names, *texts}
@@ -311,7 +350,11 @@ class SystemSpec(SystemNames):
             name: force for name, force in force_columns.items() if name not in taken
         }
         accelerations = Accelerations(self, scope)
+        self.joint_force_names = [name for name in self.joint_loads.units if name not in taken]
+        refusals = self.joint_loads.refusals
+        unknown_forces = [name for name in refusals if name not in taken]
         other_columns = [*self.force_columns, *accelerations.names]
+        other_columns += [*self.joint_force_names, *unknown_forces]
         if self.is_mechanical:
             other_columns.insert(0, "energy")
         with within("columns"):
@@ -319,6 +362,12 @@ class SystemSpec(SystemNames):
                 name: accelerations.resolved(scope.read(name, text, other_columns))
                 for name, text in texts.items()
             }
+            for name, formula in self.columns.items():
+                if used := names_of([formula]).intersection(unknown_forces):
+                    raise InputError(refusals[min(used)], key=name, name=min(used))
+        for name in self.joint_loads.columns:
+            if name in self.joint_force_names:
+                self.columns[name] = variable(name)
         for spring in self.springs:
             for name in spring.columns:
                 if name in self.parts and name not in texts:  # or else a value has taken the name
@@ -327,7 +376,7 @@ class SystemSpec(SystemNames):
     def _read_units(self, scope: FormulaScope, values: Values) -> dict[str, str]:
         """Read the table `units`, on top of "rad" for likely angles and "m" for sure lengths."""
         units = dict.fromkeys(self._guessed_angles(values), "rad")
-        known = [*scope.names, *self.columns, *self.force_columns]
+        known = [*scope.names, *self.columns, *self.force_columns, *self.joint_force_names]
         for name, unit in table_at(self.table, "units", known).items():
             units[name] = as_text("units", unit)
 
@@ -338,7 +387,16 @@ class SystemSpec(SystemNames):
         if is_in_metres and units.get("g", "m/s²").startswith("m/"):
             for connection in self.connections:
                 units = connection.units | units
-            return dict.fromkeys(lengths, "m") | units
+            return dict.fromkeys(lengths, "m") | self._joint_units() | units
+        return units
+
+    def _joint_units(self) -> dict[str, str]:
+        """Give the SI units of the joints' forces, and of those of their stops."""
+        known = self.joint_loads.units
+        units = {name: known[name] for name in self.joint_force_names}
+        for joint in self.joints:
+            unit = "N" if joint.kind == "slider" else "N·m"
+            units |= {f"lambda_{name}": unit for name in joint.stops}
         return units
 
     def _sure_lengths(self, angles: list[str]) -> list[str]:
@@ -347,10 +405,9 @@ class SystemSpec(SystemNames):
         What is only drawn proves nothing, since any quantity may be shown as a distance. In every
         form but "bodies", that goes for the bodies too.
         """
-        declared = [name for entry in self.entries for name in entry.freedom.lengths]
         if self.form != "bodies":
-            return declared
-        lengths = [variable(name) for name in declared]
+            return self.declared_lengths
+        lengths = [variable(name) for name in self.declared_lengths]
         lengths += [connection.length for connection in self.connections]
         for body in self.bodies:
             lengths += body.centre
@@ -369,6 +426,9 @@ class SystemSpec(SystemNames):
         saved file has its values in radians.
         """
         trig_operands = {part.args[0] for part in walk(self.formulas) if part.op in ("sin", "cos")}
+        for joint in self.joints:
+            if joint.kind == "hinge":
+                trig_operands |= {split_sign(limit)[1] for limit in joint.limits}
         angles = [name for name in self.parameters if variable(name) in trig_operands]
         for key, value in values.items():
             name = as_name(key)

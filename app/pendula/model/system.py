@@ -4,7 +4,7 @@ Formulas here are plain numbers, or nodes of the graph. A built-in scene writes 
 then `on_graph` in notation.py translates them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
@@ -124,6 +124,24 @@ class Push(NamedTuple):
     direction: Sequence[Node]
 
 
+class JointForce(NamedTuple):
+    """The reaction that a joint exerts on its body, in the world's axes.
+
+    Attributes:
+        place: Where it acts.
+        force: Its force.
+        moment: Its moment about that place.
+    """
+
+    place: Sequence[Node]
+    force: Sequence[Node]
+    moment: Sequence[Node]
+
+    def rewritten(self, rewrite: Callable[[Node], Node]) -> "JointForce":
+        """Return it with `rewrite` applied to each component of its force and its moment."""
+        return JointForce(self.place, [*map(rewrite, self.force)], [*map(rewrite, self.moment)])
+
+
 @dataclass(frozen=True)
 class Sampled:
     """Memory that is updated at regular times and held in between, as by a controller or noise.
@@ -234,6 +252,7 @@ class System:
         constraints: Formulas that stay zero, by name. Each is linear in any rates that it has.
         contacts: Gaps that stay open or touching, by name.
         pushes: Where each constraint or contact acts, for those whose points of action are known.
+        joint_forces: The reaction in each joint, where it is known. They do not affect the motion.
         dependent: The start values that are solved for, to satisfy the constraints.
         chart: The users' coordinates, if they are not `coordinates`.
         columns: The scene's own columns in a run's table.
@@ -268,6 +287,7 @@ class System:
     constraints: Mapping[str, Expression] = field(default_factory=dict)
     contacts: Mapping[str, Contact] = field(default_factory=dict)
     pushes: Mapping[str, Sequence[Push]] = field(default_factory=dict)
+    joint_forces: Sequence[JointForce] = ()
     dependent: Sequence[str] = ()
     chart: Chart | None = None
     columns: Mapping[str, Expression] = field(default_factory=dict)

@@ -20,6 +20,7 @@ from pendula.errors import InputError, within
 from pendula.model.caching import cached_by_values
 from pendula.model.connection_checks import check_connections, slack_notices
 from pendula.model.formulas import names_of
+from pendula.model.joints import Joint
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, Shape, area_moment
 from pendula.model.spec import SystemSpec
@@ -59,7 +60,24 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
         restitution = _value_of(contact.restitution, values)
         if not 0 <= restitution <= 1:
             contact.refuse(name, f"it is {restitution:g}, and must be from 0 to 1.", "restitution")
+    for joint in spec.joints:
+        with within(joint.title):
+            _check_joint(joint, values)
     check_connections(spec.springs, spec.strings, values)
+
+
+def _check_joint(joint: Joint, values: Mapping[str, float]) -> None:
+    """Check that a joint's axis has a direction, and that its limits leave it room to move."""
+    if not np.isfinite(stacked(joint.direction, values)).all():
+        raise InputError("it has no direction with these values.", key="axis")
+    limits = stacked(joint.limits, values)
+    if np.isnan(limits).any():
+        raise InputError("they are not numbers with these values.", key="limits")
+    if len(limits) == 2 and limits[0] >= limits[1]:
+        low, high = limits
+        raise InputError(
+            f"the first, {low:g}, must be less than the second, {high:g}.", key="limits"
+        )
 
 
 def _value_of(formula: Node, values: Mapping[str, float]) -> float:
@@ -301,6 +319,16 @@ def _degrees_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]
         if abs(angle) > _MAX_LIKELY_ANGLE:
             notices.append(
                 f"{title} is turned by {angle:g} radians, which is more than a whole turn. "
+                f'For degrees, write "{angle:g}deg".'
+            )
+    hinges = [joint for joint in spec.joints if joint.kind == "hinge"]
+    for hinge in hinges:
+        # A winch may well make several turns, but they are not a whole number of radians.
+        numbers = [limit.value for limit in hinge.limits if limit.op == "number"]
+        angle = max(numbers, key=abs, default=0)
+        if abs(angle) > _MAX_LIKELY_ANGLE and angle == round(angle):
+            notices.append(
+                f"{hinge.title} has a limit of {angle:g} radians, which is more than a whole turn. "
                 f'For degrees, write "{angle:g}deg".'
             )
     return notices

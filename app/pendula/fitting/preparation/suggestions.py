@@ -27,7 +27,7 @@ PROBES = 40  # random states at which a value's effect is looked at
 CIRCLE_TOLERANCE = 0.03  # of the points' extent: points this near a circle are an arc of it
 
 _ANGLE_NAME = re.compile(r"(angle|angulo|ángulo|angolo|winkel|hoek|theta|phi|angularposition)\d*")
-_X_NAME = re.compile(r"x\d*|\w+_x")  # as in x, x2 and bob_x
+_X_NAME = re.compile(r"x\d*|\w+(?<!_force)(?<!_moment)_x")  # as in x, x2 and bob_x
 
 
 class _Suggestion(NamedTuple):
