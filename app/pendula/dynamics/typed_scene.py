@@ -197,6 +197,8 @@ def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -
     if name in spec.repetition.counts:
         return _declared_count(spec, name, given_sliders)
     value = spec.values.get(name, 0.0)
+    if name in spec.release_flags:
+        return _declared_release(name, value)
     guess = _guessed_slider(spec, name, value)
     help_text = guess.help
     if name in spec.dependent:
@@ -213,6 +215,15 @@ def _declared(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -
         above=0 if _is_mass(spec, name) else -math.inf,
     )
     # This raises InputError if the value is not allowed, as for a mass of 0.
+    number.read(value)
+    return number
+
+
+def _declared_release(name: str, value: float) -> Number:
+    """Declare the value that says whether a string has let go, and check it."""
+    string = name.removesuffix("_released")
+    help_text = f"1 if {string} has let go already"
+    number = Number(name, value, help_text, label=f"{string} let go", least=0, most=1, whole=True)
     number.read(value)
     return number
 
@@ -366,7 +377,8 @@ def _candidate_axes(spec: SystemSpec) -> list[tuple[str, str]]:
     """List the pairs of values that might be a map's axes, with the likeliest first."""
     decided = {*spec.quaternions, *spec.dependent}
     free = [name for name in spec.variables if name not in decided] or spec.variables
-    names = [*free, *(name for name in spec.parameters if name not in spec.repetition.counts)]
+    whole = {*spec.repetition.counts, *spec.release_flags}
+    names = [*free, *(name for name in spec.parameters if name not in whole)]
     pairs = list(combinations(names, 2)) or [(names[0], names[0])]
     if not spec.constraints:
         return pairs

@@ -28,7 +28,7 @@ from pendula.model.odes import read_odes
 from pendula.model.pieces import Piece, PieceReader
 from pendula.model.repetition import written_out
 from pendula.model.springs import read_springs
-from pendula.model.strings import read_strings
+from pendula.model.strings import read_releases, read_strings
 from pendula.model.system import multiplier
 from pendula.model.tables import (
     TomlTable,
@@ -170,7 +170,7 @@ class SystemSpec(SystemNames):
         tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
         force_columns = constraints.force_columns | stop_forces | tensions
         events = EventReader(self, scope, self.constraints, force_columns)
-        self.events = events.read_all()
+        self.events = read_releases(self.string_entries, events) + events.read_all()
         self._read_columns(scope, force_columns)
         self.units = self._read_units(scope, values)
         self._read_description()
