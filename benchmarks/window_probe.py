@@ -1,6 +1,6 @@
 """The `pendula` command, watched from within. It prints what it measured as JSON, and leaves.
 
-Usage: python benchmarks/window_probe.py start | frames SCENE... | scenes SECONDS SCENE...
+Usage: python benchmarks/window_probe.py start | play FILE | frames SCENE... | scenes SECONDS SCENE...
 
 It works on the release too, so that window.py can run the two in turn.
 """
@@ -60,6 +60,18 @@ def time_to_open(window, name):
 
 def start(window):
     return time.time()
+
+
+def play(window, source):
+    """The seconds to open it, and then its frames and its simulated seconds in each second."""
+    opening = time_to_open(window, source)
+    wait(2)
+    player = window.session.player
+    begun = time.perf_counter()
+    simulated = player.time
+    gaps = gaps_between_frames(window, 6)
+    speed = (player.time - simulated) / (time.perf_counter() - begun)
+    return opening, len(gaps) / sum(gaps), speed / window.session.experiment.run.speed
 
 
 def frames(window, *names):

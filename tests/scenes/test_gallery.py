@@ -104,3 +104,19 @@ def test_each_default_map_has_structure_and_few_lost_pixels(name):
     values = pendula.load(name).map(size=24).values
     assert len(np.unique(values[np.isfinite(values)])) > 50
     assert (values == -np.inf).mean() < 0.01
+
+
+def test_the_hanging_chains_frequencies_are_the_zeros_of_laguerres_polynomial():
+    lab = pendula.load("hanging-chain")
+    count = lab.values["N"]
+    zeros, _ = np.polynomial.laguerre.laggauss(count)
+    expected = np.sqrt(zeros * 9.81 * count / lab.values["L"])
+    assert lab.set(a1=0).linearize()["frequencies"] == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_hanging_chain_moves_as_the_built_in_chain_does():
+    """That has each angle from the vertical, and its mass matrix written out."""
+    path = pendula.load("hanging-chain", N=5, L=5, M=5, a1=0.9).run(3)
+    angles = {f"theta{i}": 0.9 for i in range(1, 6)}
+    expected = pendula.load("chain", links=5, **angles).run(3)
+    assert sum(path[f"a{i}"] for i in range(1, 6)) == pytest.approx(expected["theta5"], abs=1e-9)
