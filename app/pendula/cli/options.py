@@ -1,5 +1,6 @@
 """The flags that several commands have, and how flags become an experiment."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,8 @@ _FLAGS = {"begin": "--from", "end": "--to"}
 
 # A flag's value stays text here, so that one reader checks it for commands, files and the window.
 Text = str | None
+
+_ASSIGNMENT = re.compile(r"([^=[]*(?:\[[^]]*\][^=]*)?)=(.*)", re.DOTALL)  # x[i=1..3]=0 too
 
 
 def as_flag(setting: Setting) -> str:
@@ -96,9 +99,10 @@ def experiment_from(
     values = {}
     settings: dict[str, dict[str, object]] = {table: {} for table in SETTINGS}
     for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
+        found = _ASSIGNMENT.fullmatch(assignment)
+        if not found:
             raise InputError(f"--set takes NAME=VALUE, not {quoted(assignment)}.")
+        name, value = found.groups()
         table, _, setting = name.strip().partition(".")
         if table in SETTINGS and setting:
             settings[table][setting] = value

@@ -36,7 +36,8 @@ from pendula.algebra.unpivoted import solve_any
 from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
-from pendula.model.formulas import named_condition, read_node
+from pendula.model.formulas import named_condition
+from pendula.model.indices import read_indexed
 from pendula.model.system import Expression, JointForce, System, Unsolved, acceleration, multiplier
 
 INTERNAL = "#"  # begins every name that is not the user's
@@ -331,7 +332,9 @@ class Equations:
             if condition := condition_in(formula):
                 conditions.append(name)
                 meanings[named_condition(name)] = condition
-        written = read_node(text, names, tuple(self.shown), is_condition, tuple(conditions))
+        written = read_indexed(
+            text, self.system.counts, names, tuple(self.shown), is_condition, tuple(conditions)
+        )
         in_state = substituted(written, meanings)
         if is_condition:
             check_can_be_awaited(in_state, [TIME, *self.variables])

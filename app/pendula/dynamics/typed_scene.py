@@ -134,6 +134,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         triggers=spec.events,
         # The user's own columns may name the forces' columns.
         columns=spec.force_columns | substitute(spec.columns, forces) | changing,
+        counts=spec.repetition.counts if spec.repetition.is_used else None,
         parts=spec.parts | joint_parts,
         drawn=drawn,
     )

@@ -8,13 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pendula.errors import InputError, quoted, unknown
+from pendula.errors import InputError, quoted, unknown, within
+from pendula.experiment.counts import folded_values
 from pendula.experiment.empty_stage import EMPTY_SYSTEM, STAND_IN, is_empty
 from pendula.experiment.experiment import OWN, Experiment, Snapshot
 from pendula.experiment.keyframes import Keyframe
 from pendula.experiment.migrations import FORMAT, migrate
 from pendula.experiment.setting_kinds import Extent, NamedRange
 from pendula.experiment.settings import DIAGRAMS, TABLES
+from pendula.model.repetition import for_each_name, is_pattern
 from pendula.model.values import BACKSLASHES, Number, Numbers, Text, Values
 
 _TABLE_KEYS = ("system", "values", *TABLES, "sliders", "snapshot")
@@ -133,11 +135,20 @@ def _build_experiment(document: dict[str, Any], title: str) -> Experiment:
 
 def _read_slider(experiment: Experiment, name: str, ends: object) -> tuple[float, float]:
     """Read one key of [sliders] as the (low, high) ends of that value's slider."""
-    if name not in experiment.declared:
-        raise unknown("slider", name, experiment.declared)
+    spec = experiment.scene.spec
+    names = [name]
+    if spec:
+        with within("sliders"):
+            names = list(for_each_name({name: 0}, spec.repetition, spec.values))
+        names = [own for own in names if not spec.repetition.is_past_count(own)]
+    for own in names:
+        if own not in experiment.declared:
+            raise unknown("slider", own, experiment.declared)
     low, high = sorted(Numbers(f"slider {name}", None, "", count=2).read(ends))
     if not 0 < high - low < math.inf:
         raise InputError("its two ends must differ.", key=f"slider {name}")
+    if name in experiment.scene.counts and not (low.is_integer() and high.is_integer()):
+        raise InputError("a count's ends must be whole numbers.", key=f"slider {name}")
     return low, high
 
 
@@ -195,7 +206,7 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     else:
         document["scene"] = experiment.name
 
-    document["values"] = _stored_values(experiment.table("values"))
+    document["values"] = _stored_values(folded_values(experiment))
     for table in TABLES:
         # A diagram's table, such as [fit], is left out while it has only its defaults.
         is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()
@@ -204,7 +215,11 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     if experiment.keyframes:
         document["keyframes"] = [_stored_keyframe(keyframe) for keyframe in experiment.keyframes]
 
-    sliders = {name: ends for name, ends in experiment.sliders.items() if name in experiment.values}
+    sliders = {
+        name: ends
+        for name, ends in experiment.sliders.items()
+        if name in experiment.values or is_pattern(name)
+    }
     if sliders:
         document["sliders"] = sliders
     snapshot = experiment.snapshot

@@ -10,9 +10,11 @@ from typing import Any
 
 import tomlkit
 
-from pendula.errors import FormulaError, InputError
+from pendula.errors import InputError
 from pendula.experiment import catalogue
+from pendula.experiment.counts import folded_values, is_same_family
 from pendula.experiment.document import TomlError, as_tables, as_toml, dump, keyframe_table, parse
+from pendula.experiment.error_marks import span_in_toml
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.migrations import migrate
 from pendula.experiment.settings import TABLES
@@ -25,15 +27,6 @@ _EDITED_TABLES = ("values", *TABLES)
 _UPDATED_TABLES = (*_EDITED_TABLES, "snapshot")
 _UPDATED_KEYS = (*_UPDATED_TABLES, "keyframes")
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(?P<comment>#.*)""")
-_PART_HEADERS = {
-    "body": r"system\.bodies",
-    "scenery": r"system\.scenery",
-    "keyframe": r"\[\[\s*keyframes\s*\]\]",
-}
-_NOWHERE = range(0)
-
-
-# Changing the text
 
 
 def rewritten(experiment: Experiment, *texts: str) -> str:
@@ -58,11 +51,13 @@ def with_edits(text: str, before: Experiment, after: Experiment) -> str:
         before: The experiment before a change elsewhere, as by a slider.
         after: The experiment after that change.
     """
-    if before.scene is not after.scene or before == after:
+    if not is_same_family(before.scene, after.scene) or before == after:
         return text
     edits = {table: _changes_in(table, before, after) for table in _EDITED_TABLES}
     try:
         typed = parse(text)
+        counts = edits["values"].keys() & typed.scene.counts
+        typed = typed.changed({name: edits["values"][name] for name in counts})
         edits["values"] = {
             name: value for name, value in edits["values"].items() if name in typed.values
         }
@@ -100,13 +95,18 @@ def _has_system_of(experiment: Experiment, text: str) -> bool:
         return False
     if scene is experiment.scene:
         return True
-    return experiment.is_typed and scene.spec == experiment.scene.spec
+    spec = experiment.scene.spec
+    return bool(spec and scene.spec and spec.written == scene.spec.written)
 
 
 def _changes_in(table: str, before: Experiment, after: Experiment) -> Values:
     """Give the entries of one table, such as "values" or "run", that are new or differ `after`."""
     old = before.table(table)
-    return {key: value for key, value in after.table(table).items() if value != old.get(key)}
+    new = after.table(table)
+    if table == "values" and before.scene is not after.scene:
+        # What only follows a count is no edit.
+        new = {name: value for name, value in folded_values(after).items() if name in new}
+    return {key: value for key, value in new.items() if value != old.get(key)}
 
 
 def _edited_to_mean(experiment: Experiment, text: str) -> str:
@@ -226,9 +226,6 @@ def _comments_in(text: str) -> list[str]:
     return [found["comment"] for found in _STRING_OR_COMMENT.finditer(text) if found["comment"]]
 
 
-# Locating an error
-
-
 def error_span(text: str, error: InputError) -> range:
     """Find the characters that an error is about, as nearly as can be told.
 
@@ -241,74 +238,4 @@ def error_span(text: str, error: InputError) -> range:
     """
     if isinstance(error, TomlError):
         return error.span
-    code = _with_comments_blanked(text)
-    span = _NOWHERE
-    for place in error.places:  # from the outermost inwards
-        inner = _find_place(code, place, span.start)
-        if inner:
-            span = inner
-    if isinstance(error, FormulaError):
-        in_formula = _find_in_formula(text, error, span.start)
-        if in_formula:
-            return in_formula
-    word = _find_word(code, error.name, span.start)
-    if word:
-        return word
-    return span
-
-
-def _with_comments_blanked(text: str) -> str:
-    """Put spaces in place of comments, so that all else keeps its index."""
-    return re.sub(r"(?m)#.*$", lambda comment: " " * len(comment[0]), text)
-
-
-def _find_in_formula(text: str, error: FormulaError, start: int) -> range:
-    """Find the faulty part of a quoted formula, looking first from `start` and then anywhere.
-
-    `start` and the result are indices into `text`, and `error.span` counts from the formula's
-    beginning. The result is empty if the formula is not found.
-    """
-    for search_from in (start, 0):
-        for quote in "\"'":
-            opening_quote = text.find(quote + error.formula + quote, search_from)
-            if opening_quote >= 0:
-                formula_start = opening_quote + 1
-                first = formula_start + min(error.span.start, len(error.formula) - 1)
-                return range(first, max(first + 1, formula_start + error.span.stop))
-    return _NOWHERE
-
-
-def _find_place(code: str, place: str, start: int) -> range:
-    """Find one of an error's places: "body 2", a key such as "mass", or "slider k" in its table.
-
-    `code` is the file's text with its comments blanked. A key is sought from the index `start`. The
-    result is the indices of its characters, and is empty if it is not found.
-    """
-    part = re.match(r"(?P<kind>body|scenery|keyframe) (?P<number>\d+)", place)
-    if part:
-        return _find_header(code, _PART_HEADERS[part["kind"]], int(part["number"]))
-    table, _, key = place.rpartition(" ")
-    if table:
-        table_start = code.find(f"[{table}", start)
-        if table_start >= 0:
-            start = table_start
-    assignment = re.compile(rf"(?m)^[ \t]*\"?{re.escape(key)}\"?[ \t]*=").search(code, start)
-    if assignment:
-        start = assignment.start()
-    return _find_word(code, key, start)
-
-
-def _find_header(code: str, pattern: str, number: int) -> range:
-    """Find the header of that number, from 1, among those that match the pattern."""
-    for count, header in enumerate(re.finditer(pattern, code), 1):
-        if count == number:
-            return range(*header.span())
-    return _NOWHERE
-
-
-def _find_word(code: str, word: str, start: int) -> range:
-    """Find the first whole occurrence of a word, from the index `start`."""
-    found = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(code, start)
-    if not found:
-        return _NOWHERE
-    return range(*found.span())
+    return span_in_toml(text, error)

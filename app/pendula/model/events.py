@@ -127,6 +127,8 @@ class EventReader:
         fault = ""
         if name in system.inputs:
             fault = "is an input, which a controller sets."
+        elif name in system.counts:
+            fault = "is a count, which cannot change during a run."
         elif name in system.quaternions:
             fault = "is part of a free body's attitude, which cannot be set."
         elif system.momenta and name in system.rates:

@@ -99,7 +99,6 @@ class FormulaScope:
             more_names: Names that only this formula may use.
             form: What it must be. An equation is read as its left side less its right.
         """
-        from pendula.algebra.formula import MAX_CHARACTERS as MAX_IN_ONE
         from pendula.algebra.formula import read_condition, read_equation, read_formula
 
         readers: dict[_Form, Callable[..., Expression]] = {
@@ -115,7 +114,7 @@ class FormulaScope:
                 [*self.names, *more_names],
                 meanings=self.definitions,
                 coordinates=self._functions_of_time,
-                limit=MAX_WRITTEN_OUT if self._is_written_out else MAX_IN_ONE,
+                limit=_length_limit(self._is_written_out),
             )
         if self._characters_read > MAX_CHARACTERS and not self._is_written_out:
             raise InputError(
@@ -335,6 +334,7 @@ def read_node(
     coordinates: tuple[str, ...] = (),
     is_condition: bool = False,
     conditions: tuple[str, ...] = (),
+    is_written_out: bool = False,
 ) -> Node:
     """Read a formula onto the graph. One that was read before takes no SymPy.
 
@@ -344,6 +344,7 @@ def read_node(
         coordinates: Names for which x(t) means x, and not a product.
         is_condition: Whether it must be a condition, such as "x > 1", and not a number.
         conditions: The names that stand for conditions. Each becomes its `named_condition`.
+        is_written_out: Whether its sums have been written out, so that it may be very long.
     """
     import sympy as sp
 
@@ -352,7 +353,15 @@ def read_node(
 
     meanings = {name: IF(sp.Symbol(named_condition(name).name), 1, 0) for name in conditions}
     read = read_condition if is_condition else read_formula
-    return translate(read(text, names, meanings=meanings, coordinates=coordinates))
+    limit = _length_limit(is_written_out)
+    return translate(read(text, names, meanings=meanings, coordinates=coordinates, limit=limit))
+
+
+def _length_limit(is_written_out: bool) -> int:
+    """Give the most characters that one formula may have."""
+    from pendula.algebra import formula
+
+    return MAX_WRITTEN_OUT if is_written_out else formula.MAX_CHARACTERS
 
 
 def named_condition(name: str) -> Node:

@@ -6,12 +6,12 @@ that a fault which the reader finds can be shown in what the user wrote.
 
 import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pendula.algebra.graph import Node, evaluate, walk
+from pendula.cache.kept import kept
 from pendula.errors import FormulaError, InputError, quoted
 from pendula.model.formulas import MAX_WRITTEN_OUT, read_node
 from pendula.model.tables import as_name, spelled_indices
@@ -306,7 +306,7 @@ class Expander:
         try:
             yield
         except CountError as error:  # it lies in [values], whichever part came upon it
-            raise InputError(error.fault, key=f"values {error.name}") from None
+            raise InputError(error.fault, key=error.name) from None
         except FormulaError as error:
             if error.formula in self._sources:
                 _move_to_source(error, self._sources[error.formula])
@@ -323,27 +323,35 @@ class CountError(InputError):
 
 def _move_to_source(error: FormulaError, fragments: Sequence[_Fragment]) -> None:
     """Change an error in the text that some fragments make, into one in their source."""
-    starts = [0]
-    for fragment in fragments[:-1]:
-        starts.append(starts[-1] + len(fragment.text))
-    number = bisect_right(starts, error.span.start) - 1
-    text, source, indices = fragments[number]
-    span = range(source.start, source.stop)
-    message = str(error)
-    if text == source.text[source.start : source.stop]:
-        start = source.start + error.span.start - starts[number]
-        span = range(start, start + len(error.span))
-    elif "[" in source.words:
-        message, _, _ = message.partition(" Did you mean")
-        message, _, _ = message.partition(" Choose from")
-        message += f" That is {source.words}{_at(indices)}."
-        if "Unknown name" in message:
-            message += f" For a fixed end, add define = {{ {text} = 0 }}."
+    fragment, first = _source_of(error.span.start, fragments)
+    _, last = _source_of(max(error.span.start, error.span.stop - 1), fragments)
+    text, source, indices = fragment
+    span = range(first.start, max(first.stop, last.stop))
     old_place = f"character {error.span.start + 1} of {quoted(error.formula)}"
-    new_place = f"character {span.start + 1} of {quoted(source.text)}"
-    error.args = (message.replace(old_place, new_place),)
+    message = str(error).replace(old_place, f"character {span.start + 1} of {quoted(source.text)}")
+    if f"Unknown name {quoted(text)}" in message and text != source.words:
+        # A list of the other names would be long, and the nearest of them is seldom meant.
+        message = message[: message.index("Unknown name")]
+        message += f"Unknown name {quoted(text)}, which is {source.words}{_at(indices)}."
+        if "_" not in source.words.rpartition("]")[2]:
+            message += f' If that is a fixed end, add it to `define`, as in "{text}" = 0.'
+    elif indices and spelled_indices(indices) not in message:
+        message = f"{message.removesuffix('.')}. That is{_at(indices)}."
+    error.args = (message,)
     error.formula = source.text
     error.span = span
+
+
+def _source_of(position: int, fragments: Sequence[_Fragment]) -> tuple[_Fragment, range]:
+    """Find the fragment that has a character of a result, and what was written for that."""
+    for fragment in fragments:
+        source = fragment.source
+        if position < len(fragment.text):
+            if fragment.text == source.text[source.start : source.stop]:
+                return fragment, range(source.start + position, source.start + position + 1)
+            return fragment, range(source.start, source.stop)
+        position -= len(fragment.text)
+    return fragment, range(source.stop, source.stop + 1)  # where the text ends
 
 
 def _arguments_of_sum(word: re.Match[str], stop: int) -> list[Passage]:
@@ -372,3 +380,26 @@ def _at(indices: Indices) -> str:
     if not indices:
         return ""
     return f" at {spelled_indices(indices)}"
+
+
+def read_indexed(text: str, counts: Mapping[str, int] | None, *arguments: Any) -> Node:
+    """Read a formula that may have indices and sums, such as a map's measure, onto the graph.
+
+    Args:
+        text: The formula.
+        counts: The system's counts, or None if it has no repetition.
+        *arguments: The next four arguments of `read_node`.
+    """
+    if ".." not in text and (counts is None or "[" not in text):
+        return read_node(text, *arguments)
+    return _read_written_out(text, tuple((counts or {}).items()), arguments)
+
+
+@kept
+def _read_written_out(
+    text: str, counts: tuple[tuple[str, int], ...], arguments: tuple[Any, ...]
+) -> Node:
+    expander = Expander(dict(counts))
+    with expander.faults_as_written():
+        plain = expander.expanded(Passage.whole(text), {})
+        return read_node(plain, *arguments, True)

@@ -3,7 +3,7 @@
 No formula is read here. A formula may use any of these names, so they must all be known first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from pendula.errors import InputError, quoted, within
@@ -182,6 +182,7 @@ class SystemNames:
     Args:
         table: The [system] table.
         values: The [values] table, not yet checked.
+        counts: The values that decided how many parts the table has.
 
     Attributes:
         table: The [system] table.
@@ -204,8 +205,9 @@ class SystemNames:
         parameters: The values that are not variables.
     """
 
-    def __init__(self, table: TomlTable, values: Values) -> None:
+    def __init__(self, table: TomlTable, values: Values, counts: Collection[str] = ()) -> None:
         self.table = table
+        self.counts = counts
         self.entries = _read_entries(table)
         self.spring_entries = spring_entries(table)
         self.string_entries = string_entries(table)

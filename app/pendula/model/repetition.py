@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pendula.cache.kept import call_by_disk
+from pendula.cache.kept import call_by_disk, kept
 from pendula.errors import InputError, quoted, within
 from pendula.model.followers import words_in
 from pendula.model.indices import RANGE, Expander, Indices, Passage
@@ -76,6 +76,9 @@ class Repetition(NamedTuple):
         return _DIGITS.sub("#", found["head"]) in (_DIGITS.sub("#", own) for own in self.names)
 
 
+NO_REPETITION = Repetition({}, (), (), False, {}, ())
+
+
 class PlainTables(NamedTuple):
     """A system's tables, with no repetition left in them.
 
@@ -103,7 +106,7 @@ def written_out(table: TomlTable, values: Values) -> Iterator[PlainTables]:
     A fault that is then found in a formula is shown in that formula as it was written.
     """
     if not is_repeated([table, values]):
-        yield PlainTables(table, values, Repetition({}, (), (), False, {}, ()))
+        yield PlainTables(table, values, NO_REPETITION)
         return
     repeater = Repeater(values)
     with repeater.faults_as_written():
@@ -151,6 +154,23 @@ def for_each_name(table: TomlTable, repetition: Repetition, values: Values) -> d
         return dict(table)
     found: dict[str, Any] = call_by_disk(_for_each_name, dict(table), repetition, dict(values))
     return found
+
+
+def names_in_range(text: str, repetition: Repetition) -> tuple[str, ...]:
+    """List the names that a `text` such as E[1..N] stands for, with a system's `repetition`."""
+    counts = tuple(repetition.counts.items())
+    return _names_in_range(text, counts, repetition.names, repetition.ranges)
+
+
+@kept
+def _names_in_range(
+    text: str,
+    counts: tuple[tuple[str, int], ...],
+    names: tuple[str, ...],
+    ranges: tuple[tuple[int, ...], ...],
+) -> tuple[str, ...]:
+    repetition = NO_REPETITION._replace(names=names, ranges=ranges)
+    return tuple(Repeater(dict(counts), repetition).keys({text: None}))
 
 
 def _for_each_name(table: TomlTable, repetition: Repetition, values: Values) -> dict[str, Any]:

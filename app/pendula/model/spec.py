@@ -139,7 +139,7 @@ class SystemSpec(SystemNames):
 
     def _read(self, table: TomlTable, values: Values) -> None:
         """Go through the stages, with tables that hold no repetition."""
-        super().__init__(table, values)
+        super().__init__(table, values, self.repetition.counts)
         scope = FormulaScope(self, self._new_names_at("define"), self.repetition.is_used)
         # These come before the bodies, whose velocities need the rates that they give.
         self.odes = read_odes(self, scope) if self.form == "equations" else None
@@ -556,7 +556,7 @@ class SystemSpec(SystemNames):
     def _check_unused_values(self) -> None:
         """Refuse an unused value that seems a misspelt start value. Any other is harmless."""
         for name in self.parameters:
-            if name == "g" or name in self._used_names or name in self.repetition.counts:
+            if name == "g" or name in self._used_names or name in self.counts:
                 continue
             meant = get_close_matches(name.lower(), self.variables, 1, _MISSPELLING_LIKENESS)
             if meant:

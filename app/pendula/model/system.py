@@ -260,6 +260,8 @@ class System:
         barriers: By angle, the least potential energy with that angle at π. A map skips the starts
             with less. They are only for systems that nothing drives.
         expansion_point: If given, L is kept only to second order about rest at these coordinates.
+        counts: The values that a range or an index may use, in measures and conditions. None if the
+            system has no repetition, so that square brackets there are round ones.
         parts: Further named formulas, for use in measures and conditions.
     """
 
@@ -294,6 +296,7 @@ class System:
     drawn: Mapping[str, Expression] = field(default_factory=dict)
     barriers: Mapping[Symbol, Expression] = field(default_factory=dict)
     expansion_point: Sequence[Expression] = ()
+    counts: Mapping[str, int] | None = None
     parts: Mapping[str, Expression] = field(default_factory=dict)
 
     @property

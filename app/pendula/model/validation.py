@@ -275,6 +275,9 @@ def _sampled(spec: SystemSpec, formulas: Sequence[Node]) -> NDArray[np.float64]:
 def likely_mistakes(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
     """Return a notice for each thing that `spec`, with these `values`, probably does not mean."""
     notices = _gravity_notices(spec, values) + _degrees_notices(spec, values)
+    idle = spec.repetition.idle_values
+    if idle:
+        notices.append(f"These values are past the count, and have no effect: {', '.join(idle)}.")
     return notices + slack_notices(spec.strings, values)
 
 

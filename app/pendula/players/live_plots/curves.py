@@ -2,7 +2,7 @@
 
 A plot is named "y:x", as in the setting `view.plots = "theta1_dot:theta1; energies:t"`. Either
 name may be a column of the run, from `plots.plot.quantities`, and x may also be "frequency". For
-anything else, y names an entry of `PLOT_KINDS`.
+anything else, y names a range of columns, as E[1..4] does, or an entry of `PLOT_KINDS`.
 
 To add a plot, write a function that returns its series, and add one entry to `PLOT_KINDS`:
 
@@ -22,13 +22,17 @@ tests/players/test_live_plots.py.
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.rows import ERROR, KINETIC, POTENTIAL
+from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
+from pendula.model.repetition import NO_REPETITION, is_pattern, names_in_range
 from pendula.players.live_plots.plane import PlotPlane
 from pendula.players.live_plots.portrait import as_phase_portrait
 from pendula.players.trajectory.overlay import Overlay
@@ -36,10 +40,11 @@ from pendula.players.trajectory.player import MotionPlayer
 from pendula.plots.fit_plots import recording_dots, trace_plots
 from pendula.plots.plot import ColouredDots, Curve, Plot, PlotLimits, Quantity, quantities
 from pendula.simulation.run import Array, Columns
-from pendula.views.theme import AMBER, CORAL, TEAL, Colour
+from pendula.views.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, TEAL, Colour
 
 FREQUENCY = "frequency"  # as x, it asks for the power spectrum of y
 MIN_SPECTRUM_ROWS = 8
+GROUP_COLOURS = (TEAL, AMBER, CORAL, GREEN, PURPLE, SKY, PINK, LIME)
 
 # With the number of a matched column, from 1, these name the plots of a recording.
 MEASURED = "measured"
@@ -156,12 +161,43 @@ def plottable(player: MotionPlayer) -> dict[str, Quantity]:
     for name, kind in PLOT_KINDS.items():
         if kind.is_offered(experiment):
             offered.setdefault(name, kind.quantity(experiment))
+    for name, group in _column_groups(experiment).items():
+        offered[name] = _group_quantity([offered[column] for column in group])
     if player.overlay:
         for number, trace in enumerate(player.overlay.traces, 1):
             name = trace.channel.name
             offered.setdefault(f"{MEASURED}{number}", Quantity(f"Measured {name}", ""))
             offered.setdefault(f"{RESIDUAL}{number}", Quantity(f"Residual of {name}", ""))
     return offered
+
+
+def _column_groups(experiment: Experiment) -> dict[str, list[str]]:
+    """Find the ranges of columns, such as E[1..4], that the plots of an `experiment` ask for."""
+    spec = experiment.scene.spec
+    setting = f"{experiment.view.plots};{experiment.defaults['view']['plots']}"
+    requested = [request.partition(":")[0].strip() for request in setting.split(";")]
+    groups: dict[str, list[str]] = {}
+    for name in filter(is_pattern, requested):
+        with suppress(InputError):  # as any plot that the system lacks, it is logged
+            names = names_in_range(name, spec.repetition if spec else NO_REPETITION)
+            group = [column for column in names if column in derive(experiment.system).columns]
+            if group:
+                groups[name] = group
+    return groups
+
+
+def _group_quantity(group: Sequence[Quantity]) -> Quantity:
+    return Quantity(f"{group[0].label} to {group[-1].label}", group[0].unit)
+
+
+def _group_series(player: MotionPlayer, group: Sequence[Quantity]) -> list[PlotSeries]:
+    """Give the main run's series for each of several columns. A long group has no legend."""
+    rows = player.playback.past()
+    is_named = len(group) <= len(GROUP_COLOURS)
+    return [
+        PlotSeries(quantity.label if is_named else "", colour, rows[quantity.column], rows)
+        for quantity, colour in zip(group, cycle(GROUP_COLOURS))
+    ]
 
 
 def plot_choices(player: MotionPlayer) -> list[tuple[str, str]]:
@@ -218,6 +254,11 @@ def live_plot(
     if y_name in columns:
         y = columns[y_name]
         series = _for_each_run(player, lambda rows: rows[y.column])
+        is_log = False
+    elif is_pattern(y_name):
+        group = [columns[name] for name in _column_groups(player.experiment)[y_name]]
+        y = _group_quantity(group)
+        series = _group_series(player, group)
         is_log = False
     elif player.overlay and y_name not in PLOT_KINDS:
         return _recording_plot(player, player.overlay, y_name)
