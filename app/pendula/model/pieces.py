@@ -72,8 +72,6 @@ class Piece:
         parent: The name of the piece whose frame it is placed in, or "" for the world.
         frame: Its own frame.
         joints: Its slider and then its hinge, if it has them.
-        placed_by: The coordinates that it declares, and then the names in its own position,
-            rotation, points, centre and inertia. Those of its parent are left out.
         centre: Its centre of mass, in the world.
         velocity: That of its centre, in its own axes.
         shape: Its shape, if it has one.
@@ -86,6 +84,8 @@ class Piece:
         label: Text to draw beside it.
         trail: Whether it leaves a trail. None leaves that to the view.
         marks: Whether it is painted so as to show its turning. None leaves that to the view.
+        placed_by: The coordinates that it declares, and then the names in its own position,
+            rotation, points, centre and inertia. Those of its parent are left out.
     """
 
     title: str
@@ -93,7 +93,6 @@ class Piece:
     parent: str
     frame: ReferenceFrame
     joints: Sequence[Joint]
-    placed_by: Sequence[str]
     centre: Vector
     velocity: Vector
     shape: Shape | None
@@ -106,6 +105,7 @@ class Piece:
     label: str
     trail: bool | None
     marks: bool | None
+    placed_by: Sequence[str] = ()
 
     @property
     def is_massive(self) -> bool:
