@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from pendula.algebra.graph import Node, stacked
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Equations
+from pendula.dynamics.rows import REACTION, REACTION_AT, reaction_count, vector
 from pendula.errors import unknown, within
 from pendula.experiment.settings import ViewSettings
 from pendula.views.camera import Framing
@@ -62,6 +63,34 @@ class Support(NamedTuple):
     towards: Array
     other: int | None = None
     is_stiff: bool = False
+
+
+class PlacedForce(NamedTuple):
+    """A force that is known, with the point at which it acts.
+
+    Attributes:
+        name: What the legend calls it, such as "hinge force".
+        body: The index of the body that it acts on, if that is known.
+        places: Where it acts in each row, of (3, rows).
+        vectors: The force, in N, of the same shape.
+        is_counted: False for the second of a pair, so that the legend lists their size once.
+    """
+
+    name: str
+    body: int | None
+    places: Array
+    vectors: Array
+    is_counted: bool = True
+
+
+def run_reactions(rows: Rows) -> list[PlacedForce]:
+    """List the forces of constraints, contacts and joints that a run's `rows` hold."""
+    return [
+        PlacedForce(
+            "constraint force", None, vector(rows, REACTION_AT, i), vector(rows, REACTION, i)
+        )
+        for i in range(reaction_count(rows))
+    ]
 
 
 class Arc(NamedTuple):
@@ -256,6 +285,14 @@ class View:
     def supports(self, rows: Rows) -> list[Support]:
         """Give what holds the bodies in these `rows`, each after any that holds its `other`."""
         return []
+
+    def known_forces(self, rows: Rows) -> list[PlacedForce]:
+        """Give the forces on the bodies in these `rows` that need not be found from the motion."""
+        return []
+
+    def reactions(self, rows: Rows) -> list[PlacedForce]:
+        """Give the forces of all that holds or ties the bodies, in these `rows`."""
+        return run_reactions(rows)
 
     def with_energy_boundary(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
         """Add the boundary that the energy allows, in a view that `is_own_potential`.

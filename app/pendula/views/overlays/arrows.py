@@ -1,8 +1,8 @@
 """Arrows on the bodies: velocities, forces, and the free-body diagram.
 
-A run gives each body's net force, m·a. The free-body diagram takes the weight from that, and then
-the part along each support, working inwards from the free end. Whatever is left is drawn as one
-more force, so the arrows on a body always add up to its net force.
+A run gives each body's net force, m·a. The free-body diagram takes from that the weight and any
+forces that are known, and then the part along each support, working inwards from the free end.
+Whatever is left is drawn as one more force, so the arrows on a body always add up to its net force.
 """
 
 import math
@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.dynamics.rows import FORCE, REACTION, REACTION_AT, VELOCITY, reaction_count, vector
+from pendula.dynamics.rows import FORCE, VELOCITY, vector
 from pendula.experiment.settings import ViewSettings
 from pendula.views.drawing.drawables import Drawable, Solid, arrow_solids
 from pendula.views.drawing.geometry import Array, normalised, swept_outline, transform_points
 from pendula.views.lookahead import Lookahead
-from pendula.views.theme import AMBER, CORAL, GREEN, PINK, PURPLE, SKY, Colour
-from pendula.views.view import Row, Rows, Support, View
+from pendula.views.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, TEAL, Colour
+from pendula.views.view import PlacedForce, Row, Rows, Support, View
 
 # As fractions of the scene's size.
 _USUAL_LENGTH = 0.2
@@ -35,7 +35,15 @@ _NET_FORCE_LANE = 2  # outside those of a link's two pulls
 _COSINES_INTO_LINE = (0.97, 0.995)  # of the angles between two arrows, from apart to overlapping
 _MAX_BODIES_WITH_NUMBERS = 2  # with more, the legend only names the forces
 
-_FORCE_COLOURS = {"weight": CORAL, "normal force": PINK, "net force": SKY, "other forces": PURPLE}
+_FORCE_COLOURS = {
+    "weight": CORAL,
+    "normal force": PINK,
+    "rail force": PINK,
+    "hinge force": TEAL,
+    "spring force": LIME,
+    "net force": SKY,
+    "other forces": PURPLE,
+}
 _CONSTRAINT_COLOUR = GREEN  # of tension too, and of any other force that is not listed above
 
 
@@ -65,6 +73,7 @@ class BodyForce(NamedTuple):
         size: Its magnitude in the last row. That is negative if a link pushes, and None for a
             link's pull on the body at its other end, so that each link is counted once.
         lane: How many places to its own right it is drawn, clear of others along the same line.
+        place: Where it acts in the last row, or None for the body's centre.
     """
 
     name: str
@@ -72,6 +81,7 @@ class BodyForce(NamedTuple):
     vectors: Array
     size: float | None
     lane: float = 0
+    place: Array | None = None
 
 
 def arrows_of(
@@ -91,8 +101,9 @@ def arrows_of(
         yield ArrowSet("velocity", AMBER, _body_arrows(view, now, past, VELOCITY, AMBER, size))
     if settings.force_arrows and view.has_masses and not has_diagram:
         yield ArrowSet("net force", SKY, _body_arrows(view, now, past, FORCE, SKY, size))
-    if settings.constraint_arrows and reaction_count(past):
-        yield ArrowSet("constraint force", _CONSTRAINT_COLOUR, _constraint_arrows(past, size))
+    # Where the forces of the parts are known, the diagram has them already.
+    if settings.constraint_arrows and not (has_diagram and view.known_forces(past)):
+        yield from _reaction_arrows(view.reactions(past), size)
     if has_diagram:
         yield from _free_body_diagram(view, now, past, size)
 
@@ -121,17 +132,20 @@ def _body_arrows(
     return [*_arrows(starts, _arrow_scale(vectors, size) * present, colour, size)]
 
 
-def _constraint_arrows(past: Rows, size: float) -> list[Drawable]:
-    """Draw the forces of constraints and contacts, where they act.
+def _reaction_arrows(forces: list[PlacedForce], size: float) -> Iterator[ArrowSet]:
+    """Draw some `forces` where they act, in a set for each name.
 
-    They are drawn as in the last row of the `past`. All its rows, and the scene's `size` in m, set
-    their scale.
+    They are drawn as in their last row. All the rows, and the scene's `size` in m, set one scale.
     """
-    indices = range(reaction_count(past))
-    starts = np.array([vector(past, REACTION_AT, index)[:, -1] for index in indices])
-    vectors = np.array([vector(past, REACTION, index) for index in indices])
-    scaled = _arrow_scale(vectors, size) * vectors[..., -1]
-    return _arrows_in_front(starts, scaled, _CONSTRAINT_COLOUR, size)
+    if not forces:
+        return
+    scale = _arrow_scale(np.array([force.vectors for force in forces]), size)
+    for name in dict.fromkeys(force.name for force in forces):
+        colour = _FORCE_COLOURS.get(name, _CONSTRAINT_COLOUR)
+        alike = [force for force in forces if force.name == name]
+        starts = np.array([force.places[:, -1] for force in alike])
+        vectors = np.array([force.vectors[:, -1] for force in alike])
+        yield ArrowSet(name, colour, _arrows_in_front(starts, scale * vectors, colour, size))
 
 
 def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterator[ArrowSet]:
@@ -153,7 +167,7 @@ def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterato
         label = name
         if len(centres) <= _MAX_BODIES_WITH_NUMBERS:
             numbers = [_three_digits(force.size) for force in alike if force.size is not None]
-            label = f"{name}  {', '.join(numbers)} N"
+            label = f"{name}  {', '.join(numbers)} N" if numbers else name
         yield ArrowSet(label, colour, _arrows_in_front(starts, scale * vectors, colour, size))
 
 
@@ -170,6 +184,8 @@ def _tail_of(force: BodyForce, view: View, centres: Array, size: float) -> Array
     rightwards = normalised(np.cross(along, view.framing.home.axes[2]))
     aside = force.lane * _LANE * size
     radius = view.radii[force.body]
+    if force.place is not None and np.linalg.norm(force.place - centres[force.body]) > radius / 2:
+        return force.place
     ahead = 0.0
     if radius <= _MAX_SMALL_BODY * size:
         ahead = math.sqrt(max(radius**2 - aside**2, 0))
@@ -213,8 +229,9 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
         rows: The rows to do it for.
 
     Returns:
-        The weights, the supports' forces, what else is needed to make up each net force, and then
-        the net forces. Any but a net force is left out if it is too small to draw in every row.
+        The weights, the known forces, the supports' forces, what else is needed to make up each
+        net force, and then the net forces. Any but a net force is left out if it is too small to
+        draw in every row.
     """
     net = _body_vectors(view, rows, FORCE)
     weight_sizes = view.weights(rows)
@@ -226,23 +243,39 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
     def is_felt(vectors: Array, body: int) -> bool:
         return bool((np.abs(vectors) > _MIN_DRAWN_FORCE * largest[body]).any())
 
-    supports = view.supports(rows)
-    support_forces, remaining = _resolve_along_supports(net - weights, supports, largest)
+    unknown = net - weights
+    known = []
+    for placed in view.known_forces(rows):
+        assert placed.body is not None
+        unknown[placed.body] -= placed.vectors
+        largest[placed.body] = np.fmax(largest[placed.body], np.abs(placed.vectors).max())
+        known.append(_on_its_body(placed, placed.body, largest[placed.body]))
+    supports = [] if known else view.supports(rows)
+    support_forces, remaining = _resolve_along_supports(unknown, supports, largest)
     # A support is a link or the like, which holds a body by a force along one line.
     is_unexplained = any(is_felt(remaining[support.body], support.body) for support in supports)
     if is_unexplained and not view.has_sure_supports:
         # That other force may have a part along a link too, which would pass for tension.
         support_forces = []
-        remaining = net - weights
+        remaining = unknown
 
     parts = [
         *_one_force_each("weight", weights, largest),
+        *known,
         *support_forces,
         *_one_force_each(view.remaining_force_name, remaining, largest),
     ]
     felt = [force for force in parts if is_felt(force.vectors, force.body)]
     net_forces = _one_force_each("net force", net, largest)
     return felt + [_clear_of(felt, force) for force in net_forces]
+
+
+def _on_its_body(force: PlacedForce, body: int, largest: float) -> BodyForce:
+    """Make a known `force` one of those on a `body`, of which this is the `largest`."""
+    size = None
+    if force.is_counted:
+        size = _denoised(math.hypot(*force.vectors[:, -1]), largest)
+    return BodyForce(force.name, body, force.vectors, size, place=force.places[:, -1])
 
 
 def _clear_of(forces: list[BodyForce], net: BodyForce) -> BodyForce:
@@ -337,12 +370,15 @@ def furthest_arrow_tips(view: View, rows: Rows, settings: ViewSettings, size: fl
             for body, centre in enumerate(centres):
                 add_tip(centre, vector(rows, kind, body), gap=view.radii[body])
     if settings.constraint_arrows:
-        for index in range(reaction_count(rows)):
-            add_tip(vector(rows, REACTION_AT, index).T, vector(rows, REACTION, index))
+        for reaction in view.reactions(rows):
+            add_tip(reaction.places.T, reaction.vectors)
     if settings.free_body and view.weights(rows) is not None:
+        for known in view.known_forces(rows):
+            add_tip(known.places.T, known.vectors)
         for force in forces_on(view, rows):
-            gap = min(view.radii[force.body], _MAX_SMALL_BODY * size)
-            add_tip(centres[force.body], force.vectors, gap)
+            if force.place is None:
+                gap = min(view.radii[force.body], _MAX_SMALL_BODY * size)
+                add_tip(centres[force.body], force.vectors, gap)
     return np.reshape(tips, (len(tips), len(rows["t"]), 3)).swapaxes(0, 1)
 
 

@@ -23,7 +23,8 @@ Each piece is drawn as a *part*, and the parts together are the system's *rig*.
     departure.py       The framing of a body that leaves its apparatus
     floor.py           The floor's height
     picking.py         Which body is under the pointer
-    diagram.py         The angles, names and forces that the overlays explain
+    diagram.py         The angles, names and supports that the overlays explain
+    forces.py          The forces of joints, springs and strings, for the overlays too
 
 To draw a new shape, add one entry as `shapes.py` describes. To draw something that is not a piece,
 make a part for it in `fittings_of`, as the pin of a hinge is made.

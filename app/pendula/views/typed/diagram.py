@@ -4,19 +4,20 @@ A file states none of them, so they are found from its formulas. An angle's arc 
 the angle is turned through a few values, to see which point goes round a circle.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pendula.algebra.calculus import transposed
 from pendula.algebra.graph import ZERO, Node, stacked, substitute, variable
 from pendula.model.formulas import names_of
 from pendula.model.pieces import Piece
 from pendula.model.spec import SystemSpec
 from pendula.model.values import Value
 from pendula.views.camera import Camera
-from pendula.views.drawing.geometry import Array
+from pendula.views.drawing.geometry import Array, normalised
 from pendula.views.typed.parts import Part
 from pendula.views.typed.poses import PiecePoses, pose_formulas
 from pendula.views.typed.rig import Rig
@@ -25,6 +26,35 @@ from pendula.views.view import Arc, NameTag, Row, Rows, Support, length_tag
 # The four quarter turns give a circle, and one more angle checks it.
 _TRIAL_ANGLES = np.append(np.arange(4) * np.pi / 2, 1.0)
 _NO_BODY = -1
+
+
+def hinge_arc(label: str, name: str, poses: PiecePoses, now: Row, size: float) -> Arc | None:
+    """Mark an angle at the pin of its hinge, from where the arm is at zero. None if it has no hinge.
+
+    Args:
+        label: The angle's symbol.
+        name: Its name.
+        poses: The system's pieces.
+        now: The row.
+        size: The scene's size, in m.
+    """
+    hinged = [piece for piece in poses.spec.pieces if piece.joints]
+    piece = next((piece for piece in hinged if piece.joints[-1].coordinate == name), None)
+    if piece is None:
+        return None
+    hinge = piece.joints[-1]
+    # The arm leads to the centre of mass or, if that is on the axis, to what the body carries.
+    carried = [other.centre for other in poses.spec.pieces if piece.name == other.parent != ""]
+    points = [hinge.origin, hinge.axis, *transposed(piece.frame.axes), piece.centre, *carried]
+    formulas = [formula for point in points for formula in point]
+    origin, axis, *vectors = stacked(formulas, poses.inputs(now)).reshape(-1, 3)
+    own_axes = 0.3 * size * np.array(vectors[:3])
+    arms = np.vstack([np.array(vectors[3:]) - origin, own_axes])
+    arms -= np.outer(arms @ axis, axis)
+    arm = arms[(np.linalg.norm(arms, axis=1) > 1e-3 * size).argmax()]
+    angle = now[name]
+    zero = np.cos(angle) * arm - np.sin(angle) * np.cross(axis, arm)
+    return Arc(label, angle, origin, zero, np.cross(axis, zero))
 
 
 def find_arc(label: str, name: str, poses: PiecePoses, now: Row, size: float) -> Arc | None:
@@ -105,11 +135,28 @@ class MechanismNames:
         values = self._rig.values_now(now)
         tags = [length_tag(text, link.points(values), towards_eye) for text, link in self._lengths]
         poses = self._rig.poses
+        tags += self._stiffness_tags(now, up)
         for body, centre, radius in zip(poses.bodies, poses.body_centres(now), radii, strict=True):
             symbols = self._symbols_of(body)
             if symbols:
                 tags.append(NameTag(", ".join(symbols), centre, radius * (0.6 * up - 0.8 * right)))
         return tags
+
+    def _stiffness_tags(self, now: Row, up: Array) -> Iterator[NameTag]:
+        """Name each spring's stiffness and damping in the row `now`, on the side that is `up`."""
+        values = self._rig.values_now(now)
+        coils = {tuple(map(tuple, part.shape.ends)): part for part in self._rig.loose_parts}
+        for spring in self._rig.poses.spec.springs:
+            names = [spring.stiffness.name, spring.damping.name]
+            symbols = [self._declared[name].label for name in names if name in self._declared]
+            coil = coils.get(tuple(map(tuple, spring.places)))
+            if symbols and coil:
+                start, end = coil.points(values)
+                along = normalised(end - start)
+                # A little to the right too, for a spring that is upright.
+                aside = up + (0.1, 0, 0)
+                away = 4 * coil.gauge * normalised(aside - (aside @ along) * along)
+                yield NameTag(", ".join(symbols), (start + end) / 2, away)
 
     def _symbols_of(self, body: Piece) -> list[str]:
         """List the symbols of those of a body's mass and sizes that are just one declared value."""
@@ -196,6 +243,8 @@ class MechanismForces:
         link or rolling.
         """
         spec = self._spec
+        if spec.connections or spec.joint_loads.bearers:  # which have their own names
+            return None
         if any(formula is not ZERO for formula in _applied_forces(spec)):
             return None
         shape_kinds = {part.shape.kind for part in self._rig.parts}

@@ -6,10 +6,11 @@ names and forces.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.graph import Node, node, stacked
+from pendula.algebra.graph import Node, dependents, largest, node, stacked, variable
 from pendula.model.pieces import Piece
 from pendula.views.camera import Framing
 from pendula.views.drawing.drawables import Drawable, Solid
@@ -22,6 +23,7 @@ from pendula.views.typed.departure import find_departure
 from pendula.views.typed.diagram import MechanismForces, MechanismNames
 from pendula.views.typed.fittings import fittings_of, with_guessed_shapes
 from pendula.views.typed.fixtures import Fixtures, fixtures_of
+from pendula.views.typed.forces import PartForces
 from pendula.views.typed.part_list import parts_of
 from pendula.views.typed.parts import SolidPart
 from pendula.views.typed.picking import first_body_hit, grip_on_surface
@@ -29,7 +31,7 @@ from pendula.views.typed.poses import PiecePoses
 from pendula.views.typed.rig import Rig
 from pendula.views.typed.staging import CameraMounts, MechanismStaging, mechanism_size, opening_rows
 from pendula.views.typed.typed_view import TypedView
-from pendula.views.view import NameTag, Row, Rows, Support, Trail
+from pendula.views.view import NameTag, PlacedForce, Row, Rows, Support, Trail
 
 _HEAVIEST_BALL = 0.038  # its radius among up to three bodies, as a fraction of the mechanism's size
 _MAX_BODIES_THAT_MAY_TOUCH = 4
@@ -86,12 +88,23 @@ class MechanismView(TypedView):
         self.framing = self._staging.framing
 
     def _ball_radii(self, heaviest_radius: float) -> dict[Piece, Node]:
-        """Give each body a ball whose volume is proportional to its mass, down to a least size."""
+        """Give each body a ball whose volume is proportional to its mass, down to a least size.
+
+        The ball keeps its first size, unless an event changes the mass.
+        """
         formulas = [body.mass for body in self.poses.bodies]
-        masses = np.abs(stacked(formulas, self.poses.inputs(self.lookahead.start)))
-        relative_masses = np.nan_to_num(masses / (masses.max() or 1))
-        radii = heaviest_radius * np.maximum(_LIGHTEST_BALL, np.cbrt(relative_masses))
-        return dict(zip(self.poses.bodies, map(node, radii.tolist()), strict=True))
+        rows = sparse_rows(self.lookahead.rows)
+        masses = np.abs(np.nan_to_num(stacked(formulas, self.poses.inputs(rows), rows["t"].shape)))
+        set_by_events = dependents(formulas, map(variable, self.spec.changing_parameters))
+        does_change = np.array([formula in set_by_events for formula in formulas])
+        heaviest = float(np.where(does_change, masses, masses[0]).max()) or 1
+        radii = {}
+        for body, first_mass in zip(self.poses.bodies, masses[0].tolist(), strict=True):
+            mass = abs(body.mass) if body.mass in set_by_events else node(first_mass)
+            radii[body] = heaviest_radius * largest(
+                [node(_LIGHTEST_BALL), (mass / heaviest) ** (1 / 3)]
+            )
+        return radii
 
     def _drawn_radius(self, body: Piece, ball_radius: float) -> float:
         """Give half the least width of a body's shape, or the radius of its ball if it has none."""
@@ -169,6 +182,20 @@ class MechanismView(TypedView):
     def supports(self, rows: Rows) -> list[Support]:
         """Give the links that hold the bodies in these `rows`."""
         return self._forces.supports(rows)
+
+    def known_forces(self, rows: Rows) -> list[PlacedForce]:
+        """Give the forces of joints, springs and strings on the bodies, in these `rows`."""
+        return self._part_forces.on_bodies(rows)
+
+    def reactions(self, rows: Rows) -> list[PlacedForce]:
+        """Give the forces of joints, springs, strings and other constraints, in these `rows`."""
+        if not self._part_forces.has_any:
+            return super().reactions(rows)
+        return self._part_forces.reactions(rows)
+
+    @cached_property
+    def _part_forces(self) -> PartForces:
+        return PartForces(self.poses)
 
     # Dragging
 

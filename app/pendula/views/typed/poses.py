@@ -77,7 +77,7 @@ class FormulaValues:
 
 def changing_names(spec: SystemSpec) -> set[str]:
     """Give the names in a system's `spec` whose values change as it runs."""
-    return {"t", *spec.variables, *spec.rates, *spec.inputs}
+    return {"t", *spec.variables, *spec.rates, *spec.inputs, *spec.changing_parameters}
 
 
 def is_only_a_frame(piece: Piece) -> bool:
@@ -159,13 +159,14 @@ class PiecePoses:
         self.all_pieces = [*spec.pieces, *spec.scenery]
         self.bodies = shown_bodies(spec)
         self.has_shapes = bool(spec.scenery) or any(piece.shape for piece in spec.pieces)
-        self.connections = [*spec.springs, *spec.strings]
+        self.connections = spec.connections
         entries = zip(spec.entries, spec.pieces, strict=False)
         self.loose_bodies = [piece for entry, piece in entries if entry.freedom.places]
         self.is_built = bool(spec.titled_joints or self.connections or self.loose_bodies)
         self.has_apparatus = self.has_shapes or self.is_built
         self.is_crowded = len(self.bodies) > _MAX_UNCROWDED
         self._experiment = experiment
+        self._changing_values = [*spec.inputs, *spec.changing_parameters]
         # The run has computed these centres already.
         self._centre_keys = {
             piece: [key(POINT, index, axis) for axis in "xyz"]
@@ -182,8 +183,8 @@ class PiecePoses:
         inputs: dict[str, Any] = dict(self._experiment.parameters)
         for name in ("t", *self.spec.variables):
             inputs[name] = rows[name]
-        for name in self.spec.inputs:
-            if name in rows:  # where it includes what a controller adds
+        for name in self._changing_values:
+            if name in rows:  # where it includes what a controller adds, or an event has set
                 inputs[name] = rows[name]
         rates = evaluate(self._missing_rates.values(), inputs)
         return inputs | dict(zip(self._missing_rates, rates, strict=True))
@@ -198,7 +199,7 @@ class PiecePoses:
         random = np.random.default_rng(0)
         given = given_numbers(self._experiment)
         rows = {}
-        for name in ("t", *self.spec.variables, *self.spec.inputs):
+        for name in ("t", *self.spec.variables, *self._changing_values):
             start = given.get(name, 0.0)
             scale = 1 if name in self.spec.angles else abs(start) or 1
             rows[name] = start + spread * scale * random.uniform(0.2, 1, count)

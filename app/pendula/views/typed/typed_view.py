@@ -1,11 +1,12 @@
 """What the two views of a typed system share: its pieces, with their labels, trails and arcs."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import ZERO, stacked, variable
 from pendula.dynamics.derivation import derive
 from pendula.experiment.experiment import Experiment
 from pendula.model.pieces import Piece
@@ -13,11 +14,13 @@ from pendula.views.drawing.drawables import Drawable, Sprite
 from pendula.views.drawing.geometry import Array, bounding_box, transform_point
 from pendula.views.lookahead import Lookahead
 from pendula.views.text import Label
-from pendula.views.typed.diagram import find_arc
+from pendula.views.typed.diagram import find_arc, hinge_arc
 from pendula.views.typed.parts import ArrowPart, colour_of
 from pendula.views.typed.poses import FormulaValues, PiecePoses
 from pendula.views.typed.rig import Rig
 from pendula.views.view import Arc, Row, Rows, Trail, View
+
+_MAX_ARCS = 8  # of more angles than this, only an even sample is marked
 
 
 class TypedView(View):
@@ -113,9 +116,12 @@ class TypedView(View):
     def arcs(self, now: Row) -> list[Arc]:
         """Give an arc, in the row `now`, for each angle that takes something round a circle."""
         size = self.framing.size
+        angles = self.spec.angles
         arcs = []
-        for name in self.spec.angles:
-            arc = find_arc(self.experiment.declared[name].label, name, self.poses, now, size)
+        for name in angles[:: math.ceil(len(angles) / _MAX_ARCS) or 1]:
+            label = self.experiment.declared[name].label
+            arc = hinge_arc(label, name, self.poses, now, size)
+            arc = arc or find_arc(label, name, self.poses, now, size)
             if arc:
                 arcs.append(arc)
         return arcs
@@ -124,7 +130,7 @@ class TypedView(View):
         """Give the weights in these `rows`, or None if the masses do not give the motion."""
         if self.spec.form != "bodies" or not self.spec.bodies:
             return None
-        formulas = [body.mass for body in self.spec.bodies]
-        masses = stacked(formulas, self.poses.inputs(rows), np.shape(rows["t"]))
-        gravity = self.experiment.parameters.get("g", 0.0) if self.spec.gravity else 0.0
-        return masses * gravity
+        has_gravity = self.spec.gravity and "g" in self.experiment.parameters
+        gravity = variable("g") if has_gravity else ZERO
+        formulas = [body.mass * gravity for body in self.spec.bodies]
+        return stacked(formulas, self.poses.inputs(rows), np.shape(rows["t"]))
