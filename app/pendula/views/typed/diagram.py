@@ -29,7 +29,7 @@ _NO_BODY = -1
 
 
 def hinge_arc(label: str, name: str, poses: PiecePoses, now: Row, size: float) -> Arc | None:
-    """Mark an angle at the pin of its hinge, from where the arm is at zero. None if it has no hinge.
+    """Mark an angle at the pin of its hinge, from where the arm is at zero. None if it has none.
 
     Args:
         label: The angle's symbol.

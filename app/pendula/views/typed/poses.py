@@ -162,7 +162,7 @@ class PiecePoses:
         self.connections = spec.connections
         entries = zip(spec.entries, spec.pieces, strict=False)
         self.loose_bodies = [piece for entry, piece in entries if entry.freedom.places]
-        self.is_built = bool(spec.titled_joints or self.connections or self.loose_bodies)
+        self.is_built = bool(spec.joints or self.connections or self.loose_bodies)
         self.has_apparatus = self.has_shapes or self.is_built
         self.is_crowded = len(self.bodies) > _MAX_UNCROWDED
         self._experiment = experiment
