@@ -111,7 +111,8 @@ def test_the_hanging_chains_frequencies_are_the_zeros_of_laguerres_polynomial():
     count = lab.values["N"]
     zeros, _ = np.polynomial.laguerre.laggauss(count)
     expected = np.sqrt(zeros * 9.81 * count / lab.values["L"])
-    assert lab.set(a1=0).linearize()["frequencies"] == pytest.approx(expected, rel=1e-9)
+    with pytest.warns(pendula.PendulaWarning, match="nearest one: every coordinate is 0"):
+        assert lab.linearize()["frequencies"] == pytest.approx(expected, rel=1e-9)
 
 
 def test_the_hanging_chain_moves_as_the_built_in_chain_does():
