@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QApplication
 import pendula
 from pendula.experiment.document import parse
 from pendula.window.panes.degrees_question import bare_angles
+from pendula.window.widgets.highlighter import coloured_parts
 from pendula.window.widgets.typeset import TypesetLines
 
 
@@ -121,6 +122,25 @@ def test_only_a_round_angle_of_more_than_half_a_turn_is_asked_about(written, ask
     system = 'coordinates = ["θ"]\nangles = ["θ"]\nlagrangian = "θ_dot^2 + k*cos(θ)*sin(alpha)"'
     text = f"[system]\n{system}\n[values]\nk = 30\n{written}"
     assert [angle.key for angle in bare_angles(text, parse(text))] == asked
+
+
+def test_the_keys_of_parts_and_the_words_of_formulas_are_coloured():
+    lines = [
+        "[[system.springs]]",
+        'each = "i = 1..N"',
+        "stiffnes = 1",
+        """damping = "sum(x[i]', i = 1..N)*(not a)\"""",
+        'label = "this and that"',
+        "[values]",
+        "length = 1",
+    ]
+    found = [
+        (part.kind, line[part.start : part.start + part.length])
+        for line, parts in zip(lines, coloured_parts("\n".join(lines)), strict=False)
+        for part in parts
+    ]
+    assert [text for kind, text in found if kind == "Key"] == ["each", "damping", "label"]
+    assert [text for kind, text in found if kind == "Word"] == ["..", "sum", "[i]", "..", "not"]
 
 
 def test_an_error_is_marked_where_it_is_typed(user, editor):

@@ -27,8 +27,8 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     validation.py: Checks of the system with its values, and notices of likely mistakes.
     tables.py: Helpers that read one key of a table.
 
-To add a shape, see shapes.py. To add a key to [system], list it in `spec._KEYS`, read it in a stage
-of `SystemSpec`, and pass it on to the `System` in dynamics/typed_scene.py.
+To add a shape, see shapes.py. To add a key to [system], list it in `spec.SYSTEM_KEYS`, read it in a
+stage of `SystemSpec`, and pass it on to the `System` in dynamics/typed_scene.py.
 
 A new kind of part should be reduced here to what `System` already has, so that the engine needs no
 second path. One that declares a coordinate, as a joint does, does so in joint_names.py and places

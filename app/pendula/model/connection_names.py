@@ -21,7 +21,7 @@ MAX_SPRINGS = 256
 MAX_STRINGS = 16
 
 _COMMON_KEYS = ("name", "from", "to", "length", "colour", "opacity", "label", "size")
-_KEYS = {
+CONNECTION_KEYS = {
     "spring": ("stiffness", "damping", "potential", *_COMMON_KEYS),
     "string": ("via", "release", "restitution", *_COMMON_KEYS),
 }
@@ -76,7 +76,7 @@ def _entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
             with within(title), within("name"):
                 name = as_name(own_table["name"])
         with within(title):
-            check_keys(own_table, _KEYS[kind])
+            check_keys(own_table, CONNECTION_KEYS[kind])
             taken = {entry.name for entry in entries if entry.name}
             check_not_taken([name], taken, f"is the name of another {kind} already.", key="name")
         entries.append(ConnectionEntry(title, own_table, name))

@@ -25,7 +25,7 @@ from pendula.model.values import Flag
 
 MAX_EVENTS = 64
 MAX_COMPARISONS = 16  # in one condition
-_KEYS = ("name", "when", "set", "once")
+EVENT_KEYS = ("name", "when", "set", "once")
 _SPENT = "#spent "  # before an event's number, for its flag. Snapshots store it.
 
 
@@ -75,7 +75,7 @@ class EventReader:
         return substituted(condition, self._forces)
 
     def _read_event(self, number: int, title: str, table: TomlTable) -> Trigger:
-        check_keys(table, _KEYS)
+        check_keys(table, EVENT_KEYS)
         if "name" in table:
             with within("name"):
                 as_name(table["name"])

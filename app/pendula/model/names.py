@@ -67,7 +67,7 @@ _COMMON_PIECE_KEYS = (
     "trail",
     "marks",
 )
-_PIECE_KEYS = {
+PIECE_KEYS = {
     "body": ("mass", "inertia", "exhaust", "link", *JOINT_KEYS, *_COMMON_PIECE_KEYS),
     "scenery": (*_COMMON_PIECE_KEYS, "path", "over", "from", "to", "length"),
 }
@@ -168,7 +168,7 @@ def _read_entry(
         with within(title), within("name"):
             name = as_name(table["name"])
     with within(title):
-        check_keys(table, _PIECE_KEYS[kind])
+        check_keys(table, PIECE_KEYS[kind])
         points = named_entries_at(table, "points", MAX_POINTS)
         entry = PieceEntry(kind, title, table, name, points, read_freedom(table, name, others))
         if entry.is_free and not (entry.is_body and name):

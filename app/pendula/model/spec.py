@@ -56,7 +56,7 @@ SUBJECTS = (
     "Orbits and chaos",
 )
 
-_KEYS = (
+SYSTEM_KEYS = (
     "coordinates",
     "angles",
     "bodies",
@@ -130,7 +130,7 @@ class SystemSpec(SystemNames):
     """
 
     def __init__(self, table: TomlTable, values: Values) -> None:
-        check_keys(table, _KEYS, "key of [system]")
+        check_keys(table, SYSTEM_KEYS, "key of [system]")
         self.written = table
         with written_out(table, values) as plain:
             self.repetition = plain.repetition

@@ -44,6 +44,7 @@ from pendula.window.panes.degrees_question import (
 from pendula.window.state.document import Draft
 from pendula.window.state.documents import Documents
 from pendula.window.state.session import Session
+from pendula.window.state.tasks import ProgressTask
 from pendula.window.widgets.basic import (
     ErrorLabel,
     Scroller,
@@ -410,9 +411,12 @@ class EquationsPage(Scroller):
         self._equations: LatexEquations = []
         self._spec: SystemSpec | None = None  # of the system whose equations may be on show
         self._typeset_for: object = None
+        self._task: ProgressTask | None = None
         self._clear()
 
     def _clear(self) -> None:
+        if self._task:  # it would slow down the system that comes next
+            self._task.abandon()
         self._equations = []
         self._typeset_for = None
         self.copy_button.setEnabled(False)
@@ -446,17 +450,22 @@ class EquationsPage(Scroller):
         self.copy_button.setEnabled(False)
         typeset = typesetter(experiment.view.theme)
 
-        def derive_and_typeset(_: Progress) -> tuple[LatexEquations, list[bytes]]:
+        def derive_and_typeset(progress: Progress) -> tuple[LatexEquations, list[bytes]]:
             from pendula.dynamics.latex import equation_lines
 
             equations = equation_lines(system)
-            return equations, typeset(_lines_to_typeset(equations))
+            lines = _lines_to_typeset(equations)
+            pictures = []
+            for number, line in enumerate(lines):
+                progress(number / len(lines))
+                pictures += typeset([line])
+            return equations, pictures
 
         def show_if_wanted(result: tuple[LatexEquations, list[bytes]]) -> None:
             if wanted == self._typeset_for:
                 self._show_equations(*result)
 
-        self.session.tasks.start("Typesetting", derive_and_typeset, show_if_wanted)
+        self._task = self.session.tasks.start("Typesetting", derive_and_typeset, show_if_wanted)
 
     def _show_equations(self, equations: LatexEquations, pictures: list[bytes]) -> None:
         """Show the SVG `pictures` of the first lines, and keep all the `equations` for copying."""

@@ -18,6 +18,7 @@ from pendula.experiment.building.adding import (
 from pendula.experiment.building.sites import Site
 from pendula.experiment.empty_stage import is_empty
 from pendula.players.base import Pointer
+from pendula.views.camera import Camera
 from pendula.views.drawing.drawables import Drawable
 from pendula.window.panes.editor import SystemEditor
 from pendula.window.panes.part_sites import SiteFinder
@@ -71,6 +72,7 @@ class PartBar(QWidget):
         self._is_adding = False
         self._waits_for_text = False  # which was typed, and must run before the part is added
         self._has_paused = False
+        self._own_camera: Camera | None = None
         self._news = ""
         self._is_editor_in_sight = True
         # As they were at the last refresh.
@@ -257,14 +259,20 @@ class PartBar(QWidget):
         # The player may still be that of the text before.
         if not (is_ready and motion) or refusal_of_parts(motion.experiment):
             self._finder = None
+            self._set_own_camera(None)
             return
         finder = self._finder
-        if (
-            finder is None
-            or finder.motion is not motion
-            or finder.experiment is not motion.experiment
-        ):
-            self._finder = SiteFinder(motion)
+        is_new_motion = finder is None or finder.motion is not motion
+        if finder is None or is_new_motion or finder.experiment is not motion.experiment:
+            self._finder = finder = SiteFinder(motion)
+        if is_new_motion:
+            self._set_own_camera(finder.roomy_camera())
+
+    def _set_own_camera(self, camera: Camera | None) -> None:
+        """Look through a `camera`, or the scene's own for None, unless the user has moved it."""
+        loader = self._session.loader
+        if loader.camera is None or loader.camera is self._own_camera:
+            loader.camera = self._own_camera = camera
 
     @property
     def _is_in_use(self) -> bool:

@@ -7,6 +7,7 @@ from pendula.experiment.building.sites import Site, StartPose
 from pendula.experiment.empty_stage import is_empty
 from pendula.players.base import Pointer
 from pendula.players.trajectory.player import MotionPlayer
+from pendula.views.camera import Camera
 from pendula.views.drawing.drawables import DotCloud, Drawable, Sprite, Stroke
 from pendula.views.drawing.geometry import Array, rigid_inverse, transform_point
 from pendula.views.text import Label
@@ -15,6 +16,7 @@ from pendula.views.typed.mechanism_view import MechanismView
 
 _EDGE_ON = 0.2  # the sine of a ray's angle to the plane of the parts, below which it misses
 _FURTHEST = 3  # times the size of what is framed, from its middle
+_ROOM = 3  # typical lengths that the view takes in, at least
 _DOT_POINTS = 13
 
 
@@ -64,6 +66,14 @@ class SiteFinder:
         if not np.isfinite(floor):  # it is switched off
             floor = float(framing.world_bounds[:, 2].min())
         return self._pose.world_site(float(point[0]), float(point[2]), floor)
+
+    def roomy_camera(self) -> Camera | None:
+        """Give a camera that leaves room to click beside a small mechanism. None if there is."""
+        framing = self.motion.framing
+        zoom = framing.size / (_ROOM * self._pose.length)
+        if zoom >= 1 or self.experiment.view.camera:
+            return None
+        return framing.home.zoomed(zoom)
 
     def words(self, site: Site) -> str:
         """Say where a `site` is."""

@@ -7,13 +7,39 @@ from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor, QSyntaxHighlighter
 from PyQt6.QtWidgets import QPlainTextEdit
 
+from pendula.model.connection_names import CONNECTION_KEYS
+from pendula.model.events import EVENT_KEYS
+from pendula.model.names import PIECE_KEYS
+from pendula.model.spec import SYSTEM_KEYS
+
 MAX_CHARACTERS = 30_000  # colouring more would slow the typing
 
-# By Pygments' names for kinds of token. The formulas are strings, so those stand out most.
+# By Pygments' names for kinds of token. The formulas are strings, so those stand out most. A Key is
+# one that [system] or a part can have, and a Word is a formula's function, logic or repetition.
 TOKEN_COLOURS = {
-    "dark": {"Comment": "#8b96ab", "Keyword": "#2fc9d9", "String": "#ffcf7d", "Number": "#c3a6ff"},
-    "light": {"Comment": "#667185", "Keyword": "#08717e", "String": "#8f3f00", "Number": "#6535c4"},
+    "dark": {
+        "Comment": "#8b96ab",
+        "Keyword": "#2fc9d9",
+        "String": "#ffcf7d",
+        "Number": "#c3a6ff",
+        "Key": "#8fc1ff",
+        "Word": "#ff9e80",
+    },
+    "light": {
+        "Comment": "#667185",
+        "Keyword": "#08717e",
+        "String": "#8f3f00",
+        "Number": "#6535c4",
+        "Key": "#1d56b0",
+        "Word": "#b3226b",
+    },
 }
+
+_KNOWN_KEYS = {"each", "gap", *SYSTEM_KEYS, *EVENT_KEYS}.union(
+    *PIECE_KEYS.values(), *CONNECTION_KEYS.values()
+)
+_PROSE_KEYS = ("title", "about", "try", "subject", "label", "caption", "data")
+_WORD = re.compile(r"\b[^\W\d]\w+(?=\()|\b(?:and|or|not)\b|\[[^][]*\]|\.\.")
 
 
 class ColouredText(NamedTuple):
@@ -33,22 +59,37 @@ class ColouredText(NamedTuple):
 def coloured_parts(text: str) -> list[list[ColouredText]]:
     """Find the parts to colour in each line of `text`.
 
-    The whole text is read at once, since arrays and strings may run over several lines.
+    The whole text is read at once, since arrays and strings may run over several lines. Where
+    two parts overlap, the later one shows.
     """
     from pygments.lexers.configs import TOMLLexer
+    from pygments.token import Name
 
     text = re.sub("[\U00010000-\U0010ffff]", "__", text)  # Qt counts each of these as two
     lines: list[list[ColouredText]] = [[]]
     column = 0
+    table = ""  # the first word of the last header
+    key = ""
     for _, token_kinds, token in TOMLLexer().get_tokens_unprocessed(text + "\n"):
         # A token's type is a path, such as Literal, String, Double. Every theme has the same keys.
         kind = next((name for name in token_kinds if name in TOKEN_COLOURS["dark"]), "")
+        if kind == "Keyword" and token.startswith("["):
+            table = ""
+        elif kind == "Keyword" and not table:
+            table = token
+        elif token_kinds is Name:
+            key = token
+            if table == "system" and key in _KNOWN_KEYS:
+                kind = "Key"
         for index, part in enumerate(token.split("\n")):
             if index > 0:
                 lines.append([])
                 column = 0
             if kind and part:
                 lines[-1].append(ColouredText(column, len(part), kind))
+            if kind == "String" and key not in _PROSE_KEYS:
+                for word in _WORD.finditer(part):
+                    lines[-1].append(ColouredText(column + word.start(), len(word[0]), "Word"))
             column += len(part)
     return lines
 
