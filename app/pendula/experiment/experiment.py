@@ -158,6 +158,20 @@ class Experiment:
         """
         return changed_copy(self, values or {}, tables)
 
+    def with_numbers(self, numbers: Values, **tables: Values) -> Experiment:
+        """Make a copy in which only these values differ, as for another state of the same system.
+
+        Nothing follows them. A formula is kept if it still gives its value's number.
+
+        Args:
+            numbers: The new numbers, by name.
+            **tables: New settings by table, as for `changed`.
+        """
+        wanted = {**self.values, **numbers}
+        given = {name: numbers[name] for name in numbers if name not in self.followers}
+        given |= {name: wanted[name] for name in self.followers.broken_by(wanted)}
+        return self.changed(given, **tables)
+
     def with_keyframes(self, keyframes: object) -> Experiment:
         """Make a copy with other `keyframes`, a list of tables or of `Keyframe`s, once checked."""
         return replace(self, keyframes=read_keyframes(keyframes, self))
@@ -258,6 +272,16 @@ class Experiment:
             for name, value in self.declared.items()
             if isinstance(value, Number) and not value.whole
         ]
+
+    def carried(self, changes: Values) -> dict[str, Any]:
+        """Give some `changes` of values, with those that follow. They may be arrays, unchecked."""
+        return self.followers.carried(self.values, changes)
+
+    @property
+    def start_and_leaders(self) -> set[str]:
+        """The names of the values whose change makes another start."""
+        start = self.start
+        return {*start, *self.followers.leaders_of(start)}
 
     @cached_property
     def numbers(self) -> Mapping[str, float]:

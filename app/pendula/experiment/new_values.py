@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from pendula.control.values import CONTROL_VALUE_NAMES
@@ -30,17 +30,15 @@ def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
     Returns:
         All the values as numbers or choices, and the formulas that some of them follow.
     """
+    if old.values and not given:
+        return old.values, old.followers
     # As in formulas, θ₁ is θ1, and the keyboard's µ is the Greek letter.
     given = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
     declared = {value.name: value for value in old.scene.declare({**old.values, **given})}
     followers = _inherited_followers(old, declared).without(given)
 
-    added = _added_names({*given, *old.values}, given, declared, followers)
+    added = _added_names(old, given, declared)
     declared |= {name: Number(as_name(name), 0.0, "") for name in added}
-    if old.followers:
-        unfollowed = added_names_of(old).difference(declared)
-        followers = followers.without(unfollowed)
-        given = {name: value for name, value in given.items() if name not in unfollowed}
     _check_not_settings(declared, given)
     texts = _new_formulas(given, declared)
     followers = followers.with_formulas(texts, _number_names(declared))
@@ -57,10 +55,16 @@ def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
     return followers.followed(values, declared), followers
 
 
-def added_names_of(experiment: Experiment) -> set[str]:
+def added_names_of(experiment: Experiment) -> list[str]:
     """Name the values that an `experiment` has only for its formulas, and that its scene lacks."""
     own = {value.name for value in experiment.scene.declare(experiment.values)}
-    return experiment.values.keys() - own
+    return [name for name in experiment.values if name not in own]
+
+
+def idle_names_of(experiment: Experiment) -> set[str]:
+    """Name an `experiment`'s added values that nothing follows any more. A file cannot hold them."""
+    added = set(added_names_of(experiment))
+    return added - experiment.followers.leaders_of(experiment.values.keys() - added)
 
 
 def added_declarations(experiment: Experiment, declared: Mapping[str, Value]) -> dict[str, Value]:
@@ -85,36 +89,25 @@ def _inherited_followers(old: Experiment, declared: Collection[str]) -> Follower
         return old.scene.spec.followers if old.scene.spec else old.followers
     if not old.followers:
         return old.followers
-    gone = old.values.keys() - added_names_of(old) - set(declared)
+    gone = old.values.keys() - {*added_names_of(old), *declared}
     orphans = {name for name, follower in old.followers.items() if follower.leaders & gone}
     return old.followers.without(gone | orphans)
 
 
-def _added_names(
-    known: set[str], given: Values, declared: Mapping[str, Value], followers: Followers
-) -> list[str]:
-    """Name the values that the scene lacks, and that its own values follow, such as an amplitude.
+def _added_names(old: Experiment, given: Values, declared: Mapping[str, Value]) -> list[str]:
+    """Name the values that the scene lacks, and that are there for others to follow.
 
-    Such a value lasts only while one follows it, so a misspelt name is still refused.
-
-    Args:
-        known: The names that have a value, from before or in `given`.
-        given: The new values, unchecked.
-        declared: The scene's own values.
-        followers: The formulas that stay from before.
+    A new one must be in a `given` formula, so that a misspelt name is still refused. `declared` are
+    the scene's own.
     """
-    pending = _number_names(declared)
-    added: list[str] = []
+    added = added_names_of(old)
+    pending = [*_number_names(declared), *added]
     while pending:
-        name = pending.pop()
-        if name in followers:
-            leaders: Iterable[str] = followers[name].leaders
-        else:
-            leaders = words_in(given.get(name)) & known
-        new = [leader for leader in leaders if leader not in declared and leader not in added]
+        words = words_in(given.get(pending.pop()))
+        new = [name for name in sorted(words & given.keys()) if name not in (*declared, *added)]
         added += new
         pending += new
-    return sorted(added)
+    return [name for name in added if name not in declared]
 
 
 def _new_formulas(given: Values, declared: Mapping[str, Value]) -> dict[str, str]:

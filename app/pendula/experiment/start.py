@@ -12,6 +12,7 @@ import numpy as np
 from pendula.dynamics.constraints.assembly import AssembledStart, assembled_start, assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.errors import InputError
+from pendula.model.formulas import names_of
 from pendula.model.values import Number, Values
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def with_start_at_row(experiment: Experiment, row: Values) -> Experiment:
     """Make a copy of an `experiment` that starts at the time and state of a run's `row`."""
     # An LQR's target would otherwise follow the new start. `epoch` is the start's time.
     branch = replace(experiment.with_target_kept(), snapshot=None, epoch=row["t"])
-    return branch.changed({name: row[name] for name in experiment.start})
+    return branch.with_numbers({name: row[name] for name in experiment.start})
 
 
 def with_random_start(experiment: Experiment, random: Random) -> Experiment:
@@ -58,32 +59,47 @@ def with_random_start(experiment: Experiment, random: Random) -> Experiment:
     """
     # An LQR's target would otherwise follow the new start.
     with_target = experiment.with_target_kept()
-    coordinates: dict[str, float] = {}
+    drawn: dict[str, float] = {}
     for _ in range(MAX_RANDOM_TRIES):
-        coordinates |= _random_coordinates(experiment, random)
+        drawn = _random_values(experiment, random)
+        wanted = experiment.carried(drawn)
         if experiment.scene.needs_assembly and experiment.plant.contacts:
-            coordinates = _pushed_apart(experiment, coordinates)
+            wanted |= _pushed_apart(experiment, wanted)
         with suppress(InputError):
+            moved = with_target.with_numbers(wanted)
             # Give the start as it is assembled, so that there is no notice of a move.
-            assembled = with_target.changed(coordinates).start
-            return with_target.changed(assembled)
+            return moved.with_numbers(moved.start)
     angles = {
-        name: value
-        for name, value in coordinates.items()
-        if experiment.declared[name].unit == "rad"
+        name: value for name, value in drawn.items() if experiment.declared[name].unit == "rad"
     }
     return with_target.changed(angles)
 
 
-def _random_coordinates(experiment: Experiment, random: Random) -> dict[str, float]:
-    """Draw each independent coordinate that has a slider, uniformly from that slider's range."""
+def _random_values(experiment: Experiment, random: Random) -> dict[str, float]:
+    """Draw each independent coordinate that has a slider, uniformly from that slider's range.
+
+    One that is a formula stays so, if it follows another coordinate or a value that only sets the
+    start, such as an amplitude. That is then drawn in its place.
+    """
     system = experiment.system
-    coordinates = {}
-    for name in derive(system).coordinate_names:
+    equations = derive(system)
+    followers = experiment.followers
+    names = [name for name in equations.coordinate_names if name not in system.dependent]
+    leaders = followers.leaders_of(names) - followers.keys()
+    if leaders:
+        in_motion = names_of([*equations.formulas, *equations.rhs.values()])
+        in_motion |= followers.leaders_of(in_motion - experiment.start.keys())
+        for name in sorted(leaders - in_motion - {*names}):
+            if name in experiment.axis_names:
+                names.append(name)
+    carried = followers.moved_by([name for name in names if name not in followers])
+
+    drawn = {}
+    for name in names:
         declared = experiment.declared[name]
-        if isinstance(declared, Number) and declared.slider and name not in system.dependent:
-            coordinates[name] = random.uniform(*declared.slider)
-    return coordinates
+        if isinstance(declared, Number) and declared.slider and name not in carried:
+            drawn[name] = random.uniform(*declared.slider)
+    return drawn
 
 
 def _pushed_apart(experiment: Experiment, wanted: dict[str, float]) -> dict[str, float]:

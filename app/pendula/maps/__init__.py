@@ -4,8 +4,9 @@ Start with compute.py, which takes a `MapPlan` from plan.py and gives the whole 
 
 What is computed:
 
-    plan.py            A map's settings, checked and resolved. It draws on the next four
+    plan.py            A map's settings, checked and resolved. It draws on the next five
     grid.py            The axes, and the start at each pixel
+    followers.py       The values that follow the axes
     timing.py          The step, and how many are taken
     accuracy.py        The precision and the tolerance, which a trial finds
     backend_choice.py  numba or wgpu

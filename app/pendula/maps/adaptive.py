@@ -31,6 +31,7 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.cache.kept import kept
 from pendula.codegen.program import FLOAT_TYPES, epsilon, substitute_all
+from pendula.dynamics.constraints.map_starts import NO_FOLLOWERS, AxisFollowers
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import flow_of
 from pendula.dynamics.kinematics import TIME
@@ -179,6 +180,7 @@ class AdaptiveKernel(MapKernel):
         precision: str,
         zeros: frozenset[str] = frozenset(),
         method: str = ADAPTIVE,
+        followers: AxisFollowers = NO_FOLLOWERS,
     ) -> None:
         """Write a pixel's start, its careful attempt at a step, and perhaps a quick one.
 
@@ -186,7 +188,7 @@ class AdaptiveKernel(MapKernel):
         own. A tick is a controller's sample. A size is a variable's scale, against which its errors
         are judged.
         """
-        super().__init__(flow_of(system), measure, axes, precision, zeros)
+        super().__init__(flow_of(system), measure, axes, precision, zeros, followers)
         self._method = METHODS[method]
         self._guards = list(self.flow.guards)
         if measure.event:

@@ -12,6 +12,7 @@ For a small δ that needs only short polynomials.
 from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, walk, where
 from pendula.cache.kept import kept
 from pendula.codegen.trig import MAX_SMALL_ANGLE, rotated_sin_cos
+from pendula.dynamics.constraints.map_starts import NO_FOLLOWERS, AxisFollowers
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import coarse_flow_of, flow_of
 from pendula.dynamics.kinematics import TIME
@@ -52,6 +53,7 @@ class FixedKernel(MapKernel):
         axes: tuple[str, str],
         precision: str,
         zeros: frozenset[str] = frozenset(),
+        followers: AxisFollowers = NO_FOLLOWERS,
     ) -> None:
         """Write a pixel's start, its careful step, and a quick one if that would save work.
 
@@ -60,7 +62,7 @@ class FixedKernel(MapKernel):
         """
         # A tangent changes at every jump, so it must be told of them all.
         flow = flow_of(system) if measure.has_tangents else coarse_flow_of(system)
-        super().__init__(flow, measure, axes, precision, zeros)
+        super().__init__(flow, measure, axes, precision, zeros, followers)
         # Beside the solve for constraints, a quick step saves too little to be worth compiling.
         self._angles = [] if system.is_constrained else self._coordinates_in_sines()
         has_quick_step = not system.is_constrained and bool(self._angles or flow.contacts)

@@ -13,6 +13,7 @@ from pendula.dynamics.statics.mass_matrix import check_mass
 from pendula.errors import InputError, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import NamedRange
+from pendula.maps.followers import axis_followers
 from pendula.model.formulas import names_of
 from pendula.model.scene import system_of
 from pendula.model.system import System
@@ -43,6 +44,8 @@ class MapGrid:
         x: Each column's place on the first.
         y: Each row's place on the second.
         system: The one system that serves every pixel.
+        followers: The values that follow the axes.
+        varied: The names of the axes and of those.
         notices: What the user should know about these axes.
         usual: The experiment's parameters, with one start that lies on no line of symmetry.
         samples: The same with SAMPLE_COUNT starts from all over the map, as arrays.
@@ -56,9 +59,12 @@ class MapGrid:
         self.y = pixel_centres(settings.y, settings.size.height)
         self._axes = [(settings.x, self.x), (settings.y, self.y)]
         self._check_axes()
+        names = (settings.x.name, settings.y.name)
+        self.followers, self._leaders = axis_followers(experiment, names)
+        self.varied = [*names, *(follower.name for follower, _ in self.followers.formulas)]
         self.system = self._largest_system()
         self.notices = self._controller_notices()
-        self._starts = map_starts_of(self.system, (settings.x.name, settings.y.name))
+        self._starts = map_starts_of(self.system, names, self.followers)
         self.samples, self.usual = self._sample_starts()
         if experiment.is_typed:  # a built-in scene is never singular
             check_mass(self.system, self.usual, at_start=False)
@@ -94,8 +100,8 @@ class MapGrid:
         x, y = self.spans
         structures = []
         for across, up in product(self.x[[0, -1]], self.y[[0, -1]]):
-            values = {**self._experiment.values, x.name: across, y.name: up}
-            structures.append(scene.structure(values))
+            corner = self._experiment.carried({x.name: across, y.name: up})
+            structures.append(scene.structure({**self._experiment.values, **corner}))
         return system_of(scene, max(structures))
 
     def _controller_notices(self) -> list[str]:
@@ -108,12 +114,12 @@ class MapGrid:
         notices = []
         for span, places in self._axes:
             name = span.name
-            if not loop or name in experiment.start:
-                continue
-            if loop.shares_design(experiment.values, {name: places[[0, -1]]}):
+            at_ends = experiment.carried({name: places[[0, -1]]})
+            varied = {key: at_ends[key] for key in at_ends if key not in experiment.start}
+            if not loop or loop.shares_design(experiment.values, varied):
                 continue
             flow = flow_of(self.system)
-            if name not in names_of([*flow.rhs.values(), *flow.settled.values()]):
+            if names_of([*flow.rhs.values(), *flow.settled.values()]).isdisjoint(varied):
                 raise InputError(
                     f"{name} cannot be an axis: "
                     "it acts through Python code, which no back end runs."
@@ -136,7 +142,7 @@ class MapGrid:
         ):
             fractions = np.append(samples, usual)
             places.append(span.low * (1 - fractions) + span.high * fractions)
-        starts, exists = self._starts.at(parameters, *places)
+        starts, exists = self._starts.at(self._constants, *places)
         if exists.any():
             found = {name: values[exists] for name, values in starts.items()}
         else:
@@ -146,16 +152,23 @@ class MapGrid:
         return {**parameters, **sample_starts}, {**parameters, **usual_start}
 
     def assembly_values(self) -> dict[str, float]:
-        """Give the numbers that say from where each pixel's start is assembled."""
-        return dict(self._starts.constants(self._experiment.parameters))
+        """Give the further numbers from which each pixel's start is found."""
+        return self._leaders | self._starts.constants(self._constants)
+
+    @property
+    def _constants(self) -> dict[str, float]:
+        return {**self._experiment.parameters, **self._leaders}
 
     def start_at(self, row: int, column: int) -> dict[str, float]:
         """Give the values that start the pixel at `row` and `column`, or raise InputError."""
         experiment = self._experiment
-        starts, exists = self._starts.at(experiment.parameters, self.x[[column]], self.y[[row]])
+        starts, exists = self._starts.at(self._constants, self.x[[column]], self.y[[row]])
         if not exists[0]:
             raise InputError(f"This pixel {self.why_no_start}.")
         start = {name: float(values[0]) for name, values in starts.items()}
+        # The experiment's own arithmetic gives a follower's very bits, so it keeps its formula.
+        carried = experiment.carried({span.name: start[span.name] for span in self.spans})
+        start |= {follower.name: carried[follower.name] for follower in self._starts.followed}
         if self.system.is_constrained:
             # Otherwise what was typed would be assembled afresh, and the axes moved with it.
             return {**experiment.start, **start}
@@ -170,6 +183,8 @@ class MapGrid:
             reasons.append(f"cannot be reached from the start while keeping {kept}")
         if self.system.contacts:
             reasons.append("would start inside a contact")
+        if self.followers.formulas:
+            reasons.append("would give a value that follows the axes a number that it cannot have")
         return ", or ".join(reasons)
 
     def is_resolved_in(self, precision: str) -> bool:

@@ -32,7 +32,7 @@ from pendula.algebra.graph import (
 )
 from pendula.cache.kept import call_by_disk
 from pendula.codegen.program import FLOAT_TYPES, Program, Rules, substitute_all
-from pendula.dynamics.constraints.map_starts import map_starts_of
+from pendula.dynamics.constraints.map_starts import AxisFollowers, map_starts_of
 from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import Flow
@@ -120,6 +120,7 @@ class MapKernel:
         axes: The names of the values that vary across and up.
         precision: "f32" or "f64".
         zeros: Parameters that must stay zero, since their terms are left out of the derivatives.
+        followers: The values that follow the axes.
 
     Attributes:
         is_adaptive: Whether each pixel chooses its own steps.
@@ -146,6 +147,7 @@ class MapKernel:
         axes: tuple[str, str],
         precision: str,
         zeros: frozenset[str],
+        followers: AxisFollowers,
     ) -> None:
         """Gather the formulas that every step needs: derivatives, events and projection.
 
@@ -156,7 +158,7 @@ class MapKernel:
         self.equations = flow.equations
         self.measure = measure
         self.precision = precision
-        self.starts = map_starts_of(self.equations.system, axes)
+        self.starts = map_starts_of(self.equations.system, axes, followers)
         self.axes = self.starts.axes
         observed = flow.with_true_multipliers(
             {"event": measure.event or ZERO, "value": measure.value}
@@ -210,8 +212,10 @@ class MapKernel:
         record = {STATUS: status, STEPS: ZERO, **own_fields}
         record |= {name: start.get(name, ZERO) for name in self._settled}
         record |= self._first_measure_fields(start)
-        # An axis that is a parameter differs from pixel to pixel, so it is a field too.
-        return record | {axis: axis for axis in self.axes if axis.name not in self.equations.shown}
+        # A parameter that is an axis, or follows one, differs between pixels. So it is a field too.
+        varied = {axis: axis for axis in self.axes} | self.starts.followed
+        parameters = {x: new for x, new in varied.items() if x.name not in self.equations.shown}
+        return substitute(record, parameters) | parameters
 
     def _first_measure_fields(self, start: State) -> State:
         """Give the measure's fields at a start. A tangent must keep the constraints too."""

@@ -200,7 +200,7 @@ class MapPlan:
         settings = self.experiment.map
         return (
             (self.system, self.spans[0].name, self.spans[1].name, settings.measure),
-            (self.is_adaptive, settings.tolerance, self.pair),
+            (self._grid.followers, self.is_adaptive, settings.tolerance, self.pair),
             (self.wanted_precision, self.wanted_backend),
         )
 
@@ -211,10 +211,10 @@ class MapPlan:
     def _deciding_settings(self) -> tuple[object, ...]:
         """Gather all that decides the pixels, for comparing two plans."""
         # An axis's own value plays no part, unless the assembly of the starts sets out from it.
-        values = dict(self.experiment.numbers) | dict.fromkeys(span.name for span in self.spans)
+        values = dict(self.experiment.numbers) | dict.fromkeys(self._grid.varied)
         settings = self.experiment.map
         return (
-            (self.system, values, self._grid.assembly_values()),
+            (self.system, values, self._grid.followers, self._grid.assembly_values()),
             (self.spans, settings.size, settings.measure),
             (self.dt, self.steps, self.is_adaptive, settings.tolerance, self.pair),
             (self.wanted_precision, self.wanted_backend),
@@ -229,7 +229,8 @@ class MapPlan:
             tolerance = experiment.map.tolerance or experiment.defaults["run"]["tolerance"]
             method = {"integrator": self.pair, "tolerance": tolerance}
         # LQR keeps the map's target, and does not take the equilibrium nearest to this start.
-        return replace(experiment.with_target_kept(), snapshot=None).changed(start, run=method)
+        from_start = replace(experiment.with_target_kept(), snapshot=None)
+        return from_start.with_numbers(start, run=method)
 
     # Reading the pixels
 
@@ -375,11 +376,13 @@ class MapPlan:
 
     def _kernel_for(self, accuracy: Accuracy) -> MapKernel:
         axes = (self.spans[0].name, self.spans[1].name)
-        zeros = self.experiment.zero_forces(self.system, axes)
+        followers = self._grid.followers
+        zeros = self.experiment.zero_forces(self.system, self._grid.varied)
         arguments = (self.system, self.measure, axes, accuracy.precision, zeros)
         if accuracy.tolerance is None:
-            return fixed_kernel(*arguments)
-        return adaptive_kernel(*arguments, method_for(self.system, accuracy.tolerance, self.pair))
+            return fixed_kernel(*arguments, followers)
+        method = method_for(self.system, accuracy.tolerance, self.pair)
+        return adaptive_kernel(*arguments, method, followers)
 
     @cached_property
     def values(self) -> dict[str, float]:

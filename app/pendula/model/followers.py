@@ -70,6 +70,15 @@ class Followers(Mapping[str, Follower]):
         """The names of all the values that any follows."""
         return {name for follower in self.values() for name in follower.leaders}
 
+    def leaders_of(self, names: Iterable[str]) -> set[str]:
+        """Name all the values that those of these `names` follow, directly or through others."""
+        reached = set(names)
+        leaders: set[str] = set()
+        for name in reversed(list(self)):
+            if name in reached or name in leaders:
+                leaders |= self[name].leaders
+        return leaders
+
     def without(self, names: Collection[str]) -> "Followers":
         """Make a copy in which the values of these `names` follow no longer."""
         return Followers({name: self[name] for name in self if name not in names})
@@ -112,11 +121,18 @@ class Followers(Mapping[str, Follower]):
             changes: New numbers by name, or arrays of them that broadcast together.
         """
         carried = dict(changes)
+        point = {**values, **changes}
         for name, follower in self.items():
             if name not in changes and not follower.leaders.isdisjoint(carried):
-                (number,) = evaluate([follower.formula], {**values, **carried})
+                (number,) = evaluate([follower.formula], point)
                 carried[name] = number if number.ndim else float(number)
+                point[name] = carried[name]
         return carried
+
+    def broken_by(self, values: Values) -> list[str]:
+        """Name the followers whose numbers among these `values` are not their formulas'."""
+        numbers = evaluate([follower.formula for follower in self.values()], values)
+        return [name for name, number in zip(self, numbers, strict=True) if number != values[name]]
 
     def followed(self, values: Values, declared: Mapping[str, Any]) -> dict[str, Any]:
         """Compute every follower, or raise InputError if one gets a number that it may not have.

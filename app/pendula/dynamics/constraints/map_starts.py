@@ -77,6 +77,7 @@ POSITION_TOLERANCE = ROUNDING**0.75
 SPEED_TOLERANCE = ROUNDING**0.5
 
 NUDGE = 0.02  # of a coordinate's size: far enough to be clear of a dead point
+CANCELLED = 1e-13  # of the size of its terms, below which a derivative is only rounding
 NEGLIGIBLE = 10 * REDUNDANT  # in the scaled Jacobian
 
 
@@ -178,7 +179,11 @@ class _AxisConstraints(ConstraintResiduals):
 
         column_scales = np.array([scales.get(name, 0.0) for name in self.unknowns])
         row_sizes = np.sqrt(evaluated(self.squared_sizes) @ column_scales**2)[:, None]
-        matrix = evaluated(self.jacobian) / np.where(row_sizes > 0, row_sizes, 1)
+        jacobian = evaluated(self.jacobian)
+        # Values that follow an axis may keep a constraint by themselves, and leave only rounding.
+        term_sizes = evaluated([list(map(size_of_terms, row)) for row in self.jacobian])
+        jacobian[np.abs(jacobian) < CANCELLED * term_sizes] = 0
+        matrix = jacobian / np.where(row_sizes > 0, row_sizes, 1)
         # An axis that is a parameter has no scale, so its largest entry becomes 1.
         normalising = 1 / (np.abs(matrix).max(axis=0) + TINY_DIVISOR)
         return np.asarray(matrix * np.where(column_scales > 0, column_scales, normalising))
@@ -250,6 +255,21 @@ class _AxisConstraints(ConstraintResiduals):
         return constants | {_scale(x).name: scales[x.name] / longest for x in moving}
 
 
+class AxisFollowers(NamedTuple):
+    """The values that follow a map's axes, as x_dot = "v0*cos(alpha)" does.
+
+    Attributes:
+        formulas: The variable for each, with its formula in the axes and in constants.
+        are_allowed: The condition that all of them are finite, and within their limits.
+    """
+
+    formulas: tuple[tuple[Node, Node], ...] = ()
+    are_allowed: Node = ONE
+
+
+NO_FOLLOWERS = AxisFollowers()
+
+
 class _Start(NamedTuple):
     """The variables that are `moved` for a pixel, and the condition that its start `exists`."""
 
@@ -266,14 +286,19 @@ class MapStarts:
     Args:
         system: The system.
         axes: The names of the two values on the axes.
+        followers: What follows those. The constraints may no more move these than the axes, unless
+            they are `dependent`.
 
     Attributes:
         axes: The variables for those values.
+        followed: The formula of each value that follows them, by its variable.
         fields: What a pixel keeps between iterations. Empty if no coordinate need move.
         iteration: The value of each field after one more iteration.
     """
 
-    def __init__(self, system: System, axes: tuple[str, str]) -> None:
+    def __init__(
+        self, system: System, axes: tuple[str, str], followers: AxisFollowers = NO_FOLLOWERS
+    ) -> None:
         self._system = system
         self.axes = [variable(name) for name in axes]
         kinematics = kinematics_of(system)
@@ -281,10 +306,20 @@ class MapStarts:
         at_start[TIME] = ZERO
         on_positions = substitute(kinematics.position_constraints, at_start)
         on_speeds = substitute(kinematics.slips, at_start)
+        constrained = set(walk([*on_positions.values(), *on_speeds.values()]))
+        self.followed = {
+            x: formula
+            for x, formula in followers.formulas
+            if not (x.name in system.dependent and x in constrained)
+        }
+        self._are_allowed = followers.are_allowed
+        on_positions = substitute(on_positions, self.followed)
+        on_speeds = substitute(on_speeds, self.followed)
         self._positions = _AxisConstraints(on_positions, kinematics.q, self.axes, system)
         self._velocities = _AxisConstraints(on_speeds, kinematics.v, self.axes, system)
         self._speed_axes = [axis for axis in self.axes if axis in kinematics.v]
-        self._gaps = substituted_list(kinematics.gaps.values(), at_start)
+        gaps = substituted_list(kinematics.gaps.values(), at_start)
+        self._gaps = substituted_list(gaps, self.followed)
 
         self.iteration: dict[Node, Node] = {}
         self._placed = _Start({}, ONE)  # with only the coordinates on their constraints
@@ -308,7 +343,8 @@ class MapStarts:
         start = self._placed
         if self._speeds_must_follow:
             start = self._with_speeds_projected(start)
-        return self._without_overlaps(start)
+        moved, exists = self._without_overlaps(start)
+        return _Start(moved | self.followed, exists & self._are_allowed)
 
     @property
     def _speeds_must_follow(self) -> bool:
@@ -530,10 +566,12 @@ class MapStarts:
         """
         point = self._iterated({**start, **self.constants(start)}, x, y)
         *moved, exists = stacked([*self.moved.values(), self.exists], point, x.shape).T
-        rounding = 1e-15 * np.abs([x, y, *moved]).max(axis=0)
-        moved = [np.where(np.abs(values) < rounding, 0.0, values) for values in moved]
-        names = names_in([*self.axes, *self.moved])
-        return dict(zip(names, [x, y, *moved], strict=True)), exists > 0
+        starts = dict(zip([*self.axes, *self.moved], [x, y, *moved], strict=True))
+        unfollowed = [values for name, values in starts.items() if name not in self.followed]
+        rounding = 1e-15 * np.abs(unfollowed).max(axis=0)
+        for name in self.moved.keys() - self.followed.keys():
+            starts[name] = np.where(np.abs(starts[name]) < rounding, 0.0, starts[name])
+        return dict(zip(names_in(starts), starts.values(), strict=True)), exists > 0
 
 
 map_starts_of = kept(MapStarts)
