@@ -7,6 +7,7 @@
 - `modes`: small motions about an equilibrium.
 - `energy` and `potential`: whether energy is conserved, and the potential's shape.
 - `multiple_shooting`: segments of motion with exact derivatives, for orbits and for fits.
+- `carried_values`: the values that those vary, with the ones that follow them.
 - `parallel`: independent runs on all cores, for sections and diagrams.
 
 Start with `section`, which is the simplest. A new instrument is a module here that takes an

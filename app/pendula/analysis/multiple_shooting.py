@@ -24,6 +24,7 @@ from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import Node, stacked, variable
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
+from pendula.analysis.carried_values import CarriedValues
 from pendula.cache.kept import kept
 from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.flow import flow_of
@@ -131,7 +132,8 @@ class Shooting:
 
     Args:
         experiment: Gives the system, its values and its start.
-        parameters: The names of the parameters to differentiate by.
+        parameters: The names of the values to differentiate by. A start value among them acts only
+            through the parameters that follow it, since a node's state is free.
         tolerance: The integrator's relative tolerance.
 
     Attributes:
@@ -142,7 +144,8 @@ class Shooting:
         sizes: For each unknown, a change that counts as large.
         start: The experiment's own start.
         values: The present value of every parameter.
-        varied: `parameters`, and then the values that are computed from them.
+        carried: `parameters` and the values that follow them.
+        varied: Those of them that are not start values, and then what Python computes from them.
         varied_jacobian: The derivatives of `varied` by `parameters`.
         wraps: For each entry of a gap, whether whole rotations in it are ignored.
     """
@@ -159,10 +162,11 @@ class Shooting:
         self.flow = flow_of(experiment.system)
         self._choose_unknowns()
 
-        given = {name: self.experiment.parameters[name] for name in parameters}
+        given = {name: self.experiment.values[name] for name in parameters}
         self._parameter_sizes = np.array([abs(given[name]) or 1.0 for name in parameters])
         self._dependents = self._find_dependents(given)
-        self.varied = [*parameters, *self._dependents]
+        self.carried = CarriedValues(self.experiment, parameters)
+        self.varied = [*self.carried.parameters, *self._dependents]
 
         self._scales = experiment.scales
         self._tolerance = tolerance
@@ -293,10 +297,16 @@ class Shooting:
     def set_parameters(self, values: Mapping[str, float]) -> None:
         """Give each chosen parameter its entry in `values`. Other entries are ignored."""
         chosen = {name: values[name] for name in self.parameters}
+        carried = self.carried
+        carried.move_to(chosen)
         computed = self._computed_values(self._dependents, chosen)
-        self._set_values(chosen | dict(zip(self._dependents, computed, strict=True)))
+        numbers = {name: carried.numbers[name] for name in carried.parameters}
+        self._set_values(numbers | dict(zip(self._dependents, computed, strict=True)))
         self.varied_jacobian = np.vstack(
-            [np.eye(len(chosen)), self._computed_jacobian(self._dependents, chosen)]
+            [
+                carried.jacobian_of(carried.parameters),
+                self._computed_jacobian(self._dependents, chosen),
+            ]
         )
 
     def enlarge(self, factor: float) -> None:

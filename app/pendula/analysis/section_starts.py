@@ -51,7 +51,7 @@ def listed_orbits(experiment: Experiment) -> list[Experiment]:
             for name in start:
                 if name not in experiment.start:
                     raise unknown("start value", name, experiment.start)
-        orbits = [plain.changed(start) for start in experiment.section.starts]
+        orbits = [plain.with_numbers(start) for start in experiment.section.starts]
     if any(orbit.values == plain.values for orbit in orbits):
         return orbits
     return [experiment, *orbits]
@@ -69,7 +69,7 @@ def without_rounding(experiment: Experiment, start: Values) -> Experiment:
     for name, value in start.items():
         if abs(value) < ROUNDING * sizes.get(name, 0):
             cleaned[name] = 0.0
-    return experiment.changed(cleaned)
+    return experiment.with_numbers(cleaned)
 
 
 def orbit_through(
@@ -221,7 +221,7 @@ def _orbits_through(
         values = np.append(points[index], free_values[index]).tolist()
         named = dict(zip([*axes, *free], values, strict=True))
         try:
-            orbits.append(replace(experiment, snapshot=None).changed(named))
+            orbits.append(replace(experiment, snapshot=None).with_numbers(named))
         except InputError:
             is_found[index] = False
     return points[is_found], orbits

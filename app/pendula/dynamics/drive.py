@@ -29,6 +29,7 @@ from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.points import names_in
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
+from pendula.model.followers import Followers
 from pendula.model.system import System
 
 # In the system's own time. They are irregular, so that no drive is likely to repeat at all of them.
@@ -165,13 +166,16 @@ def _common_period(frequencies: Sequence[float]) -> float | None:
     return math.tau / slowest * math.lcm(*denominators)
 
 
-def period_power(system: System, parameters: Mapping[str, float], name: str) -> float:
+def period_power(
+    system: System, parameters: Mapping[str, float], name: str, followers: Followers
+) -> float:
     """Find the power of one value with which the drive's period changes: -1 for its frequency.
 
     Args:
         system: The system.
         parameters: Its values.
         name: The value to change.
+        followers: The formulas by which others change with it.
 
     Returns:
         d log(period) / d log(value), or NaN if there is no period before or after a small change.
@@ -179,8 +183,8 @@ def period_power(system: System, parameters: Mapping[str, float], name: str) -> 
     period = drive_period(system, parameters)
     if not period:
         return math.nan
-    changed = {**parameters, name: TRIAL_FACTOR * parameters.get(name, 0)}
-    changed_period = drive_period(system, changed)
+    changes = followers.carried(parameters, {name: TRIAL_FACTOR * parameters.get(name, 0)})
+    changed_period = drive_period(system, {**parameters, **changes})
     if not changed_period:
         return math.nan
     return math.log(changed_period / period, TRIAL_FACTOR)

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
 from pendula.errors import InputError
 from pendula.model.events import formulas_of, memory_for
+from pendula.model.leaders import guessed_leaders
 from pendula.model.names import MAX_COORDINATES
 from pendula.model.odes import check_solvable
 from pendula.model.repetition import for_each_name
@@ -49,6 +51,7 @@ def scene_from_spec(spec: SystemSpec, title: str, tables: Values | None = None) 
     tables = tables or {}
     given_sliders = for_each_name(tables.get("sliders", {}), spec.repetition, spec.values)
     values = [_declared(spec, name, given_sliders) for name in (*spec.parameters, *spec.variables)]
+    values = _with_leaders_guessed(spec, values, given_sliders)
     sliders = {value.name: value.slider for value in values if value.slider}
 
     def system() -> System:
@@ -229,6 +232,36 @@ def _declared_release(name: str, value: float) -> Number:
     return number
 
 
+def _with_leaders_guessed(
+    spec: SystemSpec, values: list[Number], given_sliders: Mapping[str, Range]
+) -> list[Number]:
+    """Improve the guesses for the parameters among the `values` that others follow."""
+    declared = {value.name: value for value in values}
+    for name, guess in guessed_leaders(spec.followers, declared).items():
+        if name in spec.parameters and not guess.whole:
+            slider = declared[name].slider if name in given_sliders else guess.slider
+            declared[name] = replace(guess, slider=slider)
+    return list(declared.values())
+
+
+def declared_leader(name: str, value: float, is_angle: bool) -> Number:
+    """Declare a value that a scene lacks, and that some of its own are to follow.
+
+    Args:
+        name: Its name.
+        value: Its first number.
+        is_angle: Whether that was written in degrees.
+    """
+    size = _size_of(value)
+    slider = (0, 3 * size) if value > 0 else _either_side(3 * size)
+    unit = "rad" if is_angle else ""
+    return Number(name, value, "Parameter", label=label_of(name), unit=unit, slider=slider)
+
+
+def _size_of(value: float) -> float:
+    return min(max(abs(value), 1e-100), 1e100) if value else 1.0
+
+
 def _declared_count(spec: SystemSpec, name: str, given_sliders: Mapping[str, Range]) -> Number:
     """Declare a count. Its slider stops about where there would be too many coordinates."""
     count = spec.repetition.counts[name]
@@ -240,7 +273,7 @@ def _declared_count(spec: SystemSpec, name: str, given_sliders: Mapping[str, Ran
 
 def _guessed_slider(spec: SystemSpec, name: str, value: float) -> _SliderGuess:
     """Guess how to present a value, by its role in the system."""
-    size = min(max(abs(value), 1e-100), 1e100) if value else 1.0
+    size = _size_of(value)
     coordinate = name.removesuffix("_dot")
     is_angle = coordinate in spec.angles
     unit = spec.units.get(coordinate, "rad" if is_angle else "")

@@ -11,7 +11,7 @@ from pendula.errors import InputError, quoted
 from pendula.experiment import catalogue
 from pendula.experiment.counts import moved_to, scene_after, without_lost_settings
 from pendula.experiment.keyframes import without_lost_values
-from pendula.experiment.new_values import read_new_values
+from pendula.experiment.new_values import check_added_names, read_new_values
 from pendula.experiment.paper import paper_of
 from pendula.experiment.settings import (
     NO_FIT_RESULTS,
@@ -44,7 +44,7 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
         InputError: If a name is unknown, a value is not allowed, or values clash.
     """
     scene = scene_after(old, given)
-    values, followers = read_new_values(*moved_to(scene, old, given))
+    values, followers, added = read_new_values(*moved_to(scene, old, given))
     old = without_lost_settings(old, scene)
     settings = _read_new_settings(old, scene, values, tables)
     settings["map"] = _with_one_kind_of_step(settings["map"], tables.get("map", {}))
@@ -53,9 +53,8 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
         settings["section"] = _current_section(old, values, settings, tables.get("section", {}))
         settings["fit"] = _current_fit(old, values, settings, tables.get("fit", {}))
 
-    new = replace(
-        old, scene=scene, values=MappingProxyType(values), followers=followers, **settings
-    )
+    new = replace(old, scene=scene, values=MappingProxyType(dict(values)), **settings)
+    new = replace(new, followers=followers, added=added)
     if _has_outdated_title(old, values):
         new = replace(new, title="")
     if old.keyframes and values.keys() != old.values.keys():
@@ -63,6 +62,8 @@ def changed_copy(old: Experiment, given: Values, tables: Mapping[str, Values]) -
     if old.snapshot and not new.has_path_of(old):
         new = replace(new, snapshot=None)
     _check_can_be_built(new)
+    if added.keys() - old.added.keys():
+        check_added_names(new)
     return new
 
 

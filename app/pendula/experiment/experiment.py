@@ -12,7 +12,7 @@ from typing import Any
 from pendula.algebra.graph import walk
 from pendula.algebra.magnitude import TYPICAL
 from pendula.control.actuator import zero_waiting_gains
-from pendula.control.loop import ControlledScene, Loop, typed_scene
+from pendula.control.loop import ControlledScene, Loop
 from pendula.control.python import Controller
 from pendula.control.values import CONTROL_VALUE_NAMES
 from pendula.dynamics.derivation import derive
@@ -20,10 +20,10 @@ from pendula.dynamics.scales import Scales, scales_of
 from pendula.dynamics.statics.rest import rest_parameters, small_angle
 from pendula.experiment import catalogue
 from pendula.experiment.checking import changed_copy, default_settings, notices_about
+from pendula.experiment.counts import SceneFamily, own_sliders
 from pendula.experiment.keyframes import Keyframe, read_keyframes
 from pendula.experiment.labels import about_scene, labels_and_units
 from pendula.experiment.loading import with_python_controller
-from pendula.experiment.new_values import added_declarations
 from pendula.experiment.settings import (
     BifurcationSettings,
     FigureSettings,
@@ -87,6 +87,7 @@ class Experiment:
         scene: Declares the values, and builds the system from them.
         values: The parameters, the start and the scene's choices, by name.
         followers: The formulas of those values that follow others. `values` has their numbers.
+        added: Declares the values that the scene lacks, and that were given for others to follow.
         run: The table [run]. Each other table of `SETTINGS` has its attribute too, as `map` has.
         keyframes: What its film shows at chosen moments, in the order of their times.
         title: The user's or the preset's title, if any.
@@ -102,6 +103,7 @@ class Experiment:
     scene: Scene
     values: Values = field(default_factory=dict)
     followers: Followers = field(default_factory=Followers)
+    added: Mapping[str, Number] = field(default_factory=dict, compare=False)
     run: RunSettings = field(default_factory=RunSettings)
     map: MapSettings = field(default_factory=MapSettings)
     view: ViewSettings = field(default_factory=ViewSettings)
@@ -142,7 +144,7 @@ class Experiment:
             title: What to call it.
             **tables: Changes to its settings, as in `run={"dt": 0.01}`.
         """
-        scene = typed_scene(system, values, title or "Your system")
+        scene = SceneFamily(system, values, title or "Your system").first
         of_controller = {}
         if isinstance(scene, ControlledScene):  # these may be formulas, and the spec lacks them
             of_controller = {name: values[name] for name in CONTROL_VALUE_NAMES if name in values}
@@ -257,8 +259,8 @@ class Experiment:
     def declared(self) -> Mapping[str, Value]:
         """Each value's declaration by name, with this experiment's own ends for its slider."""
         declarations = {value.name: value for value in self.scene.declare(self.values)}
-        declarations |= added_declarations(self, declarations)
-        for name, ends in self.sliders.items():
+        declarations |= self.added
+        for name, ends in own_sliders(self).items():
             value = declarations.get(name)
             if isinstance(value, Number):
                 declarations[name] = replace(value, slider=ends)

@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pendula.control.values import CONTROL_VALUE_NAMES
-from pendula.dynamics.value_guesses import declared_leader
+from pendula.dynamics.derivation import derive
+from pendula.dynamics.typed_scene import declared_leader
 from pendula.errors import InputError, quoted
 from pendula.experiment.settings import tables_with
 from pendula.model.followers import Followers, formulas_among, words_in
-from pendula.model.tables import as_name
+from pendula.model.leaders import guessed_leaders
+from pendula.model.tables import as_name, check_not_taken
 from pendula.model.values import Number, Value, Values, read_values
 
 if TYPE_CHECKING:
     from pendula.experiment.experiment import Experiment
 
 
-def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
+class NewValues(NamedTuple):
+    """The three fields of an `Experiment` that have these names."""
+
+    values: Values
+    followers: Followers
+    added: Mapping[str, Number]
+
+
+def read_new_values(old: Experiment, given: Values) -> NewValues:
     """Give every value: as given, else as the user chose it before, else its default.
 
     So a value left at its default follows it: a new surface's `a` is 1, not the old surface's 0.3.
@@ -26,19 +36,16 @@ def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
     Args:
         old: The experiment before the change. One with no values yet gets its scene's formulas too.
         given: New values by name, unchecked. A number takes the place of a value's formula.
-
-    Returns:
-        All the values as numbers or choices, and the formulas that some of them follow.
     """
     if old.values and not given:
-        return old.values, old.followers
+        return NewValues(old.values, old.followers, old.added)
     # As in formulas, θ₁ is θ1, and the keyboard's µ is the Greek letter.
     given = {unicodedata.normalize("NFKC", name): value for name, value in given.items()}
     declared = {value.name: value for value in old.scene.declare({**old.values, **given})}
     followers = _inherited_followers(old, declared).without(given)
 
     added = _added_names(old, given, declared)
-    declared |= {name: Number(as_name(name), 0.0, "") for name in added}
+    declared |= {name: old.added.get(name) or Number(as_name(name), 0.0, "") for name in added}
     _check_not_settings(declared, given)
     texts = _new_formulas(given, declared)
     followers = followers.with_formulas(texts, _number_names(declared))
@@ -52,28 +59,33 @@ def read_new_values(old: Experiment, given: Values) -> tuple[Values, Followers]:
         if name in added or value != old.declared[name].default
     }
     values = read_values(declared.values(), plain, "value", chosen_before)
-    return followers.followed(values, declared), followers
+    values = followers.followed(values, declared)
 
-
-def added_names_of(experiment: Experiment) -> list[str]:
-    """Name the values that an `experiment` has only for its formulas, and that its scene lacks."""
-    own = {value.name for value in experiment.scene.declare(experiment.values)}
-    return [name for name in experiment.values if name not in own]
+    # A new value is declared once, so that its slider does not move with it.
+    new = {
+        name: declared_leader(name, values[name], str(given[name]).endswith(("deg", "°")))
+        for name in added
+        if name not in old.added
+    }
+    if new:
+        guessed = guessed_leaders(followers, declared | new)
+        new = {name: guessed.get(name, number) for name, number in new.items()}
+    return NewValues(values, followers, {name: new.get(name) or old.added[name] for name in added})
 
 
 def idle_names_of(experiment: Experiment) -> set[str]:
-    """Name an `experiment`'s added values that nothing follows any more. A file cannot hold them."""
-    added = set(added_names_of(experiment))
+    """Name an `experiment`'s added values that nothing follows now. A file cannot hold them."""
+    added = set(experiment.added)
     return added - experiment.followers.leaders_of(experiment.values.keys() - added)
 
 
-def added_declarations(experiment: Experiment, declared: Mapping[str, Value]) -> dict[str, Value]:
-    """Declare the values that an `experiment` has besides those that its scene has `declared`."""
-    return {
-        name: declared_leader(name, experiment.values, experiment.followers, declared)
-        for name in experiment.values
-        if name not in declared
-    }
+def check_added_names(experiment: Experiment) -> None:
+    """Refuse an added value of an `experiment` whose name has a meaning in its system."""
+    equations = derive(experiment.system)
+    state = [x.name for x in (*equations.variables, *equations.memory)]
+    # In a saved file, g would give the bodies weight, and e would hide Euler's number.
+    taken = {"g", "e", *state, *equations.columns, *equations.parts}
+    check_not_taken(experiment.added, taken, "has a meaning in this system. Choose another name.")
 
 
 def _number_names(declared: Mapping[str, Value]) -> list[str]:
@@ -89,7 +101,7 @@ def _inherited_followers(old: Experiment, declared: Collection[str]) -> Follower
         return old.scene.spec.followers if old.scene.spec else old.followers
     if not old.followers:
         return old.followers
-    gone = old.values.keys() - {*added_names_of(old), *declared}
+    gone = old.values.keys() - {*old.added, *declared}
     orphans = {name for name, follower in old.followers.items() if follower.leaders & gone}
     return old.followers.without(gone | orphans)
 
@@ -100,7 +112,7 @@ def _added_names(old: Experiment, given: Values, declared: Mapping[str, Value]) 
     A new one must be in a `given` formula, so that a misspelt name is still refused. `declared` are
     the scene's own.
     """
-    added = added_names_of(old)
+    added = [name for name in old.added if name in old.values]
     pending = [*_number_names(declared), *added]
     while pending:
         words = words_in(given.get(pending.pop()))

@@ -40,6 +40,19 @@ def assembled_start_of(experiment: Experiment) -> AssembledStart:
     return assembled_start(experiment.plant, given)
 
 
+def start_setters(experiment: Experiment) -> set[str]:
+    """Name the parameters of an `experiment` that only set its start, such as a launch speed."""
+    followers = experiment.followers
+    start = experiment.start.keys()
+    leaders = followers.leaders_of(start) - start
+    if not leaders:
+        return leaders
+    equations = derive(experiment.plant)
+    in_motion = names_of([*equations.formulas, *equations.rhs.values()]) - start
+    in_motion |= followers.leaders_of(in_motion)
+    return leaders.intersection(experiment.axis_names) - in_motion
+
+
 def with_start_at_row(experiment: Experiment, row: Values) -> Experiment:
     """Make a copy of an `experiment` that starts at the time and state of a run's `row`."""
     # An LQR's target would otherwise follow the new start. `epoch` is the start's time.
@@ -82,16 +95,9 @@ def _random_values(experiment: Experiment, random: Random) -> dict[str, float]:
     start, such as an amplitude. That is then drawn in its place.
     """
     system = experiment.system
-    equations = derive(system)
     followers = experiment.followers
-    names = [name for name in equations.coordinate_names if name not in system.dependent]
-    leaders = followers.leaders_of(names) - followers.keys()
-    if leaders:
-        in_motion = names_of([*equations.formulas, *equations.rhs.values()])
-        in_motion |= followers.leaders_of(in_motion - experiment.start.keys())
-        for name in sorted(leaders - in_motion - {*names}):
-            if name in experiment.axis_names:
-                names.append(name)
+    names = [name for name in derive(system).coordinate_names if name not in system.dependent]
+    names += sorted(followers.leaders_of(names) & start_setters(experiment) - followers.keys())
     carried = followers.moved_by([name for name in names if name not in followers])
 
     drawn = {}

@@ -313,9 +313,11 @@ def _fitted_experiment(
         "rms": {trace.channel.name: trace.rms for trace in best.traces},
         "checksum": recording.checksum,
     }
-    parameters = {name: values[name] for name in shooting.parameters}
+    carried = shooting.experiment.carried({name: values[name] for name in shooting.parameters})
+    # What follows the free values is as its formula says, unless the constraints decide it.
+    untied = {name: start[name] for name in start if name not in model.tied_starts.names}
     try:
-        return shooting.experiment.changed(start | parameters, fit=results)
+        return shooting.experiment.with_numbers(carried | untied, fit=results)
     except InputError as error:
         verdict = "The values that fit best are not possible, so there is no result. "
         raise PoorFit(Message(verdict, str(error))) from None

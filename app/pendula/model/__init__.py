@@ -5,6 +5,7 @@ What every scene is made of:
     notation.py: SymPy's notation for writing one, which nothing else here imports until it must.
     values.py: The values that users set, each with its default, its limits and its slider.
     followers.py: Values that are formulas of other values, and how they are carried along.
+    leaders.py: The units and sliders of the values that those follow.
     scene.py: `Scene`, which joins a system and its values.
     caching.py: A cache for what depends only on a system and its values.
 

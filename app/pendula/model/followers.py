@@ -17,6 +17,8 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pendula.algebra.graph import Node, evaluate, substituted, variable, walk
 from pendula.algebra.tokens import tokens_of
 from pendula.algebra.translate import translate
@@ -125,7 +127,8 @@ class Followers(Mapping[str, Follower]):
         for name, follower in self.items():
             if name not in changes and not follower.leaders.isdisjoint(carried):
                 (number,) = evaluate([follower.formula], point)
-                carried[name] = number if number.ndim else float(number)
+                shape = np.broadcast_shapes(*(np.shape(point[key]) for key in follower.leaders))
+                carried[name] = np.broadcast_to(number, shape) if shape else float(number)
                 point[name] = carried[name]
         return carried
 

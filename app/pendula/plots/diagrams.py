@@ -137,10 +137,11 @@ def bifurcation_heading(diagram: Bifurcation) -> str:
     if not formula:
         # The power is d log(period) / d log(value), so it is 0 if the value leaves the period
         # alone.
-        if follows_drive and period_power(experiment.system, experiment.parameters, varied) != 0:
+        power = period_power(experiment.system, experiment.parameters, varied, experiment.followers)
+        if follows_drive and power != 0:
             return ONCE_A_PERIOD
         return section_heading(experiment, section)
-    may_vary = {varied, *experiment.system.parts}
+    may_vary = {varied, *experiment.followers.moved_by([varied]), *experiment.system.parts}
     if section.is_condition or may_vary.isdisjoint(token.text for token in tokens_of(formula)):
         return section_heading(experiment, section)
     if follows_drive:

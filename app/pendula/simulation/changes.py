@@ -6,7 +6,7 @@ thresholds with wide margins. None of this refuses anything: what is doubtful is
 set-up, which says why.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -74,6 +74,8 @@ def is_quick(experiment: Experiment, name: str, value: float) -> bool:
     system = experiment.system
     if name not in _parameters_of(system).in_forces or changes_structure(experiment, name, value):
         return False
+    if _moves_parameters(experiment, [name]):
+        return False
     if name in system.inputs:  # a controller keeps its gain, whatever the inputs are
         return True
     return _computes_the_same(experiment, {name: value})
@@ -90,6 +92,8 @@ def are_near(experiment: Experiment, changes: Values, earlier: Values, point: Po
     """
     if experiment.run.small_angle:  # the rest about which it is expanded may move
         return False
+    if _moves_parameters(experiment, changes):
+        return False
     system = experiment.system
     in_energy = _parameters_of(system).in_energy
     for name, value in changes.items():
@@ -103,6 +107,11 @@ def are_near(experiment: Experiment, changes: Values, earlier: Values, point: Po
     if not _computes_the_same(experiment, {**earlier, **changes}):
         return False
     return not experiment.is_typed or is_solvable_at(system, experiment.parameters, point)
+
+
+def _moves_parameters(experiment: Experiment, names: Collection[str]) -> bool:
+    """Say whether any parameter follows the values of these `names`."""
+    return not experiment.followers.moved_by(names).keys() <= experiment.start.keys()
 
 
 def _computes_the_same(experiment: Experiment, changes: Mapping[str, object]) -> bool:

@@ -24,6 +24,7 @@ from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import revised
 from pendula.integrators.trajectory import trajectory_kernel
+from pendula.model.followers import formulas_among
 from pendula.model.system import System
 from pendula.model.values import START, Number, Values
 from pendula.simulation.changes import are_near, changes_structure, is_quick
@@ -256,9 +257,12 @@ class LiveRun:
             declared = experiment.declared.get(name)
             if name in self._columns and (declared is None or declared.group == START):
                 raise InputError(_why_column_is_fixed(experiment.system, name), key=name)
-            if declared:
+            is_number = isinstance(declared, Number)
+            is_formula = is_number and formulas_among({name: value}, experiment.values)
+            if declared and not is_formula:
                 value = declared.read(value)
-                if value == self._changed.get(name, experiment.values[name]):
+                is_same = value == self._changed.get(name, experiment.values[name])
+                if is_same and name not in experiment.followers:
                     continue
             # An unknown name counts as slow, and is judged when the new run is made.
             if isinstance(value, float) and is_quick(experiment, name, value):
@@ -305,7 +309,9 @@ class LiveRun:
         old = self._run.experiment
         parameters = self._changed_parameters()
         inputs = {name: value for name, value in self._changed.items() if name not in parameters}
-        new = revised(replace(old, snapshot=None).changed(parameters), changes)
+        # The start is past, so it follows nothing any more.
+        start = {name: old.values[name] for name in old.start if name in old.followers}
+        new = revised(replace(old, snapshot=None).changed(parameters | start), changes)
 
         check_mass_matrix(new, at_start=False)
         for name in held:

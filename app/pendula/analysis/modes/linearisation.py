@@ -139,7 +139,7 @@ class Linearisation:
         inputs = self._system.inputs
         if any(point[name] != parameters[name] for name in inputs if name in parameters):
             self.held = {name: point[name] for name in inputs}
-            self._experiment = self._experiment.changed(self.held)
+            self._experiment = self._experiment.with_numbers(self.held)
         return point
 
     def _refuse_singular(self, whole: Plant, place: str) -> None:
@@ -482,7 +482,7 @@ def rest_below(experiment: Experiment) -> Linearisation | None:
         names = derive(system).shown
         # `bottom` has only the coordinates, which come first. The rates are set to 0.
         coordinates = dict(zip(names, bottom.values(), strict=False))
-        found = Linearisation(experiment.changed(dict.fromkeys(names, 0.0) | coordinates))
+        found = Linearisation(experiment.with_numbers(dict.fromkeys(names, 0.0) | coordinates))
         if not found.grows:
             return found
     return None

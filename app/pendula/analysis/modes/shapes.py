@@ -203,4 +203,4 @@ class ModeShapes:
 def started_at(experiment: Experiment, state: Array) -> Experiment:
     """Give an `experiment` with another start: the `state`, which has a value for each variable."""
     names = derive(experiment.system).shown
-    return experiment.changed(dict(zip(names, state, strict=True)))
+    return experiment.with_numbers(dict(zip(names, state, strict=True)))

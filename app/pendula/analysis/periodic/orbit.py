@@ -105,7 +105,9 @@ class Orbit:
         count = len(shooting.flow.variables)
         if system.is_constrained:
             # One position may be singular and seem more free than it is, so look at three.
-            values = shooting.values | self.problem.values_of(self.cycle)
+            values = shooting.values | shooting.experiment.carried(
+                self.problem.values_of(self.cycle)
+            )
             for segment in self.evaluated.segments[:3]:
                 point = values | shooting.named(segment.states[-1])
                 count = min(count, len(assembler_of(system).allowed_changes(point)))
@@ -285,8 +287,8 @@ def experiment_on(orbit: Orbit) -> Experiment:
     """Give the experiment that starts on an `orbit`."""
     problem = orbit.problem
     state = _start_state(orbit)
-    values = problem.values_of(orbit.cycle) | start_values(problem, state)
-    experiment = problem.experiment.changed(values)
+    values = problem.experiment.carried(problem.values_of(orbit.cycle))
+    experiment = problem.experiment.with_numbers(values | start_values(problem, state))
     if not orbit.cycle.samples:
         return experiment
 

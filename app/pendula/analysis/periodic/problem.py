@@ -161,8 +161,10 @@ class OrbitProblem:
         self.span = span
         self.value: float = experiment.values.get(parameter, 0.0)
 
-        # A start value is not in the equations. It only sets the energy.
-        self._is_in_equations = bool(parameter) and parameter not in experiment.start
+        # A start value is not in the equations. It only sets the energy, unless a parameter
+        # follows it.
+        moved = {parameter, *experiment.followers.moved_by([parameter])}
+        self._is_in_equations = bool(parameter) and not moved <= experiment.start.keys()
         # A controller's sample time and delay vary too, since they are scaled to fit the period.
         varied = list(timing.clock)
         if self._is_in_equations:

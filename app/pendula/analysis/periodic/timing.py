@@ -38,7 +38,8 @@ class OrbitTiming:
     """
 
     def __init__(self, experiment: Experiment, parameter: str = "") -> None:
-        if parameter in CLOCK_NAMES and experiment.loop:
+        moved = [parameter, *experiment.followers.moved_by([parameter])]
+        if experiment.loop and not set(moved).isdisjoint(CLOCK_NAMES):
             raise InputError(
                 f"An orbit cannot be followed over {quoted(parameter)}, "
                 "which moves the controller's samples."
@@ -51,7 +52,7 @@ class OrbitTiming:
 
         # The parameter may be the drive's amplitude, and be 0 at present.
         self._drivers = acting_formulas(
-            experiment.system, {**experiment.parameters, parameter: 1.0}
+            experiment.system, {**experiment.parameters, **dict.fromkeys(moved, 1.0)}
         )
         in_drivers = set(walk(self._drivers))
         # Noise is a function of TICK, the count of the samples so far.
@@ -90,7 +91,8 @@ class OrbitTiming:
     def drive_period(self, value: float) -> float:
         """Give the drive's period in seconds, at this `value` of the parameter."""
         if value not in self._written_periods:
-            parameters = {**self._experiment.parameters, self._parameter: value}
+            carried = self._experiment.carried({self._parameter: value})
+            parameters = {**self._experiment.parameters, **carried}
             period = drive_period(self._experiment.system, parameters, self._drivers)
             if period is None:
                 raise InputError(

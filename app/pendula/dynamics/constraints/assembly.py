@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import gradient, reverse_mode_gradient
-from pendula.algebra.graph import Node, stacked, total
+from pendula.algebra.graph import Node, stacked, total, variable
 from pendula.dynamics.constraints.projection import TOLERANCE, ConstraintResiduals
 from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.kinematics import UNIT_QUATERNION, kinematics_of
@@ -318,26 +318,27 @@ class Assembler:
         enough = ABOUT_AS_FREE * max(freedom[name] for name in names)
         return next(name for name in names if freedom[name] >= enough)
 
-    def offset_states(self, point: Point, name: str, offsets: Array) -> dict[str, Array]:
-        """Find states in which one coordinate is offset, and the other variables follow it.
+    def offset_states(self, point: Point, changes: Mapping[str, Array]) -> dict[str, Array]:
+        """Find states in which some values are changed, and the other variables adapt to them.
 
         Args:
             point: The state to begin from, with the parameters.
-            name: The coordinate.
-            offsets: What to add to it, for each state.
+            changes: By name, a value's number in each state.
 
         Returns:
             By variable, its value in each state. It is NaN where there is no such state.
         """
         scales = self.scales(point)
-        # With a tiny scale, the offset coordinate moves only if nothing else will do.
-        scales[name] *= HELD
+        # With a tiny scale, a changed variable moves only if nothing else will do.
+        for name in changes.keys() & scales.keys():
+            scales[name] *= HELD
+        changed = {**point, **changes}
+        shape = np.shape(next(iter(changes.values())))
         states: dict[str, Array] = {}
         for residuals in (self._positions_and_gaps, self._velocities):
-            is_offset = residuals.are_among([name])
-            wanted = residuals.values_in(point) + np.outer(offsets, is_offset)
+            wanted = stacked(map(variable, residuals.unknowns), changed, shape)
             found = residuals.projected(
-                {**point, **states}, wanted, residuals.values_in(scales), self._gaps.names
+                {**changed, **states}, wanted, residuals.values_in(scales), self._gaps.names
             )
             states |= zip(residuals.unknowns, found.T, strict=True)
         return states

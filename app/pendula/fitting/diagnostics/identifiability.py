@@ -13,6 +13,7 @@ method can set out from many places at once.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -183,12 +184,8 @@ class FittedEquations:
         matched = [channel.node for channel in model.channels]
         self._formulas = [flow.rhs[variable] for variable in flow.variables]
         self._formulas += flow.with_true_multipliers(dict(enumerate(matched))).values()
-        self._point = {
-            **shooting.values,
-            **model.own_values,
-            **model.named(estimate.values),
-            **shooting.named(states),
-        }
+        self._point = {**shooting.values, **model.own_values, **shooting.named(states)}
+        self._fitted_values = {**shooting.experiment.values, **shooting.carried.numbers}
         self._fitted = stacked(self._formulas, self._point, (STATE_COUNT,))
         self._sizes = np.sqrt(np.mean(self._fitted**2, axis=0) * STATE_COUNT) + 1e-300
 
@@ -199,6 +196,10 @@ class FittedEquations:
         """
         batch = values.shape[:-1]
         changed = {name: values[..., index, None] for index, name in enumerate(names)}
+        experiment = self._model.shooting.experiment
+        changed = experiment.followers.carried(self._fitted_values, changed)
+        for name in experiment.start:  # which would hide the states
+            changed.pop(name, None)
         results = stacked(self._formulas, self._point | changed, (*batch, STATE_COUNT))
         changes = np.nan_to_num((results - self._fitted) / self._sizes, nan=1e3)
         return np.asarray(np.clip(changes, -1e3, 1e3).reshape(*batch, -1))
@@ -206,21 +207,22 @@ class FittedEquations:
     def assumed_values(self, experiment: Experiment) -> dict[str, float]:
         """Give the parameters of the `experiment` that the fit rests on, but did not vary.
 
-        They are those that alter the equations or the matched formulas when changed by 1%.
+        They are those that alter the equations or the matched formulas when changed by 1%, and
+        those that the free values' followers also follow.
         """
         in_formulas = names_of(self._formulas)
         # `axis_names` are all the values that vary smoothly, with the start and the free ones.
-        parameters = set(experiment.axis_names) - set(experiment.start) - set(self._model.names)
+        moved = experiment.followers.moved_by(self._model.names)
+        parameters = set(experiment.axis_names) - {*experiment.start, *self._model.names, *moved}
         given = experiment.numbers
         names = [name for name in given if name in parameters and name in in_formulas]
-        if not names:
-            return {}
-        values = np.array([given[name] for name in names])
-        one_at_a_time = values * (1 + 0.01 * np.eye(len(names)))
-        has_effect = np.abs(self._mismatch(names, one_at_a_time)).max(axis=1) > 1e-10
-        return {
-            name: given[name] for name, matters in zip(names, has_effect, strict=True) if matters
-        }
+        assumed = parameters & names_of(moved.values())
+        if names:
+            values = np.array([given[name] for name in names])
+            one_at_a_time = values * (1 + 0.01 * np.eye(len(names)))
+            has_effect = np.abs(self._mismatch(names, one_at_a_time)).max(axis=1) > 1e-10
+            assumed.update(compress(names, has_effect))
+        return {name: given[name] for name in given if name in assumed}
 
     @np.errstate(all="ignore")
     def equivalent_values(self) -> list[Array]:

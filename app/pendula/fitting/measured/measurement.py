@@ -203,7 +203,9 @@ class Measurement:
         system = self.experiment.system
         parameters = self.experiment.parameters
         # A power other than 0 means that the period depends on that free value.
-        if any(period_power(system, parameters, name) for name in self.experiment.fit.free):
+        followers = self.experiment.followers
+        free = self.experiment.fit.free
+        if any(period_power(system, parameters, name, followers) for name in free):
             return None
         return drive_period(system, parameters)
 

@@ -74,14 +74,17 @@ def with_frequencies_swapped(model: FitModel, estimate: Estimate) -> Array | Non
         return None
     shooting = model.shooting
     system = shooting.experiment.system
-    start = shooting.values | shooting.named(estimate.nodes[0].state)
+    state = shooting.named(estimate.nodes[0].state)
+
+    def start_with(values: Array) -> dict[str, float]:
+        return shooting.values | shooting.experiment.carried(model.named(values)) | state
 
     def log_natural_frequency(values: Array) -> float:
-        matrix = jacobians(system, start | model.named(values), 1)[0]
+        matrix = jacobians(system, start_with(values), 1)[0]
         poles = np.linalg.eigvals(np.nan_to_num(matrix))
         return math.log(np.abs(poles).max() + 1e-300)
 
-    period = drive_period(system, start | model.named(values))
+    period = drive_period(system, start_with(values))
     if not period:
         return None
     log_natural = log_natural_frequency(values)

@@ -6,7 +6,8 @@ Over the shooting nodes and the free values p, it minimises
 
 so that each segment is near its points, and ends near the next node. rho is Cauchy's loss,
 c² log(1 + (r/c)²), which is r² for a small r and gives an outlier little weight. The last term is a
-weak prior, used only at first. The solver is SciPy's trust-region reflective method.
+weak prior, used only at first. A start that follows free values is held to them by one more gap.
+The solver is SciPy's trust-region reflective method.
 """
 
 import math
@@ -25,6 +26,7 @@ from pendula.simulation.run import Array
 # that the data do not determine. It is no prior, and biases nothing.
 DAMPING = 0.3
 FIRST_STEP = 0.1  # of each unknown's size
+TIGHT_GAP_WEIGHT = 1e3
 
 
 class Weighting(NamedTuple):
@@ -60,6 +62,7 @@ class EvaluatedEstimate(NamedTuple):
         segment_rows: The rows that each segment covers.
         gaps: The gap after each segment but the last.
         nodes: The nodes, as they are once projected onto any constraints.
+        start_gap: How far the first node is from what the free values say of the start, if any.
     """
 
     residuals: Array
@@ -67,6 +70,7 @@ class EvaluatedEstimate(NamedTuple):
     segment_rows: list[slice]
     gaps: list[SegmentGap]
     nodes: list[ShootingNode]
+    start_gap: SegmentGap | None
 
 
 def evaluate_estimate(model: FitModel, samples: Samples, estimate: Estimate) -> EvaluatedEstimate:
@@ -99,7 +103,8 @@ def evaluate_estimate(model: FitModel, samples: Samples, estimate: Estimate) -> 
     if model.shooting.flow.equations.projected:
         pairs = zip(nodes, segments, strict=True)
         nodes = [_projected(model, node, segment) for node, segment in pairs]
-    return EvaluatedEstimate(residuals, derivatives, segment_rows, gaps, list(nodes))
+    start_gap = model.tied_starts.gap(segments[0])
+    return EvaluatedEstimate(residuals, derivatives, segment_rows, gaps, list(nodes), start_gap)
 
 
 def _projected(model: FitModel, node: ShootingNode, segment: Segment) -> ShootingNode:
@@ -241,13 +246,20 @@ class ShootingLeastSquares:
         weighting = self.weighting
         motion_size = weighting.motion_size.at(values)
         size_gradient = weighting.motion_size.log_gradient(values) * weighting.value_sizes
+        # Each gap has the indices of its segment and of its node, and its weight.
+        gaps = [
+            (gap, index, index + 1, weighting.gap_weight)
+            for index, gap in enumerate(evaluated.gaps)
+        ]
+        if evaluated.start_gap:  # which stays closed even if the segments are not joined
+            gaps.append((evaluated.start_gap, 0, 0, weighting.gap_weight or TIGHT_GAP_WEIGHT))
         blocks = []
-        for index, gap in enumerate(evaluated.gaps):
+        for gap, segment, node, weight in gaps:
             block = np.zeros((len(gap.residual), self.count + 1))
             width = gap.by_segment.shape[1]  # this leaves out the own values, which move no gap
             sizes = self.segment_sizes[:width]
-            block[:, self.segment_unknowns(index)[:width]] += gap.by_segment * sizes
-            block[:, self.segment_unknowns(index + 1)[:width]] += gap.by_node * sizes
+            block[:, self.segment_unknowns(segment)[:width]] += gap.by_segment * sizes
+            block[:, self.segment_unknowns(node)[:width]] += gap.by_node * sizes
             # The quotient rule, since the motion's size depends on the free `values` too.
             block[:, self.first_value : -1] -= np.outer(gap.residual, size_gradient)
 
@@ -255,7 +267,7 @@ class ShootingLeastSquares:
             residuals, factors = cauchy_residuals(relative, weighting.gap_outlier_scale)
             block[:, -1] = residuals
             block[:, :-1] *= factors[:, None] / motion_size
-            blocks.append(block * weighting.gap_weight)
+            blocks.append(block * weight)
         return blocks
 
     def _prior_rows(self, values: Array) -> Array:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.analysis.multiple_shooting import Observer, Segment, Shooting, ShootingNode
-from pendula.dynamics.drive import period_power
 from pendula.errors import InputError
 from pendula.fitting.measured.channels import Channel
 from pendula.fitting.measured.measurement import Measurement
 from pendula.fitting.measured.signals import Mask
-from pendula.fitting.optimisation.limits import ValueLimits, limits_of
+from pendula.fitting.optimisation.limits import ValueLimits, drive_power, limits_of
+from pendula.fitting.optimisation.tied_starts import TiedStarts, leading_starts
 from pendula.simulation.faults import Diverged
 from pendula.simulation.run import Array
 
@@ -85,7 +85,8 @@ class FitModel:
 
     Attributes:
         names: The free names: the system's parameters, and then the measurement's own names. The
-            next nine attributes have an entry for each.
+            first also has any start values that others follow. The next nine attributes have an
+            entry for each.
         given: The user's guesses.
         values: The values as they were last set.
         lows: The lower limits.
@@ -96,6 +97,7 @@ class FitModel:
         is_changed: Whether it is a parameter that the user changed from the scene's default.
         drive_powers: The drive's period is proportional to each value to this power.
         own_values: All the measurement's own values, free or not.
+        tied_starts: The start values that follow free ones.
         node_size: The number of unknowns in a shooting node.
         spreads: Each channel's spread.
         origin: The recording's time at the model's t = 0.
@@ -114,6 +116,7 @@ class FitModel:
         if len(free) > MAX_FREE:
             raise InputError(f"there are {len(free)}, and the limit is {MAX_FREE}.", key="free")
         parameters = [name for name in free if name not in measurement.own_names]
+        parameters += leading_starts(experiment, parameters)
         self.own_names = [name for name in free if name in measurement.own_names]
         self.own_values = dict(measurement.values)
         self.names = parameters + self.own_names
@@ -132,14 +135,13 @@ class FitModel:
         self.is_changed = self._mask(
             [name for name in parameters if guesses[name] != experiment.declared[name].default]
         )
-        self.drive_powers = np.nan_to_num(
-            [period_power(experiment.system, experiment.parameters, name) for name in self.names]
-        )
+        self.drive_powers = np.nan_to_num([drive_power(experiment, name) for name in self.names])
 
         self.shooting = Shooting(experiment, parameters, tolerance)
         if any(channel.counts_rotations for channel in self.channels):
             # The recording shows whole rotations, so a gap of one between segments must count.
             self.shooting.wraps[:] = False
+        self.tied_starts = TiedStarts(self.shooting)
         self.node_size = len(self.shooting.unknowns)
         self.spreads = np.array([channel.spread for channel in self.channels])
         self._largest = np.array([np.abs(channel.values).max() for channel in self.channels])

@@ -34,6 +34,7 @@ from pendula.fitting.optimisation.drive_frequency import tuned_values
 from pendula.fitting.optimisation.initial_guesses import InitialGuess, InitialGuesses
 from pendula.fitting.optimisation.kalman_filter import filtered_nodes
 from pendula.fitting.optimisation.least_squares import (
+    TIGHT_GAP_WEIGHT,
     ShootingLeastSquares,
     Weighting,
     evaluate_estimate,
@@ -61,7 +62,6 @@ MERGED_GAP = 0.1  # of the motion's size: a node that is missed by less can be d
 # misses its points by their spread.
 LOOSE_GAP_WEIGHTS = (0.7, 1.5, 1.5, 3.0)
 FIRM_GAP_WEIGHT = 10.0
-TIGHT_GAP_WEIGHT = 1e3
 RIGID_GAP_WEIGHT = 1e7
 
 # The fractions of the work that are done after the openings, and after extending the best one.
@@ -411,7 +411,8 @@ class FitSearch:
                 tolerance, 25
             )
         minimum = self._as_minimum(estimate, weighting)
-        if not gap_weight or len(estimate.nodes) == 1:
+        has_gaps = len(estimate.nodes) > 1 or model.tied_starts.names
+        if not (gap_weight and has_gaps):
             return minimum
 
         # Close the gaps that are left, unless that spoils the fit.

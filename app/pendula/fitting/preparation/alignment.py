@@ -65,7 +65,9 @@ def align_to_recording(experiment: Experiment, recording: Recording) -> Experime
         if missing:
             values = _guess_own_values(measurement.thinned(MAX_ROWS), missing)
             experiment = experiment.changed(fit={"values": values})
-        return _with_measured_start(measurement.for_experiment(experiment))
+        measured = _with_measured_start(measurement.for_experiment(experiment))
+        # A start that is a formula stays so, since the values that it follows may be made free.
+        return measured.changed(experiment.followers.texts)
     return experiment
 
 
@@ -103,7 +105,7 @@ def _with_gentle_start(experiment: Experiment) -> Experiment:
         start[name] = declared.default
         if declared.unit == "rad" and not experiment.system.is_constrained:
             start[name] = np.clip(declared.default, -MAX_TRIAL_ANGLE, MAX_TRIAL_ANGLE)
-    return experiment.changed(start)
+    return experiment.with_numbers(start)
 
 
 def _with_measured_start(measurement: Measurement) -> Experiment:

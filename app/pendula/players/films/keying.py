@@ -247,7 +247,8 @@ def _changed_values(earlier: Experiment, present: Experiment) -> Values:
     if present.view.show == "map":
         fixed = {span.name for span in present.map.axes.values()}
     else:
-        fixed = set(present.start)
+        fixed = present.start_and_leaders
+    fixed |= present.followers.keys()  # which their leaders move
     changed = {}
     for name, value in earlier.values.items():
         is_changed = name in present.values and value != present.values[name]

@@ -180,7 +180,7 @@ class Storyboard:
     def _comes_back(self, name: str) -> bool:
         """Say whether a loop brings a value back. A motion's start would be held all the way."""
         is_motion = self.experiment.view.show == "motion"
-        return self.loops and not (is_motion and name in self.experiment.start)
+        return self.loops and not (is_motion and name in self.experiment.start_and_leaders)
 
     def _with_ends(self, keys: list[Key], own: Any, comes_back: bool) -> list[Key]:
         """Begin with the experiment's `own` value if need be, and end so too if it `comes_back`."""
@@ -198,9 +198,10 @@ class Storyboard:
 
     def _find_restarts(self) -> list[Restart]:
         """List the times in which a start value moves or jumps, joined where they touch."""
+        start_names = self.experiment.start_and_leaders
         changes = []
         for name, keys in self._value_keys.items():
-            if name not in self.experiment.start:
+            if name not in start_names:
                 continue
             if keys[0].ease == JUMP or keys[0].value != self.experiment.values[name]:
                 changes.append(Restart(0.0, 0.0))

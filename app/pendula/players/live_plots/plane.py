@@ -152,9 +152,9 @@ class PlotPlane:
         start = {name: float(state[name][0]) for name in self.start_names}
         if not np.isfinite([*start.values()]).all():
             raise InputError("No motion has that momentum there.")
-        asked = replace(self.experiment, snapshot=None).changed(start)
+        asked = replace(self.experiment, snapshot=None).with_numbers(start)
         # Take the start as it was assembled, so that there is no notice that it had to move.
-        return asked.changed(asked.start)
+        return asked.with_numbers(asked.start)
 
 
 @lru_cache(maxsize=32)

@@ -120,9 +120,8 @@ class PixelPreview:
                 a palette or a keyframe.
         """
         pixel = self._experiment
-        values = on_show.values
-        start = {name: value for name, value in pixel.values.items() if value != values[name]}
-        experiment = replace(on_show, snapshot=None).changed(start, run=pixel.run.stepping)
+        experiment = replace(on_show, snapshot=None)
+        experiment = experiment.with_numbers(pixel.values, run=pixel.run.stepping)
         name = experiment.scene.motion_scene
         if name:  # this scene is only for the map, and another has its motion
             scene = catalogue.scene(name)

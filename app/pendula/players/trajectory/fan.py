@@ -9,13 +9,14 @@ step that is then thrown away, so the path does not depend on when it is looked 
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import Node, dependents, evaluate, substitute
+from pendula.algebra.graph import Node, dependents, evaluate, substitute, variable
 from pendula.codegen.floats import evaluator
 from pendula.dynamics.constraints.assembly import HELD
+from pendula.dynamics.constraints.map_starts import AxisFollowers
 from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.events.base import USUAL_SLACK
@@ -71,13 +72,19 @@ class Fan:
             raise InputError("fan: it cannot run a controller that is Python code. Set it to 0.")
         self._tempo = experiment.tempo
         self.stop_interval = STOP_INTERVAL * self._tempo
+        starts = _fan_starts(experiment)
+        # A parameter that follows the start differs between the copies, as their states do.
+        self._own_parameters = [name for name in starts if name not in experiment.start]
+        self._leading_starts = {
+            name: starts[name] for name in _spread_names(experiment) if self._own_parameters
+        }
         self._set_up_kernel(experiment)
         self._make_tile(experiment.view.fan)
         self._drawn_formulas = self._kernel.equations.columns | self._kernel.equations.drawn
         self._drawn_formulas.pop("energy", None)  # which no view draws
 
         self._time = main.time  # of the records in the tile
-        self._set_starts(_fan_starts(experiment))
+        self._set_starts(starts)
         self._shown_time = main.time
         self._shown_records = self._tile.records()
         self._attempts_per_stop = float(experiment.view.fan)  # of all copies, at the last stop
@@ -88,7 +95,8 @@ class Fan:
     def _set_up_kernel(self, experiment: Experiment) -> None:
         """Make the kernel of an adaptive phase map that measures nothing, and its values."""
         no_measure = measure_of(experiment.system, "value:0", ())
-        kernel = adaptive_kernel(experiment.system, no_measure, UNUSED_AXES, "f64")
+        own = AxisFollowers(tuple((x, x) for x in map(variable, self._own_parameters)))
+        kernel = adaptive_kernel(experiment.system, no_measure, UNUSED_AXES, "f64", followers=own)
         self._kernel = kernel
         self._values = {
             **experiment.parameters,
@@ -138,6 +146,10 @@ class Fan:
         state = dict(zip(settled, evaluate(settled.values(), inputs), strict=True))
         # CAREFUL is the status of a copy that is running.
         state |= {STATUS: CAREFUL, TIME: self._time}
+        self._set_fields(state | {variable(name): starts[name] for name in self._own_parameters})
+
+    def _set_fields(self, state: Mapping[Node, Any]) -> None:
+        """Give some of the kernel's fields a number, or one for each copy."""
         # A row for each field of the kernel, and a column for each copy.
         records = self._tile.records()
         for row, field in zip(records, self._kernel.fields, strict=True):
@@ -167,7 +179,7 @@ class Fan:
             if self._time <= change.start_time < time:
                 self._pass_stops(change.start_time)
                 self._step_to(change.start_time)
-                self._set_values(change.parameters)
+                self._take_change(change)
         self._pass_stops(time)
         if self._time >= self._checkpoints[-1].time + self._checkpoint_interval:
             self._add_checkpoint()
@@ -236,6 +248,13 @@ class Fan:
         self._time = kept_time
         self._tile.restore(kept_records)
 
+    def _take_change(self, change: Experiment) -> None:
+        """Go on with the parameters of the main run's changed experiment."""
+        self._set_values(change.parameters)
+        if self._own_parameters:
+            values = {**change.parameters, **change.carried(self._leading_starts)}
+            self._set_fields({variable(name): values[name] for name in self._own_parameters})
+
     def _set_values(self, values: Mapping[str, float]) -> None:
         self._values.update(values)
         self._tile.constants = self._kernel.code.steps.constants(self._values)
@@ -285,6 +304,14 @@ def _fan_starts(experiment: Experiment) -> dict[str, Array]:
     return offset_starts(experiment, view.offset * np.linspace(-0.5, 0.5, view.fan))
 
 
+def _spread_names(experiment: Experiment) -> list[str]:
+    """Name the one or two start values in which the copies are spread. Others may follow them."""
+    names = [offset_coordinate(experiment)]
+    if experiment.view.rate_offset:
+        names.append(_offset_rate(experiment))
+    return names
+
+
 def _ellipse_of_starts(experiment: Experiment) -> dict[str, Array]:
     """Fill an ellipse evenly, in one coordinate and its rate, in the order of the coordinate."""
     view = experiment.view
@@ -296,6 +323,7 @@ def _ellipse_of_starts(experiment: Experiment) -> dict[str, Array]:
     rate = _offset_rate(experiment)
     central_rates = starts.get(rate, experiment.parameters[rate])
     starts[rate] = central_rates + view.rate_offset * seeds.imag
+    starts |= experiment.carried({name: starts[name] for name in _spread_names(experiment)})
     if experiment.system.is_constrained:
         starts |= _constrained_rates(experiment, starts, rate)
     return starts

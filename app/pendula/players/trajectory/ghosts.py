@@ -96,7 +96,7 @@ def _twin(experiment: Experiment, offset: float) -> Experiment:
     first_possible = is_possible.argmax()
     start = {name: float(values[first_possible]) for name, values in starts.items()}
     # An LQR controller keeps the main run's target, and not the one nearest the new start.
-    return experiment.with_target_kept().changed(start)
+    return experiment.with_target_kept().with_numbers(start)
 
 
 def from_the_present(run: Run) -> Experiment:
@@ -136,6 +136,7 @@ def offset_starts(experiment: Experiment, offsets: Array) -> dict[str, Array]:
     """
     system = experiment.system
     name = offset_coordinate(experiment)
+    starts = experiment.carried({name: experiment.start[name] + offsets})
     if system.is_constrained or system.contacts:
-        return assembler_of(system).offset_states(start_point(experiment), name, offsets)
-    return {name: experiment.start[name] + offsets}
+        starts |= assembler_of(system).offset_states(start_point(experiment), starts)
+    return starts

@@ -243,6 +243,7 @@ class MotionPlayer(Player):
         self.experiment = replace(
             self.experiment,
             values=current.values,
+            followers=current.followers,
             run=replace(self.experiment.run, **current.run.stepping),
             snapshot=None,
             controller=current.controller,

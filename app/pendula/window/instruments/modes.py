@@ -125,7 +125,7 @@ class ModesPane(Instrument):
             self.complain("The mode has no room for that amplitude. Lower it.")
             return
         self.complain("")
-        self.session.play(self.session.experiment.changed(start.values))
+        self.session.play(self.session.experiment.with_numbers(start.values))
         # The start has changed, but the modes need not be sought again.
         self.keep_results()
 

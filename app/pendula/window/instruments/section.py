@@ -219,8 +219,8 @@ class SectionPane(Instrument):
             """Play the start that was found, unless the section has changed during the search."""
             if self.live is live and self.is_current:
                 count = min(max(live.count, 1 + ORBITS_PER_FILL), MAX_ORBITS)
-                experiment = self.session.experiment.changed(orbit.start, section={"orbits": count})
-                self.session.play(experiment)
+                experiment = self.session.experiment
+                self.session.play(experiment.with_numbers(orbit.start, section={"orbits": count}))
 
         def refuse(reason: str) -> None:
             self.complain(reason)
@@ -283,7 +283,8 @@ class SectionPane(Instrument):
         """Add an orbit to the section and to its stored starts, and play it. The others stay."""
         starts = starts_of([*live.orbits, orbit])
         live.add(orbit)
-        self.session.play(self.session.experiment.changed(starts[-1], section={"starts": starts}))
+        experiment = self.session.experiment
+        self.session.play(experiment.with_numbers(starts[-1], section={"starts": starts}))
         self.keep_results()
 
     def _seek_periodic(self, live: LiveSection, orbit: Experiment, view_size: Array) -> None:

@@ -303,7 +303,7 @@ class FittingPage(QWidget):
             self._recent_fits = [outcome, *self._recent_fits][:MAX_KEPT_FITS]
             fitted = outcome.experiment
             from_start = replace(experiment, snapshot=None)
-            self.session.apply(from_start.changed(fitted.values, fit=fitted.table("fit")))
+            self.session.apply(from_start.with_numbers(fitted.values, fit=fitted.table("fit")))
             self._end_fit()
 
     def _end_fit(self, complaint: str = "", offers: Offers | None = None) -> None:
