@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.conditions import is_at_most, logic_of
-from pendula.algebra.graph import ZERO, Node, variable, walk, where
+from pendula.algebra.graph import ONE, ZERO, Node, variable, walk, where
 
 
 class Surface(NamedTuple):
@@ -14,10 +14,12 @@ class Surface(NamedTuple):
     Attributes:
         formula: What is above zero while an inequality holds, and zero when an equality does.
         is_equality: Whether it holds only as the formula passes through zero.
+        is_timed: Whether nothing but the time moves it.
     """
 
     formula: Node
     is_equality: bool
+    is_timed: bool = False
 
 
 def comparisons_in(condition: Node) -> list[Node]:
@@ -28,15 +30,17 @@ def comparisons_in(condition: Node) -> list[Node]:
     return [part for part in walk([condition], stop=ends) if part in ends]
 
 
-def surface_of(comparison: Node, moving: Iterable[Node]) -> Surface:
-    """Give the surface of a `comparison`, in which the inputs `moving` change smoothly.
+def surface_of(comparison: Node, variables: Iterable[Node], time: Node) -> Surface:
+    """Give the surface of a `comparison`, in which the `variables` and the `time` change smoothly.
 
     One that changes only by jumps, as n == 3 does for a counter, has the values 1 and -1.
     """
     strict = comparison.args[0] if is_at_most(comparison) else comparison
     if strict.op in ("less", "equal"):
         difference = strict.args[1] - strict.args[0]
-        changes = {x: variable(f"#change of {x.name}") for x in moving}
-        if differential([difference], changes) != [ZERO]:
-            return Surface(difference, strict.op == "equal")
+        changes = {x: variable(f"#change of {x.name}") for x in variables}
+        (by_variables,) = differential([difference], changes)
+        (by_time,) = differential([difference], {time: ONE})
+        if by_variables is not ZERO or by_time is not ZERO:
+            return Surface(difference, strict.op == "equal", is_timed=by_variables is ZERO)
     return Surface(where(comparison, 1, -1), False)

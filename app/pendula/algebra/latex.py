@@ -32,6 +32,7 @@ PAGE_WIDTH = 76  # of a line in a notebook or a document
 _INDENT = r"\quad"  # begins each line of an equation after its first
 _RELATIONS = {"=": "=", ">=": r"\geq"}
 _COMPARISONS = {LESS: "<", AT_MOST: r"\leq", EQUAL: "="}
+_TYPED_COMPARISONS = {LESS: "<", AT_MOST: "<=", EQUAL: "=="}
 _REVERSED_COMPARISONS = {LESS: ">", AT_MOST: r"\geq", EQUAL: "="}
 # What takes no room when it is typeset. A command such as \theta leaves its backslash, so it counts
 # as one symbol, but \sin and \cos count as three.
@@ -46,26 +47,68 @@ class PrintedEquation(NamedTuple):
     sign: str = "="
 
 
-def as_text(lines: Sequence[PrintedEquation]) -> str:
-    """Write the equations in `lines` as plain text, one to a line."""
+class PrintedEvent(NamedTuple):
+    """An event, with its `title`: when the `condition` becomes true, symbols get new `values`."""
+
+    title: str
+    condition: Expression
+    values: Mapping[Expression, Expression]
+    is_once: bool
+
+    @property
+    def opening(self) -> str:
+        """The words before its condition."""
+        return "once, when" if self.is_once else "when"
+
+
+def as_text(lines: Sequence[PrintedEquation], events: Sequence[PrintedEvent] = ()) -> str:
+    """Write the equations in `lines`, and then any `events`, as plain text, one to a line."""
     text = _TextPrinter().doprint
-    return "\n".join(f"{text(left)} {sign} {text(right)}" for left, right, sign in lines)
+    rows = [f"{text(left)} {sign} {text(right)}" for left, right, sign in lines]
+    for event in events:
+        changes = ", ".join(f"{name} -> {text(new)}" for name, new in event.values.items())
+        rows.append(f"{event.title}: {event.opening} {text(event.condition)}, {changes}")
+    return "\n".join(rows)
 
 
-def as_latex(lines: Sequence[PrintedEquation], names: Mapping[Expression, str]) -> str:
+def event_lines(event: PrintedEvent, names: Mapping[Expression, str], width: int) -> list[str]:
+    """Write an event as lines of LaTeX: its condition, and then each thing that it sets.
+
+    Args:
+        event: With expressions from `to_sympy`.
+        names: The LaTeX of its symbols.
+        width: The most symbols on a line.
+    """
+    latex = _LatexPrinter({"symbol_names": names}).doprint
+    lines = [rf"\text{{{event.opening}}}\; {latex(event.condition)}:"]
+    for name, new in event.values.items():
+        lines += _term_lines(rf"{_INDENT} {latex(name)} \to", new, names, width)
+    return lines
+
+
+def as_latex(
+    lines: Sequence[PrintedEquation],
+    names: Mapping[Expression, str],
+    events: Sequence[PrintedEvent] = (),
+) -> str:
     """Write equations as one `aligned` block, for a notebook or a document.
 
     Args:
         lines: The equations.
         names: The LaTeX of any symbols for which `latex_name` will not do.
+        events: Any events, which follow the equations.
     """
     symbols = set()
+    for event in events:
+        symbols |= sp.Tuple(event.condition, *event.values, *event.values.values()).free_symbols
     for left, right, _ in lines:
         symbols |= left.free_symbols | right.free_symbols
     all_names = {symbol: latex_name(symbol.name) for symbol in symbols} | dict(names)
+    groups = [_equation_rows(equation, all_names) for equation in lines]
+    groups += [event_lines(event, all_names, PAGE_WIDTH) for event in events]
     blocks = []
-    for equation in lines:
-        rows = [" ".join(row.split()) for row in _equation_rows(equation, all_names)]
+    for group in groups:
+        rows = [" ".join(row.split()) for row in group]
         blocks.append(" \\\\\n".join(f"& {row}" for row in rows))
     return _aligned_block(" \\\\[1ex]\n".join(blocks))
 
@@ -111,12 +154,18 @@ def sum_lines(
         coordinates: The q whose q_dot and q_ddot are written with dots.
         width: The most symbols on a line.
     """
+    names = dotted_names(coordinates)
+    return _term_lines(start, collected_by_rates(expression, names), names, width)
+
+
+def dotted_names(coordinates: Sequence[Node]) -> dict[Expression, str]:
+    """Give the LaTeX of q_dot and q_ddot, by symbol, for each q of the `coordinates`."""
     names = {}
     for q in coordinates:
         latex = sp.latex(sp.Symbol(q.name))
         for dots in ("dot", "ddot"):
             names[sp.Symbol(f"{q.name}_{dots}")] = dotted(latex, dots)
-    return _term_lines(start, collected_by_rates(expression, names), names, width)
+    return names
 
 
 def _term_lines(
@@ -207,6 +256,28 @@ class _TextPrinter(StrPrinter):  # type: ignore[misc]
     def _print_Float(self, number: Expression) -> str:
         """Print 0.000648, and not 0.00064799999999999988."""
         return f"{float(number):.15g}"
+
+    def _print_Function(self, part: Any) -> str:
+        """Print the conditions of symbolic.py as they are typed."""
+        kind = part.func
+        if kind in _TYPED_COMPARISONS:
+            left, right = map(self._print, part.args)
+            sign = _TYPED_COMPARISONS[kind]
+            if part.args[0].is_number:  # t > 1 reads better than 1 < t
+                return f"{right} {sign.replace('<', '>')} {left}"
+            return f"{left} {sign} {right}"
+        if kind == NOT:
+            return f"not ({self._print(part.args[0])})"
+        if kind in (AND, OR):
+            sides = [
+                f"({self._print(side)})" if side.func == OR and kind == AND else self._print(side)
+                for side in part.args
+            ]
+            return f" {part.name} ".join(sides)
+        if kind == INDICATOR:
+            return f"({self._print(part.args[0])})"
+        name = "if" if kind == CASES else kind.__name__
+        return f"{name}({self.stringify(part.args, ', ')})"
 
 
 class _LatexPrinter(LatexPrinter):  # type: ignore[misc]

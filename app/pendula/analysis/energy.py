@@ -12,6 +12,8 @@ import numpy as np
 from pendula.algebra.graph import Node, stacked, substituted
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.equations import Equations
+from pendula.dynamics.events.triggers import watched_triggers
 from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
@@ -30,7 +32,8 @@ ROUGH_ROWS = 600
 def keeps_energy(experiment: Experiment) -> bool:
     """Say whether no friction, drive or controller does work in an `experiment`.
 
-    An impact still may. The test is that the power, dE/dt, is negligible at some random states.
+    An impact still may, but no event that the user wrote. The test is that the power, dE/dt, is
+    negligible at some random states.
     """
     equations = derive(experiment.system)
     if not equations.has_energy:
@@ -43,10 +46,19 @@ def keeps_energy(experiment: Experiment) -> bool:
     # These change only at events: what a controller remembers, and whether each contact is closed.
     for held in (*equations.memory, *equations.contact_modes):
         trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)  # below 0.5, a contact is open
-    powers = stacked([equations.power], trials, (TRIAL_COUNT,))
+    # An event's work counts as a power that lasts for the system's own time.
+    works = [work / scales.time for work in _works_of_events(equations)]
+    powers = stacked([equations.power, *works], trials, (TRIAL_COUNT,))
     # The typical size of the energy's terms. Over the system's time scale, that is a typical power.
     (size,) = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})
     return not (np.abs(powers) > NEGLIGIBLE_POWER * (size / scales.time)).any()
+
+
+def _works_of_events(equations: Equations) -> list[Node]:
+    """Give the change of energy that each of the triggers of some `equations` makes."""
+    energy = equations.energy
+    watched = watched_triggers(equations)
+    return [substituted(energy, trigger.values) - energy for trigger, _ in watched]
 
 
 def least_potential(experiment: Experiment) -> float:

@@ -25,7 +25,7 @@ from pendula.experiment.experiment import Experiment
 from pendula.integrators.methods import adaptive_for
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel
-from pendula.model.system import System
+from pendula.model.system import EVENT_TIME, System
 from pendula.model.values import Number, Values
 from pendula.progress import Progress
 from pendula.simulation.faults import diverged
@@ -184,8 +184,9 @@ class Lyapunov:
         """What the user should know about the spectrum."""
         if self._count == self._first_count:
             return []
+        cause = "an event" if self._kernel.flow.triggers else "a contact or dry friction"
         return [
-            "Exponents that a contact or dry friction makes minus infinity are left out. "
+            f"Exponents that {cause} makes minus infinity are left out. "
             f"That leaves {self._count} of {self._first_count}."
         ]
 
@@ -204,6 +205,8 @@ class Lyapunov:
             end = min(self.time + self._interval, until)
             row = self._advance_to(self._start_time + end)
             tangents = row[len(self._kernel.row) :].reshape(len(self._metric), -1)
+            if self._kernel.flow.triggers:  # how late the last event came is no part of the motion
+                tangents[self._size + self._kernel.flow.memory.index(EVENT_TIME)] = 0
             vectors = self._metric_at(row) @ tangents[:, : self._count]
             frame, growth = _orthonormalise(vectors)
             growth_ratio = growth.max(initial=1) / growth.min(initial=1)

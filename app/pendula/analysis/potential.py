@@ -80,7 +80,7 @@ class Potential:
         self._at_rest: dict[str, Any] = {**experiment.parameters, **no_motion, "t": 0.0}
         self.is_timeless = TIME not in walk([self._energy])
         self.is_steady = self._is_constant_in_time(experiment)
-        self._has_period = len(self.names) == 1 and self.is_steady and not system.contacts
+        self._has_period = len(self.names) == 1 and self.is_steady and not system.has_impacts
 
     def _is_constant_in_time(self, experiment: Experiment) -> bool:
         """Try the energy at a few times, at a state in motion. On a turning hoop, time cancels."""

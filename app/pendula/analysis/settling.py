@@ -56,7 +56,7 @@ def has_settled(
     Returns:
         A generator that yields at each chance to cancel, and then returns the answer.
     """
-    has_no_transient = keeps_energy(experiment) and not experiment.system.contacts
+    has_no_transient = keeps_energy(experiment) and not experiment.system.has_impacts
     if has_no_transient or not len(rows["t"]):
         return True
     points = _as_points(experiment, name, rows)

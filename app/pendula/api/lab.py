@@ -182,6 +182,7 @@ class Lab(ExperimentHolder):
             dt: The step of a fixed-step method, or the longest step of an adaptive one.
             tolerance: The error that an adaptive method allows in a step.
             until: A condition, such as "z < 0". The last row is at the moment when it comes true.
+                By default it is the experiment's own, and "" is none.
 
         Returns:
             Columns by name: "t", the coordinates, their rates, "energy" and the scene's own.
@@ -193,15 +194,15 @@ class Lab(ExperimentHolder):
             >>> lab.run(time=10)["theta2"][-1]
         """
         check_texts(until=until)
-        method = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
-        experiment = revised(self._experiment, run=method)
+        settings = {"integrator": integrator, "dt": dt, "tolerance": tolerance, "until": until}
+        experiment = revised(self._experiment, run=settings)
         if time is not None and times is None:
             row_times = runs.even_times(experiment, time, every)
         elif times is not None and time is None and every is None:
             row_times = runs.listed_times(experiment, times)
         else:
             raise InputError("Give either `time`, and `every` if you wish, or `times`.")
-        with runs.running(experiment, row_times, until) as (run, blocks):
+        with runs.running(experiment, row_times) as (run, blocks):
             return _collect(run, run.columns, blocks)
 
     def ensemble(
@@ -215,7 +216,8 @@ class Lab(ExperimentHolder):
             **arrays: Start values or parameters by name, each with a number for every run.
 
         Returns:
-            Columns by name, each of shape (runs, rows). A run that diverges holds NaN.
+            Columns by name, each of shape (runs, rows). A run that diverges holds NaN. One that
+            comes to the experiment's `until` repeats that moment's row, with its time.
 
         Examples:
             >>> lab.ensemble(time=5, theta1=numpy.linspace(1, 2, 100))["theta2"].shape

@@ -61,14 +61,13 @@ def listed_times(experiment: Experiment, times: ArrayLike) -> RowTimes:
 
 @contextmanager
 def running(
-    experiment: Experiment, times: RowTimes, until: str | None, hide_progress: bool = False
+    experiment: Experiment, times: RowTimes, hide_progress: bool = False
 ) -> Iterator[tuple[Run, Iterator[Columns]]]:
     """Start a run, and show its progress while its rows are read.
 
     Args:
         experiment: What to run.
         times: When the rows fall.
-        until: A condition that ends the run early.
         hide_progress: True if the rows themselves are going to the terminal.
 
     Yields:
@@ -84,7 +83,7 @@ def running(
 
     with watching("Running", fraction_done, hide_progress):
         run = Run(experiment)
-        yield run, run.rows_at(times.blocks, times.end, until)
+        yield run, run.rows_at(times.blocks, times.end)
 
 
 @contextmanager

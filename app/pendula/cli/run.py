@@ -53,9 +53,9 @@ def run(
 
     if stats and not output:
         raise InputError("--stats needs -o, since the table would share standard output with it.")
-    method = {"integrator": integrator, "dt": dt, "tolerance": tolerance}
+    settings = {"integrator": integrator, "dt": dt, "tolerance": tolerance, "until": until}
     figure = {"width": width, "font_size": font_size}
-    experiment = experiment_from(source, assignments, controller, run=method, figure=figure)
+    experiment = experiment_from(source, assignments, controller, run=settings, figure=figure)
     # The system takes its commands from Python, but no file of Python was named.
     if experiment.system.external and not experiment.controller:
         raise InputError("controller: 'python' needs a file. Name it with --controller FILE.")
@@ -73,13 +73,13 @@ def run(
 
         plots = RunFigure(experiment, times.end, every)
         # The run itself finds where it ends, and gives its notices. It needs no rows for that.
-        with running(experiment, listed_times(experiment, [times.end]), until) as (motion, blocks):
+        with running(experiment, listed_times(experiment, [times.end])) as (motion, blocks):
             for _ in until_diverged(blocks):
                 pass
         plots.save(output, motion.time)
     else:
         with (
-            running(experiment, times, until, hide_progress=not output) as (motion, blocks),
+            running(experiment, times, hide_progress=not output) as (motion, blocks),
             table_file(output, experiment) as file,
         ):
             write_table(file, motion.columns, until_diverged(blocks))

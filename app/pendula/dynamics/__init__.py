@@ -10,7 +10,7 @@ evaluates them where a number is needed. Read in this order:
 - `constraints` has the forces of constraints, and puts states back on them.
 - `statics` has equilibria, steady motions and the linear models about them.
 - `scales` finds a system's own time and sizes, with `probe`. `drive` finds a drive's period.
-- `symbolic` and `latex` write the equations out for a user.
+- `symbolic` and `latex` write the equations out for a user, with `printed_events`.
 - `typed_scene` makes the scene of a system that a user typed, with `joint_forces`.
 - `points` and `formula_lists` are small tools that all of these use.
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from sympy import Symbol
 
 from pendula.algebra.graph import ZERO, Node, dot, variable
-from pendula.algebra.latex import sum_lines
+from pendula.algebra.latex import PANEL_WIDTH, dotted_names, event_lines, sum_lines
 from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
@@ -13,6 +13,7 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import Equations, OdeEquations
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.printed_events import printed_events
 from pendula.model.system import System
 
 MAX_TYPESET = 2000  # characters of LaTeX, which take a second or two to typeset
@@ -80,7 +81,7 @@ def _in_general_terms(system: System) -> str:
 
 @lru_cache(maxsize=8)
 def equation_lines(system: System) -> list[list[str]]:
-    """Write the equations of motion of a `system`, and then any names that are used in them.
+    """Write the equations of motion of a `system`, any names that are used in them, and its events.
 
     Returns:
         The lines of each equation. There are none if they are too long to write out.
@@ -89,13 +90,16 @@ def equation_lines(system: System) -> list[list[str]]:
     try:
         relations = _relations(equations)
         rights, named_parts = to_sympy([right for _, right in relations])
+        events = printed_events(system)
     except TooLong:
         return []
     lefts = [left for left, _ in relations]
     written = list(zip(lefts, rights, strict=True))
     written += [(f"{name.name} =", part) for name, part in named_parts.items()]
     spins = [speed for attitude in system.attitudes for speed in attitude.spin]
-    return [sum_lines(left, right, [*equations.q, *spins]) for left, right in written]
+    groups = [sum_lines(left, right, [*equations.q, *spins]) for left, right in written]
+    names = dotted_names(equations.q)
+    return groups + [event_lines(event, names, PANEL_WIDTH) for event in events]
 
 
 def _relations(equations: Equations) -> list[_Relation]:

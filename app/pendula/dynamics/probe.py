@@ -12,13 +12,24 @@ import numpy as np
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.creases import distances_to_creases
-from pendula.algebra.graph import ONE, Node, evaluate, rewritten, stacked, substitute, variable
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    evaluate,
+    rewritten,
+    stacked,
+    substitute,
+    variable,
+)
 from pendula.algebra.magnitude import TYPICAL, magnitude, size_of_terms
 from pendula.algebra.translate import translate
 from pendula.cache.kept import kept
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.events.switches import Switches
+from pendula.dynamics.events.triggers import watched_triggers
+from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.step_limit import inverse_step_limit
@@ -91,6 +102,9 @@ class Probe:
         gaps = [translate(contact.gap) for contact in system.contacts.values()]
         self._gap_motion = [*map(magnitude, gaps), *rates_and_accelerations(gaps)]
         sharp = [switch.written for switch in self._switches.all] + gaps
+        for watched in watched_triggers(equations):
+            written = [surface.formula for surface in watched.surfaces.values()]
+            sharp += substituted_list(written, dict.fromkeys(equations.contact_modes, ZERO))
         self._switch_motion = sharp + differential(sharp, motion)
         surfaces = sharp + distances_to_creases(equations.formulas)
         self._surface_motion = [

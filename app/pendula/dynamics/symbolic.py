@@ -18,6 +18,7 @@ from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import names_in, unused_name
+from pendula.dynamics.printed_events import printed_events
 from pendula.errors import InputError
 from pendula.model.corners import FACE
 from pendula.model.system import Symbol, System
@@ -101,6 +102,7 @@ class SymbolicEquations:
         try:
             readable, parts = short_expressions(formulas, rates, [*equations.q, TIME], part_names)
             exact = with_sympy_logic([*readable, *parts.values()])
+            self._events = printed_events(system)
         except TooLong:
             raise InputError(
                 "These equations are too large to write out. Lab.rhs() computes them."
@@ -209,7 +211,7 @@ class SymbolicEquations:
         return lines
 
     def __str__(self) -> str:
-        return as_text(self._text_lines)
+        return as_text(self._text_lines, self._events)
 
     def __repr__(self) -> str:
         if self._is_short:
@@ -219,7 +221,7 @@ class SymbolicEquations:
 
     def latex(self) -> str:
         """Write the equations as an `aligned` environment, to paste into a document."""
-        return as_latex(self._latex_lines, self._latex_names)
+        return as_latex(self._latex_lines, self._latex_names, self._events)
 
     def _repr_latex_(self) -> str | None:
         if not self._is_short:

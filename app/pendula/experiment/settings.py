@@ -104,6 +104,7 @@ class RunSettings:
         above=0,
         most=1e20,
     )
+    until: str = setting(Text, "", "A condition at which a run ends, such as z < 0", label="Until")
     on_divergence: str = _choice(
         "What the window does if the state stops being finite", "If it diverges", "pause", "restart"
     )
@@ -119,7 +120,7 @@ class RunSettings:
         return {
             name: value
             for name, value in vars(self).items()
-            if name not in ("speed", "on_divergence")
+            if name not in ("speed", "until", "on_divergence")
         }
 
 

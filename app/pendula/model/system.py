@@ -313,6 +313,22 @@ class System:
         return names
 
     @property
+    def changing_parameters(self) -> list[str]:
+        """The names of the parameters that triggers set, which are memory that starts at each."""
+        return [name.name for name, start in self.memory.items() if start is name]
+
+    @property
+    def trigger_memory(self) -> list[Node]:
+        """Those parameters, and the flags of the triggers that fire only once."""
+        flags = [trigger.spent for trigger in self.triggers if trigger.is_once]
+        return [*map(variable, self.changing_parameters), *flags]
+
+    @property
+    def has_impacts(self) -> bool:
+        """Whether contacts or triggers can make its state jump."""
+        return bool(self.contacts or self.triggers)
+
+    @property
     def is_constrained(self) -> bool:
         """Whether its variables must satisfy equations: constraints, or a quaternion's norm."""
         return bool(self.constraints or self.attitudes)

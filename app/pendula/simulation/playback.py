@@ -102,7 +102,7 @@ class Playback:
         """Play forwards, through any changes that were made on an earlier pass.
 
         Args:
-            time: Where to stop, in seconds. A fault stops it short.
+            time: Where to stop, in seconds. A fault or the condition `until` stops it short.
             max_steps: A limit on the work, which may stop it short too.
         """
         # Each change is a checkpoint: an experiment with a snapshot, from which a new run begins.
@@ -194,7 +194,7 @@ class Playback:
         times = np.arange(first_multiple, last_multiple + 1) * self._spacing
         # Rounding may put a multiple just outside the span. One more row, at `time`, is for `now`.
         times = np.clip(times, self.run.time, time)
-        columns = self.run.sample(np.append(times, time), max_steps)
+        columns = self.run.play(np.append(times, time), max_steps)
         rows = np.column_stack(list(columns.values()))
 
         has_arrived = len(rows) > len(times)

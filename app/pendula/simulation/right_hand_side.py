@@ -148,6 +148,9 @@ def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
     if system.contacts:
         contacts = listed([quoted(name) for name in system.contacts])
         yield f"The right-hand side leaves out the contacts: {contacts}."
+    if system.triggers:
+        titles = listed([trigger.title for trigger in system.triggers])
+        yield f"The right-hand side leaves out the events: {titles}."
     if flow_of(system).sticking.holds:
         yield (
             "The right-hand side has jumps, such as dry friction, at which a run can stick. "

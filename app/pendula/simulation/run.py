@@ -6,13 +6,13 @@ import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pendula.algebra.conditions import is_number, margin, nan_if_undecided
-from pendula.algebra.graph import Node, evaluate, stacked, where
+from pendula.algebra.graph import Node, evaluate, stacked, substituted
 from pendula.algebra.translate import translate
 from pendula.codegen.tape_loop import load_tape_loop
 from pendula.control.bridge import ControllerBridge
@@ -22,7 +22,7 @@ from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.rows import ERROR, state_key
-from pendula.errors import InputError, Message, PendulaError, notice, quoted, within
+from pendula.errors import InputError, Message, PendulaError, notice, quoted
 from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.integrators.choice import chosen_method
 from pendula.integrators.method_routines import method_routines
@@ -37,6 +37,7 @@ from pendula.simulation.checks import (
     check_step_count,
     is_step_too_long,
 )
+from pendula.simulation.ending import Ending, ending_of
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
 from pendula.simulation.pace import Pace, Spell
 
@@ -77,6 +78,7 @@ class Run:
         aim: A time that it is to reach, if it is to give notice should that prove very slow. It is
             None again once the notice has been given.
         has_guard_fired: Whether the last `sample` stopped because its watched guard fired.
+        has_ended: Whether `play` has come to the condition `until`.
     """
 
     def __init__(self, experiment: Experiment, control: ControlFunction | None = None) -> None:
@@ -99,6 +101,8 @@ class Run:
         self.pace = Pace(experiment, self.stepper)
         self.aim: float | None = None
         self.has_guard_fired = False
+        self.has_ended = False
+        self._may_be_at_end = False  # as it is put at a saved moment
         self._worst_row_error = 0.0  # the largest energy error in any row that was given
         self._recent_rows: Columns = {}  # some of the last long sample, to judge a fixed step at
         self._bridge = None  # to a Python controller
@@ -157,6 +161,48 @@ class Run:
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
         self._keep_evidence(columns, filled)
         return columns
+
+    @cached_property
+    def ending(self) -> Ending | None:
+        """The experiment's condition `until`, if it has one."""
+        until = self.experiment.run.until
+        if not until:
+            return None
+        return ending_of(self.kernel, until, self.experiment.parameters)
+
+    @cached_property
+    def end_guard(self) -> WatchedGuard | None:
+        """What watches for that condition."""
+        if not self.ending:
+            return None
+        return self.stepper.watched_guard(self.ending.routine, is_condition=True)
+
+    def play(self, times: ArrayLike, max_steps: int | None = None) -> Columns:
+        """Do as `sample` does, but go no further than the moment when `until` comes true.
+
+        The run also ends where that condition has no answer, which is a fault.
+
+        Args:
+            times: Ascending times in seconds, none before the present.
+            max_steps: A limit on the work.
+        """
+        ending = self.ending
+        if not ending:
+            return self.sample(times, max_steps)
+        # A saved moment may lie within a step, where the guard is seen only as it rises.
+        if self._may_be_at_end:
+            self._may_be_at_end = False
+            self.has_ended = self._is_true(ending.guard > 0)
+        if self.has_ended:
+            times = np.asarray(times, np.float64)
+            rows = self.sample(times[times <= self.time], max_steps)
+        else:
+            rows = self.sample(times, max_steps, self.end_guard)
+            self.has_ended = self.has_guard_fired
+        if self.has_ended and not self.fault and not self._is_true(ending.is_decided):
+            until = quoted(self.experiment.run.until)
+            self.fault = Diverged(self.time, f"the condition {until} left the domain of a formula")
+        return rows
 
     def _fill_rows(
         self, times: Array, rows: Array, max_steps: int | None, watched: WatchedGuard | None
@@ -270,77 +316,59 @@ class Run:
                 rises smoothly through zero.
             **values: Further parameters that the guard names.
         """
-        routine = watch_routine(self.kernel, self._as_observed(guard))
+        # It must see the constraint forces that a row has, with the friction that they bear.
+        (observed,) = self.kernel.flow.with_true_multipliers({0: guard}).values()
+        routine = watch_routine(self.kernel, observed)
         return self.stepper.watched_guard(routine, is_condition, **values)
-
-    def _as_observed(self, formula: Node) -> Node:
-        """Give a formula the constraint forces that a row has, with the friction that they bear."""
-        (observed,) = self.kernel.flow.with_true_multipliers({0: formula}).values()
-        return observed
 
     # Whole tables
 
-    def rows_at(
-        self, blocks: Iterable[Array], end: float, until: str | None = None
-    ) -> Iterator[Columns]:
+    def rows_at(self, blocks: Iterable[Array], end: float) -> Iterator[Columns]:
         """Give a block of rows for each block of times, and then notice of any doubts.
+
+        If the condition `until` comes true first, the last row is at that moment.
 
         Args:
             blocks: Ascending times in seconds, none before the present.
             end: The last of them, by which work that would never finish is refused at once.
-            until: A condition. If it comes true first, the last row is at that moment.
 
         Raises:
             Diverged: After the last row that could be computed.
         """
-        stop = None if until is None else _StopCondition(self, until)
-        watched = stop.watched if stop else None
-        check_steps(self.experiment, end - self.time, watched=watched, warns=False)
+        check_steps(self.experiment, end - self.time, watched=self.end_guard, warns=False)
         self.aim = end
-        return self._rows(blocks, stop)
+        return self._rows(blocks)
 
-    def _rows(self, blocks: Iterable[Array], stop: _StopCondition | None) -> Iterator[Columns]:
-        """Yield the blocks of `rows_at`, up to the stop or a fault.
+    def _rows(self, blocks: Iterable[Array]) -> Iterator[Columns]:
+        """Yield the rows at some `blocks` of times, up to the run's end or a fault.
 
-        `blocks` are arrays of times, and `stop` is a compiled condition that ends the table early.
         After the last block it gives notice of any doubts, and raises any fault.
         """
-        watched = stop.watched if stop else None
         last_row_time = -1.0
         for times in blocks:
-            block = self.sample(times, watched=watched)
+            block = self.play(times)
+            just_before = self.time * (1 - 1e-14)
+            # A row that only rounding parts from the end would lack what an event sets there.
+            if self.has_ended and self.kernel.flow.triggers:
+                block = {name: column[block["t"] < just_before] for name, column in block.items()}
             yield block
             if len(block["t"]):
                 last_row_time = block["t"][-1]
-            if stop and self.has_guard_fired:
-                yield from self._finish_at(stop, last_row_time)
-                break
-            if self.fault:
+            if self.has_ended:
+                yield self.sample([] if last_row_time >= just_before else [self.time])
+            if self.has_ended or self.fault:
                 break
         else:
-            if stop:
-                notice(f"The condition {quoted(stop.text)} was not met by t = {self.time:g} s.")
-        notice(*self.doubts())
+            if self.ending:
+                until = quoted(self.experiment.run.until)
+                notice(f"The condition {until} was not met by t = {self.time:g} s.")
+        notice(*self.doubts(), *self._idle_events())
         if self.fault:
             raise self.fault
 
-    def _finish_at(self, stop: _StopCondition, last_row_time: float) -> Iterator[Columns]:
-        """Yield the row at which the `stop` condition ended the run, unless that row was given.
-
-        The run also stops where the condition has no answer, as outside a formula's domain. That
-        sets `fault`. `last_row_time` is that of the last row given, in seconds, or -1 if none was.
-        """
-        has_its_row = last_row_time >= self.time * (1 - 1e-14)
-        yield self.sample([] if has_its_row else [self.time])
-        if not self._is_true(stop.is_decided):
-            reason = f"the condition {quoted(stop.text)} left the domain of a formula"
-            self.fault = Diverged(self.time, reason)
-
     def _is_true(self, condition: Node) -> bool:
         """Evaluate a condition at the present."""
-        now = self.now()
-        state = {variable.name: now[state_key(variable)] for variable in self.kernel.flow.state}
-        (truth,) = stacked([self._as_observed(condition)], self.stepper.values | state)
+        (truth,) = stacked([condition], self.stepper.values | self.state_in(self.now()))
         return bool(truth)
 
     # How far to believe it
@@ -365,6 +393,23 @@ class Run:
                 f"The energy is wrong by up to {drift:.2g} J, so this path cannot be trusted."
             )
         return doubts
+
+    def _idle_events(self) -> list[str]:
+        """Remark on each event that has not fired, as its condition held from the start."""
+        triggers = self.kernel.flow.triggers
+        if not triggers or self.experiment.snapshot:
+            return []
+        start = self.kernel.flow.start
+        remarks = []
+        for event in triggers.events:
+            if self.stepper[event.firings.name] or not self._is_true(event.holds):
+                continue
+            if stacked([substituted(event.holds, start)], self.stepper.values | {"t": 0.0}):
+                remarks.append(
+                    f"The condition of {event.trigger.title} was true at the start, so it has not "
+                    "become true, and the event has not fired. One with once = true would have."
+                )
+        return remarks
 
     def _keep_evidence(self, columns: Columns, count: int) -> None:
         """Keep what `doubts` needs from the `count` rows in `columns`.
@@ -424,6 +469,8 @@ class Run:
             )
         self.time = snapshot.time
         self.fault = None
+        self.has_ended = False
+        self._may_be_at_end = True
         self.stepper.restore(snapshot.state)
 
     def carried_on(
@@ -443,6 +490,10 @@ class Run:
         now = self.now()
         parameters = {**self.stepper.values, **experiment.parameters}
         state = self.state_in(now)
+        state |= changed_memory(self.experiment, experiment)
+        if flow.triggers:  # what fired without end may do so no longer
+            for event in flow.triggers.events:
+                state[event.firings.name] = min(state[event.firings.name], 1.0)
 
         if flow.equations.projected:  # a rod may have a new length, or a floor a new height
             moved = assembler_of(experiment.system).nearest(parameters | state, pushes_out=True)
@@ -485,24 +536,13 @@ class Run:
         return evaluate(timing, other.parameters) != evaluate(timing, self.experiment.parameters)
 
 
-class _StopCondition:
-    """The condition `until`, compiled for one run.
+def changed_memory(old: Experiment, new: Experiment) -> dict[str, float]:
+    """Give the parameters that events set, and whose values differ in a `new` experiment.
 
-    Attributes:
-        text: As the user wrote it.
-        is_decided: A formula that is false where the condition has no answer, as outside a domain.
-        watched: A guard that fires where the condition is true, or has no answer.
+    A change from the `old` value during a run sets the present one too, as for any parameter.
     """
-
-    def __init__(self, run: Run, text: str) -> None:
-        self.text = text
-        with within("until"):
-            condition = run.kernel.equations.read(
-                text, run.experiment.parameters, is_condition=True
-            )
-        self.is_decided = is_number(nan_if_undecided(condition))
-        guard = where(self.is_decided, margin(condition), 1)
-        self.watched = run.watched_guard(guard, is_condition=True)
+    names = new.system.changing_parameters
+    return {name: new.values[name] for name in names if new.values[name] != old.values[name]}
 
 
 def allowed_drift(stepper: Stepper) -> float:

@@ -60,7 +60,7 @@ class Lookahead(NamedTuple):
 
 
 def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lookahead:
-    """Run an experiment roughly, for about half a minute of watching.
+    """Run an experiment roughly, for about half a minute of watching, or to its `until`.
 
     Args:
         experiment: What to run. If it cannot start, the result is one row of its values.
@@ -70,7 +70,11 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
     # suits the system, and the one that is set.
     times = np.linspace(0, _DURATION * max(experiment.tempo, experiment.run.speed), _ROW_COUNT)
     with suppress(InputError):  # a value changed in flight may have made the start impossible
-        rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
+        run = trial_run(experiment, _TOLERANCE)
+        rows = run.play(times, _MAX_STEPS)
+        if run.has_ended:  # so all of it is framed, and it may be over in a few of those rows
+            times = np.linspace(0, run.time, _ROW_COUNT)
+            return Lookahead(trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS), False)
         return Lookahead(rows, _escapes(positions(rows)))
     names = row_of(flow_of(experiment.system))
     only_row = {name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}

@@ -294,7 +294,7 @@ class Continuation:
         needs_new_nodes = (
             count != len(orbit.cycle.states)
             or problem.timing.count_samples(orbit.period) != orbit.cycle.samples
-            or problem.experiment.system.contacts  # impacts move along the orbit
+            or problem.experiment.system.has_impacts  # impacts move along the orbit
         )
         if needs_new_nodes:
             with suppress(*FAILURES):

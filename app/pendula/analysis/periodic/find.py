@@ -19,7 +19,7 @@ from pendula.analysis.periodic.problem import OrbitProblem, is_conservative
 from pendula.analysis.periodic.search import OrbitSearch
 from pendula.analysis.periodic.timing import OrbitTiming
 from pendula.analysis.section import read_constant
-from pendula.errors import InputError, within
+from pendula.errors import InputError, quoted, within
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Axis
 from pendula.model.values import Number, read_number
@@ -62,7 +62,7 @@ def periodic_orbit(
         PendulaError: If no orbit is found.
     """
     experiment = replace(experiment.with_target_kept(), snapshot=None)
-    _check_controller(experiment)
+    _check_can_repeat(experiment)
     Run(experiment)  # this refuses a start that cannot be run
     if isinstance(period, str):
         with within("period"):
@@ -72,6 +72,9 @@ def periodic_orbit(
         if over is None:
             return _find_one(experiment, seconds, progress)
         parameter, first, last = _read_range(over)
+        if parameter in experiment.system.changing_parameters:
+            message = f"an event sets {quoted(parameter)}, so it is part of the orbit."
+            raise InputError(message, key="over")
         branch = ParameterRange(experiment, seconds, parameter, first, last, progress).follow()
         return _describe_branch(branch)
 
@@ -83,16 +86,19 @@ def problem_for(experiment: Experiment, check_cancelled: Callable[[], None]) -> 
         experiment: The system and its start.
         check_cancelled: Is called now and then, and may raise to end the work.
     """
-    _check_controller(experiment)
+    _check_can_repeat(experiment)
     timing = OrbitTiming(experiment)
     return OrbitProblem(experiment, timing, is_conservative(experiment, timing), check_cancelled)
 
 
-def _check_controller(experiment: Experiment) -> None:
+def _check_can_repeat(experiment: Experiment) -> None:
     if experiment.system.external:
         raise InputError(
             "A Python controller has no tangent equations. Write it with controller = formula."
         )
+    for trigger in experiment.system.triggers:
+        if trigger.is_once:
+            raise InputError(f"No motion repeats with {trigger.title}, which acts only once.")
 
 
 def _read_range(over: Any) -> tuple[str, float, float]:

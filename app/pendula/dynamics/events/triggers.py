@@ -70,14 +70,15 @@ class Watched(NamedTuple):
 
 def watched_triggers(equations: Equations) -> list[Watched]:
     """Find the surfaces of the triggers of the system that has these `equations`."""
-    moving = [TIME, *equations.variables]
     found = []
     for trigger in equations.system.triggers:
         formulas = equations.in_state({"#when": trigger.condition})
         formulas |= equations.in_state({x.name: new for x, new in trigger.values.items()})
         condition = without_negation(formulas["#when"])
         values = {x: formulas[x.name] for x in trigger.values}
-        surfaces = {part: surface_of(part, moving) for part in comparisons_in(condition)}
+        surfaces = {
+            part: surface_of(part, equations.variables, TIME) for part in comparisons_in(condition)
+        }
         found.append(Watched(trigger._replace(condition=condition, values=values), surfaces))
     return found
 
@@ -101,6 +102,7 @@ class _Comparison:
     """
 
     def __init__(self, mode: Node, surface: Surface, rate: Node, is_spent: Node) -> None:
+        self._is_timed = surface.is_timed
         self.mode = mode
         self.surface = surface.formula
         self.is_equality = surface.is_equality
@@ -127,25 +129,34 @@ class _Comparison:
     def start(self, is_once: bool) -> Node:
         """Give the first mode. `is_once` makes what holds already count as a change."""
         if self.is_equality:
-            return where(self.surface > 0, 1, where(self.surface < 0, -1, 0))
+            # A body that starts on the surface has not crossed it. But a time is still to be met.
+            on_surface = -apply("sign", self.rate) if self._is_timed else ZERO
+            return where(self.surface > 0, 1, where(self.surface < 0, -1, on_surface))
         if is_once:
             return -ONE
         return where(self.surface > 0, 1, -1)
 
+    @property
+    def holds(self) -> Node:
+        """The condition that it held before any change that is due."""
+        if self.is_equality:
+            return apply("equal", self.mode, 0)
+        return self.mode > 0
+
     def holds_before(self, lateness: Node) -> Node:
         """Give the condition that it held just before the moment that was so long ago."""
         if self.is_equality:
-            return apply("equal", self.mode, 0)
-        return self._holds(self.has_changed & (self.lateness > lateness))
+            return self.holds
+        return self._holds_if(self.has_changed & (self.lateness > lateness))
 
     def holds_after(self, lateness: Node) -> Node:
         """Give the condition that it held at the moment that was so long ago, or just after it."""
         if self.is_equality:
             is_crossing = self.has_changed & apply("equal", self.lateness, lateness)
-            return is_crossing | apply("equal", self.mode, 0)
-        return self._holds(self.has_changed & ~(self.lateness < lateness))
+            return is_crossing | self.holds
+        return self._holds_if(self.has_changed & ~(self.lateness < lateness))
 
-    def _holds(self, has_changed: Node) -> Node:
+    def _holds_if(self, has_changed: Node) -> Node:
         return where(has_changed, -self.mode, self.mode) > 0
 
     def is_trapped(self, interval: Node) -> Node:
@@ -238,6 +249,12 @@ class _Event:
         """Its modes at the start."""
         sides = {part.mode: part.start(self.trigger.is_once) for part in self.comparisons}
         return sides | {self.fired_at: ZERO, self.firings: ZERO}
+
+    @property
+    def holds(self) -> Node:
+        """The condition that the trigger's own is true, by the modes."""
+        truths = {part: comparison.holds for part, comparison in self._comparisons.items()}
+        return substituted(self.trigger.condition, truths)
 
     @property
     def counted(self) -> dict[Node, Node]:

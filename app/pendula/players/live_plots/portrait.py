@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.graph import ONE, Node, evaluate, stacked
+from pendula.algebra.graph import ONE, Node, evaluate, stacked, walk
 from pendula.algebra.translate import translate
 from pendula.analysis.energy import keeps_energy
 from pendula.dynamics.derivation import derive
@@ -136,10 +136,11 @@ def flow_arrows(plane: PlotPlane, limits: PlotLimits, time: float) -> FlowArrows
         time: In s, which matters if there is a drive.
 
     Returns:
-        The arrows. None if there are none, or if the flow depends on a controller's memory too.
+        The arrows. None if there are none, or if the flow depends on memory too, as under control.
     """
     system = plane.experiment.system
-    if derive(system).memory:
+    equations = derive(system)
+    if not equations.memory.keys().isdisjoint(walk(equations.rhs.values())):
         return None
     low, high = np.array(limits).T
     cell_size = (high - low) / ARROW_GRID

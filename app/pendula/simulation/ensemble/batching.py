@@ -44,7 +44,7 @@ def batch_if_quicker(
     settings = experiment.run
     kernel = trajectory_kernel(experiment.system)
     count = sum(map(len, all_families))
-    if count < MIN_RUNS_IN_A_BATCH or not is_smooth(kernel.flow):
+    if count < MIN_RUNS_IN_A_BATCH or not is_smooth(kernel.flow) or settings.until:
         return None
     # A batch can step only by an explicit embedded Runge-Kutta pair.
     if not settings.method.is_pair:

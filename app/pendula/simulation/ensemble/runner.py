@@ -73,9 +73,12 @@ def ensemble(
     notice(
         *table.moved_starts.notices("had a start that needs a notice"),
         *table.doubts.notices("cannot be trusted"),
+        *table.unended.notices("did not meet the condition until"),
         *table.faults.notices("stopped early or had no start, and hold NaN from then on"),
     )
     columns = {"t": np.broadcast_to(times, (variants.count, len(times)))}
+    if experiment.run.until:
+        columns["t"] = np.fmin(columns["t"], table.ended[:, None])
     columns.update(zip(table.names, table.values, strict=True))
     return EnsembleColumns(columns, table.diverged)
 

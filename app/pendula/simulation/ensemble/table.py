@@ -1,7 +1,7 @@
 """Running an ensemble's members into one table: alone, in turn on one stepper, or in a batch."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.dynamics.probe import probe_of
-from pendula.errors import InputError
+from pendula.errors import InputError, quoted
 from pendula.integrators.batch import END, LONGEST, MAX_DRIFT, SHORTEST, TOLERANCE, BatchKernel
-from pendula.integrators.state import DRIFT, FINE
-from pendula.integrators.stepper import Stepper
+from pendula.integrators.state import DRIFT, FINE, FOUND
+from pendula.integrators.stepper import Stepper, WatchedGuard
 from pendula.integrators.trajectory import trajectory_kernel
 from pendula.simulation.checks import is_step_too_long
 from pendula.simulation.ensemble.variants import Array, Runs, Variants
@@ -77,9 +77,12 @@ class EnsembleTable:
         names: The columns' names, without "t".
         values: The table, of shape (columns, runs, times). It has NaN after a run has stopped.
         diverged: The time at which each run stopped, or NaN if it did not.
+        ended: The time at which each run came to the condition `until`, or NaN if it did not. Its
+            later rows repeat that moment's.
         reached: How far each run has come, in seconds. One that is over has the last time.
         cancelled: Its one flag ends all work. It is an array, so that compiled code sees it change.
         faults: The runs that stopped, or had no start.
+        unended: The runs that had a condition `until`, and came to the last time without it.
         moved_starts: The runs whose starts were moved to keep the constraints.
         doubts: The runs that cannot be trusted.
     """
@@ -92,9 +95,11 @@ class EnsembleTable:
         self.names = list(self._kernel.equations.columns)[1:]
         self.values = np.empty((len(self.names), count, len(times)))
         self.diverged = np.full(count, np.nan)
+        self.ended = np.full(count, np.nan)
         self.reached = np.full(count, times[0])
         self.cancelled = np.zeros(1, bool)
         self.faults = Tally(count)
+        self.unended = Tally(count)
         self.moved_starts = Tally(count)
         self.doubts = Tally(count)
 
@@ -116,10 +121,14 @@ class EnsembleTable:
             return
 
         def sample(times: Array) -> tuple[Array, bool]:
-            columns = run.sample(times, STEPS_AT_ONCE)
-            return np.array([columns[name] for name in self.names]), run.fault is None
+            columns = run.play(times, STEPS_AT_ONCE)
+            goes_on = not (run.fault or run.has_ended)
+            return np.array([columns[name] for name in self.names]), goes_on
 
-        self._fill(index, run.stepper, sample)
+        filled = self._fill(index, run.stepper, sample)
+        if run.has_ended and not run.fault:
+            now = run.now()
+            self._hold(index, filled, run.time, np.array([now[name] for name in self.names]))
         if run.fault:
             self.faults.add(index, run.fault.__str__)
         elif doubts := run.doubts():
@@ -196,24 +205,39 @@ class EnsembleTable:
         """
         if not len(runs) or self.cancelled[0]:
             return
+        ending = typical.ending
+        if ending and not ending.is_always_decided:  # only a `Run` tells that fault from the end
+            for index in runs.tolist():
+                self.run_alone(index)
+            return
         stepper = typical.stepper
         varied = self._variants.varied_in(runs)
+        guards = _end_guards(typical, varied, len(runs))
         states = stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION)
         constants = stepper.constants(varied, len(runs))
         too_long_at_start = self._is_step_too_long_at_start(typical, runs)
 
         rows = np.empty((min(ROWS_AT_ONCE, len(self._times)), len(self._kernel.row)))
         outcome = FINE
+        watched_to = 0.0
 
-        def sample(times: Array) -> tuple[Array, bool]:
-            nonlocal outcome
-            filled, outcome, _ = stepper.advance(times, rows, STEPS_AT_ONCE)
+        def sample(guard: WatchedGuard | None, times: Array) -> tuple[Array, bool]:
+            nonlocal outcome, watched_to
+            filled, outcome, watched_to = stepper.advance(
+                times, rows, STEPS_AT_ONCE, guard, watched_to
+            )
             # Leave out the time, which comes first, and the internal columns at the end.
             return rows[:filled, 1 : 1 + len(self.names)].T, outcome == FINE
 
         for place, index in enumerate(runs.tolist()):
             stepper.load(states[place], constants[place])
-            self._fill(index, stepper, sample)
+            watched_to = 0.0
+            filled = self._fill(index, stepper, partial(sample, guards[place]))
+            if outcome == FOUND:
+                end = watched_to
+                last_rows, has_row = sample(None, np.array([end]))
+                if has_row:
+                    self._hold(index, filled, end, last_rows[:, 0])
             if outcome == FINE:
                 self._count_doubts(index, stepper, too_long_at_start[place])
             else:
@@ -249,7 +273,7 @@ class EnsembleTable:
         local = survey.local(starts, len(runs))
         return is_step_too_long(local, settings.method, settings.dt, end / settings.dt)
 
-    def _fill(self, index: int, stepper: Stepper, sample: _Sampler) -> None:
+    def _fill(self, index: int, stepper: Stepper, sample: _Sampler) -> int:
         """Fill one run's rows, block by block, until it ends, stops or is cancelled.
 
         Args:
@@ -257,6 +281,9 @@ class EnsembleTable:
             stepper: Holds the run's state, and is read here only for its time.
             sample: Takes some times and advances the run. It gives an array of shape (columns, rows
                 reached), and whether the run can go on.
+
+        Returns:
+            How many rows were filled.
         """
         filled = 0
         goes_on = True
@@ -267,6 +294,16 @@ class EnsembleTable:
             filled += count
             self.reached[index] = stepper["t"]
         self._finish(index, filled, stopped_at=np.nan if goes_on else stepper["t"])
+        until = self._variants.experiment.run.until
+        if until and goes_on:
+            self.unended.add(index, lambda: f"{quoted(until)} was still false at the end.")
+        return filled
+
+    def _hold(self, index: int, filled: int, time: float, row: Array) -> None:
+        """Repeat the `row` at which a run came to its `until`, after those that were `filled`."""
+        self.diverged[index] = np.nan
+        self.ended[index] = time
+        self.values[:, index, filled:] = row[:, None]
 
     def _finish(self, index: int, filled: int, stopped_at: float) -> None:
         """Mark a run as over, and put NaN in its rows after those that were filled.
@@ -277,3 +314,17 @@ class EnsembleTable:
         self.reached[index] = self._times[-1]
         if not self.cancelled[0]:
             self.values[:, index, filled:] = np.nan
+
+
+def _end_guards(
+    typical: Run, varied: Mapping[str, Array], count: int
+) -> Sequence[WatchedGuard | None]:
+    """Give each of `count` runs like a `typical` one its watch for the condition `until`, if any.
+
+    `varied` has the values in which they differ, each of shape (count,).
+    """
+    if not (typical.ending and typical.end_guard):
+        return [None] * count
+    values = {**typical.stepper.values, **varied}
+    constants = np.ascontiguousarray(typical.ending.routine.program.constants(values, (count,)))
+    return [typical.end_guard._replace(constants=own) for own in constants]

@@ -57,6 +57,7 @@ SETTING_SECTIONS = {
             "run.dt",
             "run.tolerance",
             "run.longest_step",
+            "run.until",
             "run.on_divergence",
         ],
         "Explain": [
