@@ -12,8 +12,9 @@ from pendula.errors import InputError, quoted, unknown, within
 from pendula.experiment.counts import folded_values
 from pendula.experiment.empty_stage import EMPTY_SYSTEM, STAND_IN, is_empty
 from pendula.experiment.experiment import OWN, Experiment, Snapshot
-from pendula.experiment.keyframes import Keyframe
+from pendula.experiment.keyframes import Keyframe, without_lost_values
 from pendula.experiment.migrations import FORMAT, migrate
+from pendula.experiment.new_values import idle_names_of
 from pendula.experiment.setting_kinds import Extent, NamedRange
 from pendula.experiment.settings import DIAGRAMS, TABLES
 from pendula.model.repetition import for_each_name, is_pattern
@@ -206,19 +207,21 @@ def as_tables(experiment: Experiment) -> dict[str, Any]:
     else:
         document["scene"] = experiment.name
 
-    document["values"] = _stored_values(folded_values(experiment))
+    idle = idle_names_of(experiment)
+    values = {name: value for name, value in folded_values(experiment).items() if name not in idle}
+    document["values"] = _stored_values(values)
+    kept = {name: value for name, value in experiment.values.items() if name not in idle}
     for table in TABLES:
         # A diagram's table, such as [fit], is left out while it has only its defaults.
         is_unused = table in DIAGRAMS and getattr(experiment, table) == DIAGRAMS[table]()
         if not is_unused:
             document[table] = _stored_settings(experiment, table)
     if experiment.keyframes:
-        document["keyframes"] = [_stored_keyframe(keyframe) for keyframe in experiment.keyframes]
+        keyframes = without_lost_values(experiment.keyframes, kept)
+        document["keyframes"] = [_stored_keyframe(keyframe) for keyframe in keyframes]
 
     sliders = {
-        name: ends
-        for name, ends in experiment.sliders.items()
-        if name in experiment.values or is_pattern(name)
+        name: ends for name, ends in experiment.sliders.items() if name in kept or is_pattern(name)
     }
     if sliders:
         document["sliders"] = sliders

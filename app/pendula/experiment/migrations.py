@@ -5,14 +5,16 @@ and add samples to tests/data/formats/. What is malformed is left for the reader
 """
 
 from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
 
 from pendula.control.values import CONTROL_VALUE_NAMES
 from pendula.errors import InputError
+from pendula.model.followers import formulas_among
 from pendula.model.formulas import names_of
 from pendula.model.spec import SystemSpec, read_spec
 from pendula.model.validation import check_weight
-from pendula.model.values import Number
+from pendula.model.values import Number, read_number
 
 FileTable = MutableMapping[str, Any]  # a whole file, or one of its tables
 
@@ -45,6 +47,8 @@ def _from_format_1(document: FileTable) -> None:
     """Change a file's tables in place, from format 1 to format 2."""
     _keep_map_steps(_table_in(document, "map"))
     system = _table_in(document, "system")
+    if system:
+        _keep_constants(_table_in(document, "values"))
     spec = _format_1_spec(system, _table_in(document, "values"))
     if spec:
         _keep_changing_masses(system, spec)
@@ -74,6 +78,13 @@ def _keep_map_steps(settings: FileTable) -> None:
         settings.setdefault("dt", _FORMAT_1_MAP_STEP)
     else:
         settings.pop("dt", None)
+
+
+def _keep_constants(values: FileTable) -> None:
+    """Work out each value that would now follow another. In format 1, its e was always Euler's."""
+    for name, text in formulas_among(values, values).items():
+        with suppress(InputError):
+            values[name] = read_number(text)
 
 
 def _format_1_spec(system: FileTable, values: FileTable) -> SystemSpec | None:

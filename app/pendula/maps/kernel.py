@@ -215,7 +215,8 @@ class MapKernel:
         # A parameter that is an axis, or follows one, differs between pixels. So it is a field too.
         varied = {axis: axis for axis in self.axes} | self.starts.followed
         parameters = {x: new for x, new in varied.items() if x.name not in self.equations.shown}
-        return substitute(record, parameters) | parameters
+        record = substitute(record, parameters)
+        return record | {x: new for x, new in parameters.items() if x not in record}
 
     def _first_measure_fields(self, start: State) -> State:
         """Give the measure's fields at a start. A tangent must keep the constraints too."""

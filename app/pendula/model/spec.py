@@ -554,12 +554,16 @@ class SystemSpec(SystemNames):
         )
 
     def _check_unused_values(self) -> None:
-        """Refuse an unused value that seems a misspelt start value. Any other is harmless."""
+        """Refuse an unused value that seems a misspelt start value. Any other is harmless.
+
+        One that values follow is used. If the start is given too, it may have followed that one.
+        """
+        leaders = self.followers.leaders
         for name in self.parameters:
             if name == "g" or name in self._used_names or name in self.counts:
                 continue
             meant = get_close_matches(name.lower(), self.variables, 1, _MISSPELLING_LIKENESS)
-            if meant:
+            if meant and meant[0] not in self.values and name not in leaders:
                 raise InputError(
                     f"No formula uses the value {quoted(name)}. Did you mean '{meant[0]}'?",
                     name=name,

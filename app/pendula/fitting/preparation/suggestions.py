@@ -13,6 +13,7 @@ from pendula.dynamics.points import with_zero_defaults
 from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
+from pendula.experiment.start import start_setters
 from pendula.fitting.optimisation.limits import limits_of
 from pendula.fitting.preparation.matches import ColumnMatch, measurable_columns, with_matches
 from pendula.model.values import INPUTS, START
@@ -225,7 +226,9 @@ def names_worth_fitting(experiment: Experiment) -> list[str]:
     point = _random_states(experiment)
 
     def right_hand_side(changes: dict[str, float]) -> Array:
-        return stacked(equations.free_rhs.values(), with_zero_defaults(point | changes), (PROBES,))
+        carried = experiment.carried(changes)
+        moved = point | {name: carried[name] for name in carried if name not in experiment.start}
+        return stacked(equations.free_rhs.values(), with_zero_defaults(moved), (PROBES,))
 
     sizes = np.nanmax(np.abs(right_hand_side({})), axis=0)
     basis: dict[str, Array] = {}  # by name, the unit vector of what that parameter adds
@@ -238,6 +241,8 @@ def names_worth_fitting(experiment: Experiment) -> list[str]:
         if np.linalg.norm(new_part) > max(1e-3 * np.linalg.norm(effect), 1e-10):
             basis[name] = new_part / np.linalg.norm(new_part)
     chosen = list(basis)[:MAX_SUGGESTED_FREE]
+    # The start is always fitted, and so are the values that set nothing else, such as a speed.
+    chosen += start_setters(experiment) - experiment.followers.keys()
     return [name for name in experiment.declared if name in chosen]
 
 
@@ -254,6 +259,7 @@ def _candidates_to_fit(experiment: Experiment) -> list[str]:
         name
         for name in fittable(experiment)
         if name != "g" and declared[name].group not in known_groups
+        if name not in experiment.followers
     ]
     lengths = [name for name in names if declared[name].unit == "m"]
     masses = [name for name in names if declared[name].unit == "kg"]

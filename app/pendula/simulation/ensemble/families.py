@@ -110,7 +110,7 @@ def _need_only_numbers(variants: Variants, runs: Runs) -> NDArray[np.bool_]:
     system = experiment.system
     start = probe_of(system).start_point({**experiment.parameters, **variants.varied_in(runs)})
     derivatives = stacked(flow_of(system).equations.free_rhs.values(), start, runs.shape)
-    is_sound = np.asarray(np.isfinite(derivatives).all(axis=1))
+    is_sound = np.asarray(np.isfinite(derivatives).all(axis=1)) & variants.are_allowed(runs)
     if system.is_constrained or system.contacts:
         is_sound &= _need_no_assembly(variants, start, len(runs))
     if variants.parameters:

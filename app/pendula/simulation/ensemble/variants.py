@@ -33,15 +33,17 @@ class Variants:
     Attributes:
         experiment: As given, but held to one system for all runs, and to one controller's design
             if they can share it.
+        arrays: As given, and also for each value that follows those.
         count: The number of runs.
         parameters: The names of the varied values that are not start values.
         share_design: Whether all runs have the same controller's design, such as its gain.
     """
 
     def __init__(self, experiment: Experiment, arrays: Mapping[str, Array]) -> None:
-        self.arrays = arrays
+        self._given = arrays
+        self.arrays = experiment.carried(arrays)
         self.count = run_count(arrays)
-        self.parameters = [name for name in arrays if name not in experiment.start]
+        self.parameters = [name for name in self.arrays if name not in experiment.start]
 
         structure = self._common_structure(experiment)
         scene = replace(experiment.scene, structure=lambda values: structure)
@@ -58,7 +60,16 @@ class Variants:
         """Give one run's experiment. Raises InputError if its values clash, or it has no start."""
         if not self.arrays:
             return self.experiment
-        return self.experiment.changed(self.varied_in(run))
+        return self.experiment.changed({name: array[run] for name, array in self._given.items()})
+
+    def are_allowed(self, runs: Runs) -> NDArray[np.bool_]:
+        """Say for each of the `runs` whether the values that follow others keep their limits."""
+        is_allowed = np.ones(len(runs), bool)
+        for name in self.arrays.keys() - self._given.keys():
+            declared = self.experiment.declared[name]
+            assert isinstance(declared, Number)
+            is_allowed &= _are_allowed(self.arrays[name][runs], declared)
+        return is_allowed
 
     def varied_in(self, runs: int | Runs) -> dict[str, Any]:
         """Give the varied values by name: numbers for one run, or arrays for several `runs`."""
