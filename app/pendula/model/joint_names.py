@@ -3,7 +3,8 @@
 They are found before any formula is read. joints.py then places the body by them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from pendula.errors import InputError, quoted, within
@@ -32,6 +33,11 @@ class Freedom(NamedTuple):
     angle: str = ""
     tumbles: bool = False
     starts: Mapping[str, object] = {}
+
+    @property
+    def is_loose_point(self) -> bool:
+        """Whether it is loose, but does not turn."""
+        return bool(self.places) and not (self.angle or self.tumbles)
 
     @property
     def lengths(self) -> list[str]:
@@ -74,6 +80,24 @@ def declared_coordinates(
         with within(title):
             check_not_taken(freedom.lengths, angles, "is an angle, so it is no length.", key)
     return list(dict.fromkeys(coordinates)), list(dict.fromkeys(angles))
+
+
+@contextmanager
+def faults_at_positions(freedoms: Mapping[str, Freedom], given: Collection[str]) -> Iterator[None]:
+    """Put a fault in a loose body's start at the `position` that it was taken from.
+
+    Args:
+        freedoms: What each body declares, by its title.
+        given: The names in [values], whose starts are not taken from a position.
+    """
+    try:
+        yield
+    except InputError as error:
+        for title, freedom in freedoms.items():
+            if freedom.starts.keys() & set(error.places[:1]).difference(given):
+                with within(title), within("position"):
+                    raise
+        raise
 
 
 def read_freedom(table: TomlTable, name: str, bodies: Sequence[TomlTable]) -> Freedom:

@@ -7,11 +7,12 @@ then swings. The names of the coordinates are found earlier, in joint_names.py.
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from pendula.algebra.calculus import gradient, matrix_times_vector
 from pendula.algebra.graph import ONE, ZERO, Node, total, variable
 from pendula.errors import InputError, quoted, within
+from pendula.model.corners import MAX_FACES
 from pendula.model.formulas import FormulaScope, refuse_names
 from pendula.model.frames import AXES, ReferenceFrame, Vector, unit_vector
 from pendula.model.joint_names import JOINT_KINDS
@@ -82,6 +83,18 @@ class Joint:
         return total(
             multiplier(name) * gradient(stop.gap, position)[0] for name, stop in self.stops.items()
         )
+
+    def refuse_as_massless(self) -> NoReturn:
+        """Raise the error for a joint whose coordinate has no kinetic energy."""
+        if self.kind == "slider":
+            message = "it moves no mass. Give the body a mass, or put one on it."
+        else:
+            message = (
+                "it turns no mass, since `position` is where the hinge is. "
+                "Give the body a centre off its axis, as in centre = [0, 0, -1], or an inertia."
+            )
+        with within(self.title):
+            raise InputError(message, key=self.kind)
 
     def _stop(self, gap: Node, side: str) -> Contact:
         """Make the contact with this `gap`. A start that is inside it is on that `side`."""
@@ -220,12 +233,15 @@ def _given_for(kind: str, key: str, entry: PieceEntry) -> Any:
     return given
 
 
-def stops_of(joints: Iterable[Joint], taken: Collection[str]) -> dict[str, Contact]:
+def stops_of(
+    joints: Iterable[Joint], constraints: Collection[str], contacts: Collection[str]
+) -> dict[str, Contact]:
     """Gather the contacts of the joints' limits, by name.
 
     Args:
         joints: The joints.
-        taken: The names of the system's other constraints and contacts.
+        constraints: The names of the system's constraints.
+        contacts: The names of its other contacts.
     """
     stops: dict[str, Contact] = {}
     for joint in joints:
@@ -234,8 +250,11 @@ def stops_of(joints: Iterable[Joint], taken: Collection[str]) -> dict[str, Conta
                 if name in stops:
                     message = f"another joint has limits for {quoted(joint.coordinate)} already."
                     raise InputError(message, key="limits")
-                if name in taken:
-                    message = f"their stop is called {quoted(name)}, and so is a contact."
+                if name in constraints or name in contacts:
+                    message = f"their stop is called {quoted(name)}, which is in use."
+                    raise InputError(message, key="limits")
+                if len(contacts) + len(stops) == MAX_FACES:
+                    message = f"each stop is a contact, and the limit is {MAX_FACES} in all."
                     raise InputError(message, key="limits")
             stops[name] = contact
     return stops

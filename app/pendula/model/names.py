@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 from pendula.errors import InputError, quoted, within
 from pendula.model.connection_names import spring_entries, string_entries
 from pendula.model.followers import read_with_formulas
-from pendula.model.joint_names import JOINT_KEYS, Freedom, declared_coordinates, read_freedom
+from pendula.model.joint_names import (
+    JOINT_KEYS,
+    Freedom,
+    declared_coordinates,
+    faults_at_positions,
+    read_freedom,
+)
 from pendula.model.ode_names import check_equation_count, orders_of
 from pendula.model.tables import (
     TomlTable,
@@ -173,6 +179,8 @@ def _read_entry(
         entry = PieceEntry(kind, title, table, name, points, read_freedom(table, name, others))
         if entry.is_free and not (entry.is_body and name):
             raise InputError("only a body with a name can turn freely.", key="rotation")
+        if entry.is_free and "hinge" in table:
+            raise InputError("a body that turns freely needs no hinge.", key="rotation")
     return entry
 
 
@@ -239,7 +247,8 @@ class SystemNames:
         given |= {as_name(key): value for key, value in values.items()}
         self.inputs = self._read_inputs()
         unset = dict.fromkeys([*self.variables, *self.inputs, *self.release_flags], 0.0)
-        self.values, self.followers = read_with_formulas(given, unset)
+        with faults_at_positions(freedoms, values):
+            self.values, self.followers = read_with_formulas(given, unset)
         for name in (*self.inputs, *self.release_flags):
             self.values.setdefault(name, 0.0)
         self.parameters = [name for name in self.values if name not in self.variables]

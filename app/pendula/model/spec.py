@@ -159,7 +159,7 @@ class SystemSpec(SystemNames):
 
         constraints = ConstraintReader(self, scope, pieces.points)
         self.constraints = constraints.constraints
-        stops = stops_of(self.joints, [*constraints.constraints, *constraints.contacts])
+        stops = stops_of(self.joints, constraints.constraints, constraints.contacts)
         self.contacts = constraints.contacts | stops
         self.pushes = constraints.pushes
         self._add_connections()
@@ -505,6 +505,9 @@ class SystemSpec(SystemNames):
         present = self._names_in_equations()
         for name, rate in zip(self.coordinates, self.rates, strict=True):
             if rate not in present:
+                for joint in self.joints:
+                    if joint.coordinate == name and self.lagrangian is None:
+                        joint.refuse_as_massless()
                 raise self._massless_coordinate(name)
         missing_spins = set(self.spins) - present
         if missing_spins:
@@ -559,9 +562,21 @@ class SystemSpec(SystemNames):
         One that values follow is used. If the start is given too, it may have followed that one.
         """
         leaders = self.followers.leaders
+        turning_starts = {
+            name: entry.title
+            for entry in self.entries
+            if entry.freedom.is_loose_point
+            for name in (f"{entry.name}_angle", f"{entry.name}_angle_dot", *entry.spin_names)
+        }
         for name in self.parameters:
             if name == "g" or name in self._used_names or name in self.counts:
                 continue
+            if name in turning_starts and name not in leaders:
+                raise InputError(
+                    f"{turning_starts[name]} has no inertia, so it does not turn, and "
+                    f"{quoted(name)} does nothing. Give it a shape or an inertia.",
+                    name=name,
+                )
             meant = get_close_matches(name.lower(), self.variables, 1, _MISSPELLING_LIKENESS)
             if meant and meant[0] not in self.values and name not in leaders:
                 raise InputError(

@@ -59,7 +59,9 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
     for name, contact in spec.contacts.items():
         restitution = _value_of(contact.restitution, values)
         if not 0 <= restitution <= 1:
-            contact.refuse(name, f"it is {restitution:g}, and must be from 0 to 1.", "restitution")
+            # A stop is written at its body's `limits`, but its restitution is beside that.
+            owner = contact._replace(written_at=contact.written_at[:1])
+            owner.refuse(name, f"it is {restitution:g}, and must be from 0 to 1.", "restitution")
     for joint in spec.joints:
         with within(joint.title):
             _check_joint(joint, values)
