@@ -57,7 +57,10 @@ def with_start_at_row(experiment: Experiment, row: Values) -> Experiment:
     """Make a copy of an `experiment` that starts at the time and state of a run's `row`."""
     # An LQR's target would otherwise follow the new start. `epoch` is the start's time.
     branch = replace(experiment.with_target_kept(), snapshot=None, epoch=row["t"])
-    return branch.with_numbers({name: row[name] for name in experiment.start})
+    names = list(experiment.start)
+    if experiment.scene.spec:  # a string that has let go would otherwise draw its body back
+        names += [name for name in experiment.scene.spec.release_flags if name in row]
+    return branch.with_numbers({name: row[name] for name in names})
 
 
 def with_random_start(experiment: Experiment, random: Random) -> Experiment:

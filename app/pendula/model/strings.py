@@ -124,7 +124,9 @@ def _read_string(reader: ConnectionReader, entry: ConnectionEntry) -> String:
     # With a choice here, a taut string's slightest drift would count as a jump of its gap.
     gaps = [(1 - released) * (face - smooth_span) + released for face in faces]
     overlap = _TOO_SHORT if "length" in table else _TOO_SHORT_AS_BUILT
-    contact = Contact(gaps[0], restitution, written_at=(entry.title,), overlap=overlap)
+    contact = Contact(
+        gaps[0], restitution, written_at=(entry.title,), overlap=overlap, moves_start=True
+    )
     contacts = {name: contact}
     if len(gaps) > 1:
         contacts = {

@@ -95,6 +95,7 @@ class Contact(NamedTuple):
         corner: The name of the contact that the user wrote, if this is one of its several faces.
         written_at: The path of keys to it, such as ("string 1",), unless it is under `contacts`.
         overlap: What to say of a start inside it. That may hold {gap}, or its negative {depth}.
+        moves_start: Whether such a start is moved out with a notice, and not refused.
     """
 
     gap: Expression
@@ -102,6 +103,7 @@ class Contact(NamedTuple):
     corner: str = ""
     written_at: tuple[str, ...] = ()
     overlap: str = "the start is inside this contact, where its gap is {gap:.6g}."
+    moves_start: bool = False
 
     def refuse(self, name: str, message: str, key: str = "") -> NoReturn:
         """Raise an InputError at the place where this contact was written.

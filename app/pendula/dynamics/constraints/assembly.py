@@ -190,30 +190,41 @@ class Assembler:
             InputError: If the constraints cannot be met, or the start is inside a contact.
         """
         point = self.nearest(values, self._system.dependent)
+        notices = self._correction_notices(values, point)
         overlapping = self._overlapping(point, TYPING_ERROR)
         if overlapping:
-            point = self._lifted(point, overlapping[0])
+            point, lifting_notices = self._lifted(point, overlapping)
+            notices += lifting_notices
+        elif self._overlapping(point, TOLERANCE):
+            # Left to the run, lifting it out would count as a jump of the energy.
+            with suppress(InputError):
+                point = self.nearest(point, self._system.dependent, pushes_out=True)
         changed = {name: value for name, value in point.items() if value != values[name]}
-        notices = self._correction_notices(values, point) + self._singularity_notices(point)
-        return AssembledStart(changed, notices)
+        return AssembledStart(changed, notices + self._singularity_notices(point))
 
-    def _lifted(self, point: dict[str, float], contact: str) -> dict[str, float]:
-        """Move a start out of the contacts if only `dependent` values need move, or refuse it.
+    def _lifted(self, point: dict[str, float], overlapping: Sequence[str]) -> AssembledStart:
+        """Move a `point` out of the contacts that are `overlapping` there, or refuse it.
 
-        `contact` names one that overlaps at `point`, for the error's message.
+        It moves if only `dependent` values need to. If each of those contacts `moves_start`, any
+        values may move, and there is a notice. The result has all the values.
         """
-        advice = "Move it out."
+        contacts = self._system.contacts
+        refusing = [name for name in overlapping if not contacts[name].moves_start]
+        name = (refusing or overlapping)[0]
+        (gap,) = stacked([self._kinematics.gaps[name]], with_zero_defaults(point))
+        fault = contacts[name].overlap.format(gap=gap, depth=-gap)
+        advice = "Move it out." if refusing else "No start nearby mends that."
         with suppress(InputError):
             lifted = self.nearest(point, self._system.dependent, pushes_out=True)
             moved = self._moved_values(point, lifted)
             if moved.keys() <= set(self._system.dependent):
-                return lifted
-            assignments = [f"{name} = {value:.9g}" for name, value in moved.items()]
-            advice = f"The nearest outside has {listed(assignments)}."
-        (gap,) = stacked([self._kinematics.gaps[contact]], with_zero_defaults(point))
-        written = self._system.contacts[contact]
-        fault = written.overlap.format(gap=gap, depth=-gap)
-        written.refuse(contact, f"{fault} {advice}")
+                return AssembledStart(lifted, [])
+            nearest = listed([f"{name} = {value:.9g}" for name, value in moved.items()])
+            if not refusing:
+                place = ": ".join(contacts[name].written_at)
+                return AssembledStart(lifted, [f"{place}: {fault} The start moved to {nearest}."])
+            advice = f"The nearest outside has {nearest}."
+        contacts[name].refuse(name, f"{fault} {advice}")
 
     def _moved_values(self, before: Point, after: Point) -> dict[str, float]:
         """Give the new values of the variables that moved by more than rounding."""
@@ -334,11 +345,13 @@ class Assembler:
             scales[name] *= HELD
         changed = {**point, **changes}
         shape = np.shape(next(iter(changes.values())))
+        # The gaps are linearised where the variables were, which is one state for all.
+        unmoved = changed | {name: point[name] for name in changes.keys() & scales.keys()}
         states: dict[str, Array] = {}
         for residuals in (self._positions_and_gaps, self._velocities):
             wanted = stacked(map(variable, residuals.unknowns), changed, shape)
             found = residuals.projected(
-                {**changed, **states}, wanted, residuals.values_in(scales), self._gaps.names
+                {**unmoved, **states}, wanted, residuals.values_in(scales), self._gaps.names
             )
             states |= zip(residuals.unknowns, found.T, strict=True)
         return states
