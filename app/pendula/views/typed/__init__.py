@@ -10,6 +10,7 @@ Each piece is drawn as a *part*, and the parts together are the system's *rig*.
     part_list.py       Which part stands for each piece
     parts.py           How each kind of part is drawn
     links.py           Where each body's link hangs from
+    guessed_joints.py  The hinges and sliders of a system that was written without any
     shapes.py          The meshes of the shapes
     blueprint.py       Measurements at the start, by which the next five fit what they make
     fittings.py        The pins, arms, brackets and stops of joints

@@ -7,12 +7,13 @@ such as the middle of a ring, counts as outside.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from pendula.algebra.graph import Node, dependents, variable
 from pendula.model.pieces import Piece
-from pendula.views.drawing.geometry import Array, bounding_box, rigid_inverse
+from pendula.views.drawing.geometry import Array, bounding_box, normalised, rigid_inverse
 from pendula.views.drawing.meshes import EMPTY_MESH, Mesh, join_meshes
 from pendula.views.lookahead import sparse_rows
 from pendula.views.theme import Theme
@@ -38,6 +39,7 @@ class Blueprint:
         theme: The picture's theme.
 
     Attributes:
+        joints: Those of each piece.
         start: The values in the first row of the formulas of parts, joints, springs and strings.
         motion: The same in a sample of the rows.
     """
@@ -46,6 +48,7 @@ class Blueprint:
         self, poses: PiecePoses, parts: Sequence[Part], rows: Rows, gauge: float, theme: Theme
     ) -> None:
         self.poses = poses
+        self.joints = poses.joints
         self.parts = list(parts)
         self.rows = rows
         self.gauge = gauge
@@ -108,6 +111,19 @@ class Blueprint:
         meshes = self.meshes_of(piece)
         return [mesh for mesh in meshes if clearance(mesh, point) < margin + self.gauge]
 
+    def lines_from(self, piece: Piece) -> Iterator[Array]:
+        """Yield the direction in each row of each link, spring and string from a `piece`."""
+        spans = [part.shape.ends for part in self.parts if part.is_link]
+        for connection in self.poses.connections:
+            spans += pairwise(connection.places)
+        held = [list(piece.centre)]
+        for connection in self.poses.connections:
+            held += [list(anchor.place) for anchor in connection.anchors if anchor.piece is piece]
+        for ends in spans:
+            for near, far in (ends, ends[::-1]):
+                if list(near) in held:
+                    yield normalised(self.motion.of(far) - self.motion.of(near))
+
     def is_held_by_scenery(self, point: Array, margin: float = 0) -> bool:
         """Say whether the user's still pieces come near a `point`, within a further `margin`."""
         near = margin + 3 * self.gauge
@@ -147,6 +163,15 @@ def clearance(mesh: Mesh, point: Array) -> float:
     return float(((point - mesh.vertices) * mesh.normals).sum(axis=1).max())
 
 
+def just_inside(mesh: Mesh, point: Array, depth: float) -> Array | None:
+    """Go from a `point` squarely into a `mesh`, to a `depth`. None if no face is square to it."""
+    if len(mesh.vertices) == 0:
+        return None
+    heights = ((point - mesh.vertices) * mesh.normals).sum(axis=1)
+    inside = point - (heights.max() + depth) * mesh.normals[heights.argmax()]
+    return inside if clearance(mesh, inside) < 0 else None
+
+
 def reach_of(meshes: Sequence[Mesh], point: Array, direction: Array) -> float:
     """Give how far some `meshes` extend from a `point` in a unit `direction`, or else 0."""
     reaches = [((mesh.vertices - point) @ direction).max(initial=0) for mesh in meshes]
@@ -159,7 +184,7 @@ def _formulas_of(poses: PiecePoses, parts: Sequence[Part]) -> Iterator[Node]:
         yield from part.formulas
     for piece in poses.all_pieces:
         yield from (*pose_formulas(piece), *piece.frame.origin, piece.mass, *piece.inertia_entries)
-        for joint in piece.joints:
+        for joint in poses.joints[piece]:
             yield from (*joint.origin, *joint.axis, *joint.limits)
             for row in joint.base.axes:
                 yield from row

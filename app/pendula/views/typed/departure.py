@@ -1,6 +1,7 @@
 """The framing of a body that leaves its apparatus, as a thrown stone or a falling weight does.
 
-The picture shows the start until the body leaves. It then widens, and then goes along with it.
+The picture shows the start until the body leaves. It then widens, and then goes along with it. If
+a machine threw the body, the picture only widens, to keep both in sight with the arc between.
 """
 
 from dataclasses import replace
@@ -8,8 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.algebra.graph import ZERO
 from pendula.views.camera import Framing
-from pendula.views.drawing.geometry import Array, bounding_box, box_size, normalised
+from pendula.views.drawing.geometry import (
+    Array,
+    bounding_box,
+    box_size,
+    drawable_points,
+    extreme_points,
+    normalised,
+    padded_points,
+)
 from pendula.views.lookahead import Lookahead, first_rows
 from pendula.views.theme import Theme
 from pendula.views.typed.part_list import unsized_outlines
@@ -19,6 +29,8 @@ from pendula.views.typed.poses import PiecePoses
 _WIDENING_BEHIND = 0.7
 _WIDENING_AHEAD = 0.35
 
+_FAR_THROW = 2  # a loose body has left its machine if it goes so many times that one's size
+
 
 class Departure(NamedTuple):
     """A body that leaves.
@@ -27,11 +39,13 @@ class Departure(NamedTuple):
         body: Its index.
         row_count: How many of the lookahead's rows pass before it leaves.
         home_box: The box round the apparatus, and round the body's centre until then.
+        flight: If a machine throws it, the path that the run ahead foresaw, of (rows, 3).
     """
 
     body: int
     row_count: int
     home_box: Array
+    flight: Array | None = None
 
     def shifts(self, centre: Array) -> tuple[Array, Array]:
         """Give how far the picture's back and front have moved, when the body has this `centre`.
@@ -39,6 +53,8 @@ class Departure(NamedTuple):
         Both are vectors in m. They are zero while the centre is in `home_box`, round the apparatus.
         """
         beyond_box = np.nan_to_num(centre - np.clip(centre, *self.home_box), posinf=0, neginf=0)
+        if self.flight is not None:
+            return np.zeros(3), beyond_box
         # At first the back stays put. Its lag then levels off, and it moves with the body.
         max_lag = _WIDENING_BEHIND * box_size(self.home_box)
         lag = normalised(beyond_box) * max_lag * np.tanh(np.linalg.norm(beyond_box) / max_lag)
@@ -48,9 +64,23 @@ class Departure(NamedTuple):
     def framing(self, first: Framing, centre: Array) -> Framing:
         """Stretch and move the `first` framing, to hold the body when it has this `centre`."""
         back, front = self.shifts(centre)
+        if self.flight is not None:
+            return self._framing_of_throw(first, self.flight, centre)
         if not front.any():
             return first
         return replace(first, bounds=np.vstack([first.bounds + back, first.bounds + front]))
+
+    def _framing_of_throw(self, first: Framing, flight: Array, centre: Array) -> Framing:
+        """Widen the `first` framing, for the body's `centre` and its `flight` as far as that."""
+        middle = self.home_box.mean(axis=0)
+        ranges = np.linalg.norm((flight - middle)[:, :2], axis=1)
+        is_behind = ranges < np.linalg.norm((centre - middle)[:2])
+        is_behind[: self.row_count] = True
+        if not self.shifts(centre)[1].any():
+            is_behind[self.row_count :] = False
+        passed = extreme_points(drawable_points(np.vstack([flight[is_behind], centre])))
+        margin = 0.06 * box_size(bounding_box(passed))
+        return replace(first, bounds=np.vstack([first.bounds, padded_points(passed, margin)]))
 
 
 def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Departure | None:
@@ -69,6 +99,8 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     apparatus = bounding_box(np.vstack(at_start))
     if not np.ptp(apparatus, axis=0).any():  # it is a single point
         return None
+    if throw := _throw(poses, paths, apparatus):
+        return throw
     # A body that runs far out on a string leaves too, though it may come back.
     is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
     if not (lookahead.escapes or is_paid_out):
@@ -81,6 +113,28 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     body_width = widths.get(poses.bodies[body], 0)
     row_count = _rows_before_leaving(paths[body], apparatus, body_width)
     return Departure(body, row_count, bounding_box(np.vstack([apparatus, paths[body, :row_count]])))
+
+
+def _throw(poses: PiecePoses, paths: Array, apparatus: Array) -> Departure | None:
+    """Find a loose body that goes far from a machine which stays behind, if there is one.
+
+    Args:
+        poses: The system's pieces.
+        paths: The bodies' centres, of (bodies, rows, 3).
+        apparatus: The box round everything at the start.
+    """
+    body = _furthest_traveller(paths)
+    is_released = any(string.released is not ZERO for string in poses.spec.strings)
+    if poses.bodies[body] not in poses.loose_bodies or not (poses.spec.joints or is_released):
+        return None
+    machine = bounding_box(np.vstack([apparatus, *np.delete(paths, body, axis=0)]))
+    size = box_size(machine)
+    distances = np.linalg.norm(np.nan_to_num(paths[body] - np.clip(paths[body], *machine)), axis=1)
+    if distances.max() < _FAR_THROW * size:
+        return None
+    row_count = max(1, int((distances > 0.4 * size).argmax()))
+    home_box = bounding_box(np.vstack([machine, paths[body, :row_count]]))
+    return Departure(body, row_count, home_box, flight=paths[body])
 
 
 def _runs_along_a_line(paths: Array, apparatus: Array) -> bool:

@@ -19,14 +19,12 @@ from pendula.model.shapes import Shape
 from pendula.views.drawing.geometry import (
     Array,
     aiming_matrix,
-    bounding_box,
     normalised,
     rigid_inverse,
     transform_point,
     transform_points,
 )
 from pendula.views.drawing.meshes import (
-    EMPTY_MESH,
     Mesh,
     ball_mesh,
     box_mesh,
@@ -34,7 +32,7 @@ from pendula.views.drawing.meshes import (
     join_meshes,
 )
 from pendula.views.theme import BRASS, CORAL, STEEL
-from pendula.views.typed.blueprint import Blueprint, clearance, reach_of
+from pendula.views.typed.blueprint import Blueprint, clearance, just_inside, reach_of
 from pendula.views.typed.parts import BallPart, FittingPart, Part, RodPart, stand_in
 from pendula.views.typed.rails import UPRIGHT, rail_frame, rail_of
 from pendula.views.typed.shapes import solid_mesh
@@ -43,6 +41,7 @@ from pendula.views.typed.shapes import solid_mesh
 _HUB_RADIUS = 2.3
 _HUB_HALF_LENGTH = 1.4
 _PIN_RADIUS = 1.1
+_MAX_PIN_OFFSET = 12
 _PEG_RADIUS = 1.2
 _PEG_DISTANCE = 13  # from the pin
 
@@ -61,9 +60,9 @@ def with_guessed_shapes(blueprint: Blueprint) -> list[Part]:
 def _guessed_shape(blueprint: Blueprint, part: Part) -> Part | None:
     """Make the block or the disc that a `part` should be, if it is the ball of such a body."""
     piece = part.piece
-    if not isinstance(part, BallPart) or not piece.joints or not piece.is_massive:
+    if not isinstance(part, BallPart) or not blueprint.joints[piece] or not piece.is_massive:
         return None
-    joint = piece.joints[-1]
+    joint = blueprint.joints[piece][-1]
     axis = blueprint.start.of(joint.axis)
     if not np.isfinite(axis).all() or list(piece.centre) != list(piece.frame.origin):
         return None
@@ -88,7 +87,7 @@ def fittings_of(blueprint: Blueprint) -> Iterator[Part]:
         if piece.opacity == 0 or not np.isfinite(blueprint.start.pose(piece)).all():
             continue
         yield from _skeleton(blueprint, piece)
-        for joint in piece.joints:
+        for joint in blueprint.joints[piece]:
             if joint.kind == "hinge":
                 yield from _hinge_fittings(blueprint, piece, joint)
             else:
@@ -118,9 +117,13 @@ def _attachments(blueprint: Blueprint, piece: Piece) -> list[Vector]:
     """List the points at which other bodies, springs and strings are attached to a `piece`."""
     points = []
     for child in blueprint.children_of(piece):
-        if child.joints:
-            if child.joints[0].kind == "hinge":  # a rail has a bracket of its own
-                points.append(child.joints[0].origin)
+        if blueprint.joints[child]:
+            if blueprint.joints[child][0].kind == "hinge":  # a rail has a bracket of its own
+                hinge = blueprint.joints[child][0]
+                offset = _offset_along_pin(blueprint, child)
+                points.append(
+                    [a + offset * b for a, b in zip(hinge.origin, hinge.axis, strict=True)]
+                )
         elif child.link == "none" and _is_fixed_to_a_joint(blueprint, child):
             points.append(child.centre)
     for connection in blueprint.poses.connections:
@@ -137,7 +140,7 @@ def _is_fixed_to_a_joint(blueprint: Blueprint, piece: Piece) -> bool:
     places = transform_points(to_parent, blueprint.motion.of(piece.centre)[:, None])
     if np.ptp(places, axis=0).max() > 1e-3 * blueprint.gauge:
         return False
-    is_free = bool(parent.joints) or parent in blueprint.poses.loose_bodies
+    is_free = bool(blueprint.joints[parent]) or parent in blueprint.poses.loose_bodies
     return is_free or _is_fixed_to_a_joint(blueprint, parent)
 
 
@@ -145,7 +148,7 @@ def _skeleton(blueprint: Blueprint, piece: Piece) -> Iterator[Part]:
     """Make the rods that join a `piece`'s joint and its attachments to its centre."""
     points = _attachments(blueprint, piece)
     arm_count = 0
-    if piece.joints and piece.link == "none":
+    if blueprint.joints[piece] and piece.link == "none":
         points.insert(0, piece.frame.origin)
         arm_count = 1
     if blueprint.is_still([*piece.centre, *(formula for point in points for formula in point)]):
@@ -189,30 +192,23 @@ def _foot_of_branch(
         feet.append(
             _Spot([a + fraction * (b - a) for a, b in pairs], first.place + fraction * along)
         )
-    if piece.shape:
-        feet += _foot_in_shape(blueprint, piece, spot.place)
+    if list(spot.formulas) != list(piece.frame.origin):  # an arm goes right to the centre of mass
+        feet += _feet_in_shapes(blueprint, piece, spot.place)
     foot = min(feet, key=spot.distance_to)
     return foot if spot.distance_to(foot) > blueprint.gauge else None
 
 
-def _foot_in_shape(blueprint: Blueprint, piece: Piece, place: Array) -> list[_Spot]:
-    """Find the point just inside a `piece`'s shape that is square below a `place`, if any is."""
-    meshes = blueprint.meshes_of(piece)
-    pose = blueprint.start.pose(piece)
-    to_own_axes = rigid_inverse(pose)
-    vertices = join_meshes(EMPTY_MESH, *meshes).vertices
-    low, high = bounding_box(transform_points(to_own_axes, vertices))
-    inset = np.minimum((high - low) / 2, 3 * blueprint.gauge)
-    wanted = transform_point(to_own_axes, place)
-    own = np.clip(wanted, low + inset, high - inset)
-    in_world = transform_point(pose, own)
-    is_inside = any(clearance(mesh, in_world) < 0 for mesh in meshes)
-    is_square_on = np.count_nonzero(np.abs(wanted - own) > blueprint.gauge) == 1
-    is_round = piece.shape is not None and piece.shape.kind == "sphere"
-    if not is_inside or not is_square_on or is_round or np.linalg.norm(np.cross(wanted, own)) == 0:
-        return []
+def _feet_in_shapes(blueprint: Blueprint, piece: Piece, place: Array) -> Iterator[_Spot]:
+    """Yield the point just inside each of a `piece`'s shapes that is square below a `place`."""
+    if isinstance(blueprint.own_part(piece), BallPart):
+        return
     frame = piece.frame._replace(origin=piece.centre)
-    return [_Spot(frame.to_world([node(number) for number in own.tolist()]), in_world)]
+    to_own_axes = rigid_inverse(blueprint.start.pose(piece))
+    for mesh in blueprint.meshes_of(piece):
+        foot = just_inside(mesh, place, depth=0.5 * blueprint.gauge)
+        if foot is not None:
+            own = transform_point(to_own_axes, foot)
+            yield _Spot(frame.to_world([node(number) for number in own.tolist()]), foot)
 
 
 def _is_drawn_already(blueprint: Blueprint, ends: Sequence[Vector]) -> bool:
@@ -224,9 +220,24 @@ def _is_drawn_already(blueprint: Blueprint, ends: Sequence[Vector]) -> bool:
 # Hinges
 
 
+def _offset_along_pin(blueprint: Blueprint, piece: Piece) -> float:
+    """Give how far along its axis a `piece`'s pin must reach, to meet its parent's plane.
+
+    It is 0 if the parent's shape is there already, or is so far that a bracket looks better.
+    """
+    hinge, *others = blueprint.joints[piece]
+    parent = blueprint.parent_of(piece)
+    origin = blueprint.start.of(hinge.origin)
+    if others or parent is None or blueprint.meshes_at(parent, origin):
+        return 0
+    offset = float((blueprint.start.of(parent.centre) - origin) @ blueprint.start.of(hinge.axis))
+    is_short = blueprint.gauge < abs(offset) < _MAX_PIN_OFFSET * blueprint.gauge
+    return offset if is_short else 0
+
+
 def pin_reaches(blueprint: Blueprint, piece: Piece) -> tuple[float, float]:
     """Give how far a `piece`'s pin in a `blueprint` extends against its axis, and along it."""
-    joint = piece.joints[-1]
+    joint = blueprint.joints[piece][-1]
     origin = blueprint.start.of(joint.origin)
     axis = blueprint.start.of(joint.axis)
     meshes = blueprint.meshes_at(piece, origin)
@@ -235,6 +246,9 @@ def pin_reaches(blueprint: Blueprint, piece: Piece) -> tuple[float, float]:
         meshes += blueprint.meshes_at(parent, origin)
     least = _HUB_HALF_LENGTH * blueprint.gauge
     back, front = (max(reach_of(meshes, origin, way * axis), least) for way in (-1, 1))
+    offset = _offset_along_pin(blueprint, piece)
+    back = max(back, -offset)
+    front = max(front, offset)
     return back + 0.7 * blueprint.gauge, front + 0.7 * blueprint.gauge
 
 
@@ -317,7 +331,7 @@ def _slider_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterat
     gauge = blueprint.gauge
     here = blueprint.start.of(piece.frame.origin)
     axis = blueprint.start.of(joint.axis)
-    if not blueprint.meshes_at(piece, here) and len(piece.joints) == 1:
+    if not blueprint.meshes_at(piece, here) and len(blueprint.joints[piece]) == 1:
         half = 3.5 * gauge * axis
         sleeve = cylinder_mesh(here - half, here + half, 2 * gauge, BRASS)
         yield blueprint.fitting(piece, "sleeve", sleeve)
@@ -330,6 +344,9 @@ def _slider_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterat
     base = replace(piece, frame=joint.base, centre=joint.origin)
     if parent and parent.shape and blueprint.meshes_at(parent, here, margin=1.2 * thickness):
         # It slides on its parent's own shape, as a block does on a wedge.
+        lowered = rail.frame.copy()
+        lowered[:3, 3] -= thickness * lowered[:3, 2]
+        rail = replace(rail, frame=lowered, kind="bed", thickness=2.6 * gauge)
         stops = [rail.stop_mesh(*stop).transformed(rail.frame) for stop in rail.stops]
         if stops:
             yield blueprint.fitting(base, "stops", join_meshes(*stops))

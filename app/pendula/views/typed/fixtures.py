@@ -5,22 +5,21 @@ They are only found here. stands.py builds what holds them, once the floor's hei
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pendula.algebra.graph import stacked
-from pendula.model.connections import Connection
 from pendula.model.frames import Vector
 from pendula.model.pieces import Piece
+from pendula.model.shapes import SOLIDS, Shape
 from pendula.model.springs import Spring
 from pendula.views.drawing.geometry import Array, bounding_box, normalised
 from pendula.views.typed.blueprint import Blueprint, reach_of
 from pendula.views.typed.connecting import PULLEY_HALF_WIDTH, pulleys_of
 from pendula.views.typed.fittings import pin_reaches
 from pendula.views.typed.parts import STRAND_STYLES
-from pendula.views.typed.rails import Rail, rail_of, shared_rails
+from pendula.views.typed.rails import Rail, rail_of, running_gear, shared_rails
 
 _STEADY = 0.97  # a spring keeps its direction if its unit vectors have a mean as long as this
 _PLUMB = 0.9999  # the least z of the unit vector along a plumb line
@@ -111,9 +110,13 @@ def _fixture_at(blueprint: Blueprint, place: Vector) -> Fixture:
 def _pivots(blueprint: Blueprint) -> Iterator[Fixture]:
     """Yield the pin of each hinge on the world."""
     for piece in blueprint.poses.spec.pieces:
-        if not piece.joints or piece.joints[0].kind != "hinge" or piece.opacity == 0:
+        if (
+            not blueprint.joints[piece]
+            or blueprint.joints[piece][0].kind != "hinge"
+            or piece.opacity == 0
+        ):
             continue
-        joint = piece.joints[0]
+        joint = blueprint.joints[piece][0]
         if blueprint.is_of_world([*joint.origin, *joint.axis]):
             yield _fixture_at(blueprint, joint.origin)._replace(
                 axis=blueprint.start.of(joint.axis),
@@ -132,7 +135,7 @@ def _is_lever(blueprint: Blueprint, piece: Piece) -> bool:
         [*map(blueprint.start.of, points), *(mesh.vertices for mesh in blueprint.meshes_of(piece))]
     )
     offsets -= origin
-    axis = blueprint.start.of(piece.joints[0].axis)
+    axis = blueprint.start.of(blueprint.joints[piece][0].axis)
     offsets -= np.outer(offsets @ axis, axis)
     longest = offsets[np.linalg.norm(offsets, axis=1).argmax()]
     return bool(-(offsets @ longest).min() > _FULCRUM * (longest @ longest))
@@ -146,24 +149,39 @@ def _anchors(blueprint: Blueprint) -> Iterator[Fixture]:
                 radius = 1.5 * PULLEY_HALF_WIDTH * blueprint.gauge
                 fixture = _fixture_at(blueprint, pulley.centre)
                 yield fixture._replace(axis=pulley.axis, radius=radius)
+    for shape in _tethers(blueprint):
+        for end, beside in (shape.ends[:2], shape.ends[:-3:-1]):
+            if blueprint.is_of_world(end):
+                yield _end_of(blueprint, shape, end, beside)
+
+
+def _tethers(blueprint: Blueprint) -> Iterator[Shape]:
+    """Yield the springs and strings that act, and the links that would otherwise float."""
     for connection in blueprint.poses.connections:
-        places = connection.places
-        for end, beside in (places[:2], places[:-3:-1]):
-            if connection.opacity > 0 and blueprint.is_of_world(end):
-                yield _end_of(blueprint, connection, end, beside)
+        if connection.opacity > 0:
+            kind = "spring" if isinstance(connection, Spring) else "string"
+            yield Shape(kind, connection.size, ends=connection.places)
+    linked = [part for part in blueprint.parts if part.is_link]
+    for part in linked:
+        is_own_link = part.piece not in blueprint.poses.spec.scenery
+        lengths = np.linalg.norm(np.diff(part.points(blueprint.motion), axis=1), axis=2)
+        # A rod that stretches only marks a distance, as a planet's radius does.
+        is_mark = part.shape.kind == "rod" and np.ptp(lengths) > blueprint.gauge
+        if (blueprint.poses.floats or (is_own_link and blueprint.poses.is_built)) and not is_mark:
+            yield part.shape
 
 
-def _end_of(blueprint: Blueprint, connection: Connection, end: Vector, beside: Vector) -> Fixture:
-    """Make the eye or the plate at an `end` of a `connection`, which goes to the point `beside`."""
+def _end_of(blueprint: Blueprint, shape: Shape, end: Vector, beside: Vector) -> Fixture:
+    """Make the eye or the plate at an `end` of a `shape`, which goes to the point `beside`."""
     offsets = np.nan_to_num(blueprint.motion.of(beside) - blueprint.motion.of(end))
     directions = normalised(offsets)
     pull = normalised(offsets.mean(axis=0))
     fixture = _fixture_at(blueprint, end)._replace(pull=pull)
-    if not isinstance(connection, Spring) or np.abs(directions @ pull).mean() < _STEADY:
+    if shape.kind != "spring" or np.abs(directions @ pull).mean() < _STEADY:
         return fixture
     radius = STRAND_STYLES["spring"].radius * blueprint.gauge
-    if connection.size:
-        radius = float(blueprint.start.of(connection.size)[0])
+    if shape.size:
+        radius = float(blueprint.start.of(shape.size)[0])
     # A plate that is nearly square to the world is made quite so.
     nearest_axis = np.sign(pull) * (np.abs(pull) > 0.9)
     if nearest_axis.any() and np.ptp(directions, axis=0).max() > 1e-6:
@@ -174,33 +192,46 @@ def _end_of(blueprint: Blueprint, connection: Connection, end: Vector, beside: V
 def _rails(blueprint: Blueprint) -> Iterator[Rail]:
     """Yield the rail of each slider on the world, unless it runs on the user's scenery."""
     for piece in blueprint.poses.spec.pieces:
-        if not piece.joints or piece.joints[0].kind != "slider" or piece.opacity == 0:
+        if (
+            not blueprint.joints[piece]
+            or blueprint.joints[piece][0].kind != "slider"
+            or piece.opacity == 0
+        ):
             continue
-        joint = piece.joints[0]
+        joint = blueprint.joints[piece][0]
         here = blueprint.start.of(piece.frame.origin)
         if not blueprint.is_still([*joint.origin, *joint.axis]) or not np.isfinite(here).all():
             continue
         rail = rail_of(blueprint, piece, joint)
-        down = -rail.frame[:3, 2]
-        underside = here + reach_of(blueprint.meshes_of(piece), here, down) * down
         is_plumb = rail.is_upright and not rail.stops and _hangs(blueprint, piece)
-        if not is_plumb and not any(map(blueprint.is_held_by_scenery, (here, underside))):
+        if not is_plumb and not _runs_on_scenery(blueprint, piece, -rail.frame[:3, 2]):
             yield rail
+
+
+def _runs_on_scenery(blueprint: Blueprint, piece: Piece, down: Array) -> bool:
+    """Say whether the user has drawn a track or rollers for a `piece`, in the direction `down`."""
+    here = blueprint.start.of(piece.frame.origin)
+    meshes = running_gear(blueprint, piece)
+    underside = here + reach_of(meshes, here, down) * down
+    if any(map(blueprint.is_held_by_scenery, (here, underside))):
+        return True
+    if not meshes:
+        return False
+    low, high = bounding_box(np.vstack([mesh.vertices for mesh in meshes]))
+    for scenery in blueprint.poses.spec.scenery:
+        if scenery.parent or not scenery.shape or scenery.shape.kind not in SOLIDS:
+            continue
+        for mesh in blueprint.meshes_of(scenery):
+            its_low, its_high = bounding_box(mesh.vertices)
+            overlaps = ((its_low < high) & (low < its_high))[:2].all()
+            if overlaps and abs(its_high[2] - low[2]) < blueprint.gauge:
+                return True
+    return False
 
 
 def _hangs(blueprint: Blueprint, piece: Piece) -> bool:
     """Say whether a `piece` hangs straight down by a spring or a string, and so needs no guide."""
-    spans = [part.shape.ends for part in blueprint.parts if part.is_link]
-    for connection in blueprint.poses.connections:
-        spans += pairwise(connection.places)
-    for ends in spans:
-        lower, upper = sorted(map(blueprint.start.of, ends), key=lambda place: place[2])
-        is_on_piece = np.linalg.norm(lower - blueprint.start.of(piece.centre)) < blueprint.gauge
-        if (is_on_piece or blueprint.meshes_at(piece, lower)) and normalised(upper - lower)[
-            2
-        ] > _PLUMB:
-            return True
-    return False
+    return any((directions[:, 2] > _PLUMB).all() for directions in blueprint.lines_from(piece))
 
 
 def _between_seats(rail: Rail, fixtures: Sequence[Fixture]) -> Rail:

@@ -112,7 +112,8 @@ def _lowest_z(points: Array) -> float:
 def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
     """Find the two ends of the travel of the first link's pivot, if that pivot needs a stand.
 
-    It needs none if the user gave shapes of their own, or if it is a body.
+    It needs none if the user gave shapes of their own, or if it is a body. With shapes or joints,
+    any pivot that needs holding is among the fixtures.
 
     Args:
         rig: The system's parts.
@@ -120,7 +121,7 @@ def pivot_travel(rig: Rig, rows: Rows) -> Array | None:
     """
     poses = rig.poses
     anchors = [*link_anchors(poses).values()]
-    if not anchors or poses.has_shapes or anchors[0].holder in poses.bodies:
+    if not anchors or poses.has_apparatus or anchors[0].holder in poses.bodies:
         return None
     if anchors[0].holder:
         return bounding_box(stacked(anchors[0].point, poses.inputs(rows), np.shape(rows["t"])))

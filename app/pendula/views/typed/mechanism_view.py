@@ -59,7 +59,7 @@ class MechanismView(TypedView):
         gauge = _GAUGE * heaviest_radius
         parts = parts_of(self.poses, ball_radii, gauge, self.theme)
         fixtures = Fixtures([], [], gauge)
-        if self.poses.is_built:
+        if self.poses.is_built or (self.poses.floats and self.poses.has_shapes):
             rows = opening_rows(self.lookahead, departure)
             blueprint = Blueprint(self.poses, parts, rows, gauge, self.theme)
             blueprint.parts = with_guessed_shapes(blueprint)

@@ -116,7 +116,7 @@ def _bare_spans(poses: PiecePoses) -> Iterator[Part]:
     spec = poses.spec
     spans = []
     for piece in spec.pieces:
-        for joint in piece.joints:
+        for joint in poses.joints[piece]:
             if joint.kind == "hinge":
                 spans.append([joint.origin, piece.centre])
                 continue

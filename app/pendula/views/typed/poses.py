@@ -20,6 +20,7 @@ from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS
 from pendula.model.spec import SystemSpec
 from pendula.views.drawing.geometry import Array
+from pendula.views.typed.guessed_joints import guessed_joints
 from pendula.views.view import Row, Rows
 
 _MAX_UNCROWDED = 16  # bodies
@@ -138,6 +139,17 @@ def _point_of(piece: Piece, spec: SystemSpec) -> Vector:
     return end
 
 
+def _has_own_apparatus(spec: SystemSpec) -> bool:
+    """Say whether a system's `spec` has anything drawn that no coordinate moves."""
+    variables = set(spec.variables)
+    for piece in (*spec.pieces, *spec.scenery):
+        if piece.shape or piece.is_marker:
+            formulas = pose_formulas(piece) + (piece.shape.formulas if piece.shape else [])
+            if names_of(formulas).isdisjoint(variables):
+                return True
+    return False
+
+
 class PiecePoses:
     """Finds the poses and centres of the pieces of an experiment's typed system.
 
@@ -148,7 +160,9 @@ class PiecePoses:
         has_shapes: Whether the user gave any shapes or scenery. If not, more has to be guessed.
         connections: Its springs and its strings.
         loose_bodies: Those that have the key `moves`.
-        is_built: Whether it has any of those, or any joint.
+        joints: The joints that are drawn for each piece: its own, or any that were guessed.
+        floats: Whether it has weight, but neither parts nor scenery that could hold it up.
+        is_built: Whether it has any joints, connections or loose bodies.
         has_apparatus: Whether it is built or has shapes, and so has a size of its own.
         is_crowded: Whether there are so many bodies that each is small, and can have few faces.
     """
@@ -162,8 +176,6 @@ class PiecePoses:
         self.connections = spec.connections
         entries = zip(spec.entries, spec.pieces, strict=False)
         self.loose_bodies = [piece for entry, piece in entries if entry.freedom.places]
-        self.is_built = bool(spec.joints or self.connections or self.loose_bodies)
-        self.has_apparatus = self.has_shapes or self.is_built
         self.is_crowded = len(self.bodies) > _MAX_UNCROWDED
         self._experiment = experiment
         self._changing_values = [*spec.inputs, *spec.changing_parameters]
@@ -177,6 +189,15 @@ class PiecePoses:
         if spec.momenta:
             derivatives = derive(experiment.system).rhs.values()
             self._missing_rates = dict(zip(spec.rates, derivatives, strict=False))
+
+        self.joints = {piece: list(piece.joints) for piece in self.all_pieces}
+        has_parts = bool(spec.joints or self.connections or self.loose_bodies)
+        # With gravity, all that it does not make fall must be held.
+        self.floats = "g" in spec.parameters and not has_parts and not _has_own_apparatus(spec)
+        if self.floats:
+            self.joints |= {piece: [joint] for piece, joint in guessed_joints(self).items()}
+        self.is_built = has_parts or any(self.joints.values())
+        self.has_apparatus = self.has_shapes or self.is_built
 
     def inputs(self, rows: Row | Rows) -> dict[str, Any]:
         """Give the value in these `rows` of every name that a piece's formulas may use."""

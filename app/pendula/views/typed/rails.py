@@ -147,12 +147,11 @@ def rail_of(blueprint: Blueprint, piece: Piece, joint: Joint) -> Rail:
     offset = float(origin @ along)
 
     here = blueprint.start.of(piece.frame.origin)
-    runner = _runner_of(blueprint, piece)
-    meshes = blueprint.meshes_at(runner, here) or blueprint.meshes_of(runner)
+    meshes = running_gear(blueprint, piece)
     reaches = {side: max(reach_of(meshes, here, side * along), 2 * gauge) for side in (-1.0, 1.0)}
     travel = np.nan_to_num(blueprint.rows[joint.coordinate], posinf=0, neginf=0)
     spare = max(_SPARE_FRACTION * np.ptp(travel), _SPARE_LENGTH * gauge)
-    kind = _kind_of_rail(blueprint, runner, joint, frame)
+    kind = _kind_of_rail(blueprint, piece, joint, frame)
     thickness = (1.4 if kind == "rod" else 2.6) * gauge
     if blueprint.poses.is_crowded:
         thickness *= 0.6
@@ -168,10 +167,10 @@ def rail_of(blueprint: Blueprint, piece: Piece, joint: Joint) -> Rail:
             stops.append((face, side))
             ends.append(face + side * 2.5 * thickness)
 
-    half_width = max(reach_of(meshes, here, across), 2 * gauge)
+    half_width = max(reach_of(meshes, here, across), reach_of(meshes, here, -across), 2 * gauge)
     if kind != "rod":
         frame[:3, 3] -= reach_of(meshes, here, -up) * up
-        half_width = half_width + thickness / 2 if kind == "pair" else 1.5 * half_width + 2 * gauge
+        half_width = half_width + thickness / 2 if kind == "pair" else 1.2 * half_width + 4 * gauge
     runners = [Runner(joint.coordinate, offset, sign, max(reaches.values()))]
     return Rail(frame, min(ends), max(ends), kind, half_width, thickness, stops, runners)
 
@@ -190,45 +189,52 @@ def rail_frame(origin: Array, axis: Array) -> Array:
     return frame
 
 
-def _runner_of(blueprint: Blueprint, piece: Piece) -> Piece:
-    """Give what touches the rail: the sliding `piece`, or a wheel on it if it is only an axle."""
-    if blueprint.meshes_of(piece):
-        return piece
-    on_its_origin = [
-        child
-        for child in blueprint.children_of(piece)
-        if list(child.centre) == list(piece.frame.origin)
+def running_gear(blueprint: Blueprint, piece: Piece) -> list[Mesh]:
+    """List the meshes in a `blueprint` of a sliding `piece`, and of any wheels on it."""
+    return [
+        mesh for one in (piece, *_wheels_of(blueprint, piece)) for mesh in blueprint.meshes_of(one)
     ]
-    return on_its_origin[0] if on_its_origin else piece
+
+
+def _wheels_of(blueprint: Blueprint, piece: Piece) -> list[Piece]:
+    """List the round things that turn about their own centres on a `piece`, or are that piece."""
+    riders = [other for other in blueprint.poses.all_pieces if piece.name == other.parent != ""]
+    wheels = []
+    for one in (piece, *riders):
+        is_round = one.shape.kind in _ROUND_SHAPES if one.shape else one.has_inertia
+        if is_round and one.frame.is_rotating and list(one.centre) == list(one.frame.origin):
+            wheels.append(one)
+    return wheels
 
 
 def _kind_of_rail(
-    blueprint: Blueprint, runner: Piece, joint: Joint, frame: Array
+    blueprint: Blueprint, piece: Piece, joint: Joint, frame: Array
 ) -> Literal["rod", "bed", "pair"]:
-    """Choose the kind of rail for a slider `joint` along the x of a `frame`, and its `runner`."""
-    here = blueprint.start.of(runner.frame.origin)
-    meshes = blueprint.meshes_at(runner, here)
-    is_ball = isinstance(blueprint.own_part(runner), BallPart)
+    """Choose the kind of rail for a `piece`'s slider `joint`, along the x of a `frame`."""
+    meshes = running_gear(blueprint, piece)
     is_fixed = blueprint.is_still([*joint.origin, *joint.axis])
-    if not meshes or is_ball or not is_fixed or abs(frame[2, 0]) > UPRIGHT:
+    if not meshes or not is_fixed or abs(frame[2, 0]) > UPRIGHT:
         return "rod"
     down = -frame[:3, 2]
-    if runner.frame.is_rotating:
-        is_round = not runner.shape or runner.shape.kind in _ROUND_SHAPES
-        rests = is_round and list(runner.centre) == list(runner.frame.origin)
+    here = blueprint.start.of(piece.frame.origin)
+    depth = reach_of(meshes, here, down)
+    wheels = _wheels_of(blueprint, piece)
+    if wheels:
+        of_wheels = [mesh for wheel in wheels for mesh in blueprint.meshes_of(wheel)]
+        rests = reach_of(of_wheels, here, down) == depth
     else:
-        rests = _has_flat_side(meshes, down)
+        is_ball = isinstance(blueprint.own_part(piece), BallPart)
+        is_on_its_line = bool(blueprint.meshes_at(piece, here)) and not piece.frame.is_rotating
+        rests = is_on_its_line and not is_ball and _has_flat_side(meshes, down)
     if not rests:
         return "rod"
 
-    bed_depth = here @ down + reach_of(meshes, here, down)
-    swinging = [child for child in blueprint.children_of(runner) if child.joints]
-    for body in _with_descendants(blueprint, swinging):
-        # One that stands up may yet fall, unless stops or a spring hold it.
-        is_loose = bool(blueprint.poses.spec.inputs)
-        if is_loose or (blueprint.motion.of(body.centre) @ down > bed_depth).any():
+    for body in _with_descendants(blueprint, blueprint.children_of(piece)):
+        sinks = (blueprint.motion.of(body.centre) @ down > here @ down + depth).any()
+        # What a controller holds up may yet fall.
+        if sinks or (blueprint.poses.spec.inputs and body not in wheels):
             return "pair"
-    return "pair" if _has_a_hanging_load(blueprint, runner, down) else "bed"
+    return "pair" if _has_a_hanging_load(blueprint, piece, down) else "bed"
 
 
 def _has_flat_side(meshes: Sequence[Mesh], down: Array) -> bool:
@@ -247,15 +253,9 @@ def _with_descendants(blueprint: Blueprint, pieces: Sequence[Piece]) -> list[Pie
     return found
 
 
-def _has_a_hanging_load(blueprint: Blueprint, runner: Piece, down: Array) -> bool:
-    """Say whether a spring or a string leaves a `runner` mostly in the unit direction `down`."""
-    for connection in blueprint.poses.connections:
-        anchors = connection.anchors
-        for end, beside in (anchors[:2], anchors[:-3:-1]):
-            offsets = blueprint.motion.of(beside.place) - blueprint.motion.of(end.place)
-            if end.piece is runner and (normalised(offsets) @ down > 0.5).any():
-                return True
-    return False
+def _has_a_hanging_load(blueprint: Blueprint, piece: Piece, down: Array) -> bool:
+    """Say whether a link, a spring or a string leaves a `piece` in about the direction `down`."""
+    return any((directions @ down > 0.5).any() for directions in blueprint.lines_from(piece))
 
 
 def shared_rails(rails: Sequence[Rail]) -> list[Rail]:

@@ -25,6 +25,7 @@ from pendula.views.drawing.geometry import (
     extreme_points,
     outermost_points,
     rigid_inverse,
+    swept_outline,
     transform_points,
 )
 from pendula.views.typed.crowd import Crowd
@@ -172,7 +173,9 @@ class Rig:
         parts_by_carrier: dict[Piece | None, list[Part]] = {None: []}
         parts_by_carrier |= {body: [] for body in self.poses.bodies}
         # A frame without mass may carry the arms and pins of its joints.
-        parts_by_carrier |= {piece: [] for piece in self.poses.spec.pieces if piece.joints}
+        parts_by_carrier |= {
+            piece: [] for piece in self.poses.spec.pieces if self.poses.joints[piece]
+        }
         of_meshes = [formula for part in self.parts for formula in part.mesh_formulas]
         moving = dependents([*self._formula_indices, *of_meshes], map(variable, changing))
         finder = _CarrierFinder([piece for piece in parts_by_carrier if piece], trial_values)
@@ -260,6 +263,13 @@ class Rig:
         if not outlines:
             return self.poses.body_centres(rows).swapaxes(0, 1)
         return np.concatenate(outlines, axis=1)
+
+    def swept_by_others(self, piece: Piece, rows: Rows) -> Array:
+        """Outline all the groups that move in these `rows`, but for that of one `piece`."""
+        values = self.values_in(rows)
+        others = [group for group in self.groups if group.carrier not in (None, piece)]
+        outlines = [transform_points(group.pose(values), group.outline) for group in others]
+        return np.vstack([np.zeros((0, 3)), *map(swept_outline, outlines)])
 
     @cached_property
     def still_points(self) -> Array:

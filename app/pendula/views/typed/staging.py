@@ -153,6 +153,9 @@ class MechanismStaging:
             self._supports = builder.mesh()
 
         points = np.vstack([swept_outline(framed_motion), self._still_points])
+        if departure and departure.flight is not None:  # the machine swings on after its throw
+            thrown = self._poses.bodies[departure.body]
+            points = np.vstack([points, rig.swept_by_others(thrown, sparse_rows(lookahead.rows))])
         has_surface = any(part.shape.kind == "surface" for part in rig.parts)
         self._home = _home_camera(framed_motion, bounding_box(points), has_surface)
         self._frame(points)
@@ -244,7 +247,7 @@ class MechanismStaging:
         if self._departure:
             back, front = self._departure.shifts(self._departing_centre(now))
             centre = self._floor_centre + (back + front) * (0.5, 0.5, 0)
-            widening = np.abs(front - back)[:2].max() / 2
+            widening = 0.8 * np.abs(front - back)[:2].max()
             return Floor(centre.tolist(), _FLOOR_RADIUS * self._box_size + widening)
         self._grow_to_hold(now)
         return Floor(self._floor_centre.tolist(), _FLOOR_RADIUS * self._box_size)

@@ -3,7 +3,7 @@
 | A fixture that is | Is held by |
 |---|---|
 | The seat of a level spring | A wall |
-| Pulled upwards, or an upright hinge with room beneath | A pedestal |
+| Pulled sideways or up, or an upright hinge, with room beneath | A pedestal |
 | A fulcrum, or a hinge near the floor | A pair of A-frames |
 | One of a row | A beam that they share, on legs |
 | Any other | A post behind the motion, with an arm |
@@ -155,8 +155,8 @@ class StandBuilder:
     def _stands_on_pedestal(self, fixture: Fixture) -> bool:
         """Say whether a `fixture` is best held from beneath, and nothing passes there."""
         is_upright_hinge = fixture.axis is not None and abs(fixture.axis[2]) > UPRIGHT
-        is_level_plate = fixture.is_plate and fixture.pull[2] > -_LEVEL
-        if not (is_upright_hinge or is_level_plate or fixture.pull[2] > _LEVEL):
+        is_pulled_down = fixture.pull[2] < -_LEVEL
+        if not is_upright_hinge and (fixture.axis is not None or is_pulled_down):
             return False
         offsets = self._motion - fixture.point
         is_beneath = offsets[:, 2] < -fixture.radius - 6 * self._unit

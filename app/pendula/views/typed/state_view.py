@@ -26,6 +26,8 @@ from pendula.views.typed.rig import Rig
 from pendula.views.typed.typed_view import TypedView
 from pendula.views.view import Row, Rows, Trail
 
+_LEFT_MARGIN = 60  # points, at least
+_POINTS_PER_LETTER = 10  # of a ruler's title
 _MAX_SPAN_RATIO = 20  # of two axes, up to which they are drawn to one scale
 
 
@@ -85,7 +87,13 @@ class StateView(TypedView):
         is_flat = high[2] - low[2] < 0.05 * size
         camera = Camera(12, 55) if is_flat else Camera(28, 24)
         bounds = np.vstack([padded, self._floor_centre])
-        self.framing = Framing(bounds, camera, margins=(60, 50, 30, 24))
+        self.framing = Framing(bounds, camera, margins=(self._left_margin(), 50, 30, 24))
+
+    def _left_margin(self) -> float:
+        """Give the room that the titles of the rulers on the left need, in points."""
+        names = self._axis_names[1:3]
+        titles = [value_ruler(self.experiment.declared[name], 0, 1)[0] for name in names]
+        return max([_LEFT_MARGIN, *(_POINTS_PER_LETTER * len(title) for title in titles)])
 
     def bodies(self, rows: Row | Rows) -> Array:
         """Give the ball's position in these `rows`, of (1, ..., 3)."""
