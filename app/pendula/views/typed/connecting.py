@@ -226,7 +226,8 @@ def _spring_part(blueprint: Blueprint, spring: Spring) -> Part:
     part.usual_length = float(np.median(spans))
     is_damped = blueprint.motion.of([spring.damping]).any()
     if is_damped:
-        part.dashpot_length = max(0.4 * float(spans.min()), 0.15 * part.usual_length)
+        length = max(0.4 * float(spans.min()), 0.15 * part.usual_length)
+        part.dashpot_length = float(f"{length:.2g}")
     part.has_coil = spring.potential is not ZERO or not part.dashpot_length
     return part
 

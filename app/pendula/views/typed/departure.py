@@ -29,7 +29,15 @@ from pendula.views.typed.poses import PiecePoses
 _WIDENING_BEHIND = 0.7
 _WIDENING_AHEAD = 0.35
 
+_MARGIN_OF_THROW = 0.05  # round its arc, as a fraction of that
 _FAR_THROW = 2  # a loose body has left its machine if it goes so many times that one's size
+
+
+class Flight(NamedTuple):
+    """The `centres` of a thrown body, of (rows, 3), at some `times`."""
+
+    times: Array
+    centres: Array
 
 
 class Departure(NamedTuple):
@@ -39,13 +47,13 @@ class Departure(NamedTuple):
         body: Its index.
         row_count: How many of the lookahead's rows pass before it leaves.
         home_box: The box round the apparatus, and round the body's centre until then.
-        flight: If a machine throws it, the path that the run ahead foresaw, of (rows, 3).
+        flight: If a machine throws it, the path that the run ahead foresaw.
     """
 
     body: int
     row_count: int
     home_box: Array
-    flight: Array | None = None
+    flight: Flight | None = None
 
     def shifts(self, centre: Array) -> tuple[Array, Array]:
         """Give how far the picture's back and front have moved, when the body has this `centre`.
@@ -53,7 +61,7 @@ class Departure(NamedTuple):
         Both are vectors in m. They are zero while the centre is in `home_box`, round the apparatus.
         """
         beyond_box = np.nan_to_num(centre - np.clip(centre, *self.home_box), posinf=0, neginf=0)
-        if self.flight is not None:
+        if self.flight:
             return np.zeros(3), beyond_box
         # At first the back stays put. Its lag then levels off, and it moves with the body.
         max_lag = _WIDENING_BEHIND * box_size(self.home_box)
@@ -61,26 +69,17 @@ class Departure(NamedTuple):
         lead = _WIDENING_AHEAD / _WIDENING_BEHIND * lag
         return beyond_box - lag, beyond_box + lead
 
-    def framing(self, first: Framing, centre: Array) -> Framing:
-        """Stretch and move the `first` framing, to hold the body when it has this `centre`."""
+    def framing(self, first: Framing, centre: Array, time: float) -> Framing:
+        """Stretch and move the `first` framing, to hold the body at this `centre` and `time`."""
+        if self.flight:
+            so_far = self.flight.centres[self.flight.times <= time]
+            passed = extreme_points(drawable_points(np.vstack([so_far, centre])))
+            margin = _MARGIN_OF_THROW * np.ptp(passed, axis=0).max()
+            return replace(first, bounds=np.vstack([first.bounds, padded_points(passed, margin)]))
         back, front = self.shifts(centre)
-        if self.flight is not None:
-            return self._framing_of_throw(first, self.flight, centre)
         if not front.any():
             return first
         return replace(first, bounds=np.vstack([first.bounds + back, first.bounds + front]))
-
-    def _framing_of_throw(self, first: Framing, flight: Array, centre: Array) -> Framing:
-        """Widen the `first` framing, for the body's `centre` and its `flight` as far as that."""
-        middle = self.home_box.mean(axis=0)
-        ranges = np.linalg.norm((flight - middle)[:, :2], axis=1)
-        is_behind = ranges < np.linalg.norm((centre - middle)[:2])
-        is_behind[: self.row_count] = True
-        if not self.shifts(centre)[1].any():
-            is_behind[self.row_count :] = False
-        passed = extreme_points(drawable_points(np.vstack([flight[is_behind], centre])))
-        margin = 0.06 * box_size(bounding_box(passed))
-        return replace(first, bounds=np.vstack([first.bounds, padded_points(passed, margin)]))
 
 
 def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Departure | None:
@@ -99,7 +98,7 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     apparatus = bounding_box(np.vstack(at_start))
     if not np.ptp(apparatus, axis=0).any():  # it is a single point
         return None
-    if throw := _throw(poses, paths, apparatus):
+    if throw := _throw(poses, lookahead.all_rows["t"], paths, apparatus):
         return throw
     # A body that runs far out on a string leaves too, though it may come back.
     is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
@@ -115,11 +114,12 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     return Departure(body, row_count, bounding_box(np.vstack([apparatus, paths[body, :row_count]])))
 
 
-def _throw(poses: PiecePoses, paths: Array, apparatus: Array) -> Departure | None:
+def _throw(poses: PiecePoses, times: Array, paths: Array, apparatus: Array) -> Departure | None:
     """Find a loose body that goes far from a machine which stays behind, if there is one.
 
     Args:
         poses: The system's pieces.
+        times: Those of the rows.
         paths: The bodies' centres, of (bodies, rows, 3).
         apparatus: The box round everything at the start.
     """
@@ -134,7 +134,7 @@ def _throw(poses: PiecePoses, paths: Array, apparatus: Array) -> Departure | Non
         return None
     row_count = max(1, int((distances > 0.4 * size).argmax()))
     home_box = bounding_box(np.vstack([machine, paths[body, :row_count]]))
-    return Departure(body, row_count, home_box, flight=paths[body])
+    return Departure(body, row_count, home_box, Flight(times, paths[body]))
 
 
 def _runs_along_a_line(paths: Array, apparatus: Array) -> bool:

@@ -235,12 +235,45 @@ def _offset_along_pin(blueprint: Blueprint, piece: Piece) -> float:
     return offset if is_short else 0
 
 
+def _is_hollow_at_pin(blueprint: Blueprint, piece: Piece) -> bool:
+    """Say whether a `piece` turns about the middle of its shape, where that has nothing."""
+    is_centred = piece.shape is not None and list(piece.centre) == list(piece.frame.origin)
+    return is_centred and not blueprint.meshes_at(piece, blueprint.start.of(piece.centre))
+
+
+def _threaded_on_axis(blueprint: Blueprint, piece: Piece) -> list[Mesh]:
+    """List a hollow `piece`'s meshes if its hinge's axis meets them, as a hoop's diameter does."""
+    if not _is_hollow_at_pin(blueprint, piece):
+        return []
+    meshes = blueprint.meshes_of(piece)
+    offsets = join_meshes(EMPTY_MESH, *meshes).vertices - blueprint.start.of(piece.centre)
+    axis = blueprint.start.of(blueprint.joints[piece][-1].axis)
+    sines = np.linalg.norm(np.cross(normalised(offsets), axis), axis=1)
+    return meshes if (sines < 0.1).any() else []
+
+
+def _spokes(blueprint: Blueprint, piece: Piece, axis: Array) -> Iterator[Mesh]:
+    """Make spokes from the pin of a `piece` that is a ring round its hinge's `axis`."""
+    if not _is_hollow_at_pin(blueprint, piece) or _threaded_on_axis(blueprint, piece):
+        return
+    centre = blueprint.start.of(piece.centre)
+    vertices = join_meshes(EMPTY_MESH, *blueprint.meshes_of(piece)).vertices
+    radii = np.linalg.norm(np.cross(vertices - centre, axis), axis=1)
+    if len(radii) == 0:
+        return
+    length = (radii.min() + radii.max()) / 2
+    across = aiming_matrix(centre, axis)[:3, :2]
+    for angle in np.arange(3) * np.pi / 3:
+        spoke = length * across @ (np.cos(angle), np.sin(angle))
+        yield cylinder_mesh(centre - spoke, centre + spoke, 0.6 * blueprint.gauge, STEEL)
+
+
 def pin_reaches(blueprint: Blueprint, piece: Piece) -> tuple[float, float]:
     """Give how far a `piece`'s pin in a `blueprint` extends against its axis, and along it."""
     joint = blueprint.joints[piece][-1]
     origin = blueprint.start.of(joint.origin)
     axis = blueprint.start.of(joint.axis)
-    meshes = blueprint.meshes_at(piece, origin)
+    meshes = blueprint.meshes_at(piece, origin) or _threaded_on_axis(blueprint, piece)
     parent = blueprint.parent_of(piece)
     if parent and not blueprint.is_still(joint.origin):
         meshes += blueprint.meshes_at(parent, origin)
@@ -269,6 +302,7 @@ def _hinge_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterato
         if not is_in_own_shape:
             half = _HUB_HALF_LENGTH * gauge * axis
             meshes.append(cylinder_mesh(origin - half, origin + half, _HUB_RADIUS * gauge, STEEL))
+        meshes += _spokes(blueprint, piece, axis)
         yield blueprint.fitting(at_pin, "pin", join_meshes(*meshes))
     elif not (parent and not parent.shape and blueprint.meshes_at(parent, origin)):
         # So many pins would be a clutter. A bead hides its joint, and any other is a small knot.

@@ -260,7 +260,9 @@ def _heaviest_radius(poses: PiecePoses, start: Row, size: float) -> float:
     centres = poses.body_centres(start)
     distances = np.linalg.norm(centres[:, None] - centres, axis=2)
     spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
-    fraction = _BALL_AMONG_SPRINGS if poses.spec.springs else _BALL_AMONG_BALLS
+    kinds = {piece.shape.kind if piece.shape else piece.link for piece in poses.all_pieces}
+    has_springs = poses.spec.springs or "spring" in kinds
+    fraction = _BALL_AMONG_SPRINGS if has_springs else _BALL_AMONG_BALLS
     return float(np.fmin(radius, fraction * spacing))
 
 

@@ -18,7 +18,7 @@ from pendula.model.frames import ORIGIN, ReferenceFrame, Vector
 from pendula.model.pieces import Piece
 from pendula.model.shapes import Shape
 from pendula.views import theme as colours
-from pendula.views.drawing.batches import ElasticMesh, join_elastic
+from pendula.views.drawing.batches import ElasticMesh
 from pendula.views.drawing.drawables import Solid, arrow_solids
 from pendula.views.drawing.geometry import (
     SIGNED_AXES,
@@ -382,16 +382,15 @@ class SpringPart(SpanningPart):
         if not self.usual_length:
             start, end = self.points(values)
             self.usual_length = float(np.linalg.norm(end - start))
-        self.usual_length = max(self.usual_length, 2 * radius)
-        meshes = []
+        # To two digits, so that springs which are nearly alike share one mesh.
+        self.usual_length = float(f"{max(self.usual_length, 2 * radius):.2g}")
+        coils = 0
         if self.has_coil:
-            least_coils = 4 if self.is_coarse else 7
-            coils = int(np.clip(self.usual_length / radius / 1.3, least_coils, 20))
-            coil = shapes.spring_mesh(self.usual_length, radius, coils, self.is_coarse)
-            meshes.append(coil._replace(mesh=coil.mesh.painted(self.colour)))
-        if self.dashpot_length:
-            meshes.append(shapes.dashpot_mesh(self.dashpot_length, radius, self.is_coarse))
-        return join_elastic(*meshes)
+            coils = int(np.clip(self.usual_length / radius / 1.3, 4, 20))
+        recipe = shapes.SpringRecipe(
+            self.usual_length, radius, coils, self.colour, self.dashpot_length, self.is_coarse
+        )
+        return shapes.spring_mesh(recipe)
 
     def solids(self, values: FormulaValues) -> list[Solid]:
         """Give its solid for the `values` of one row. Its mesh has the finishes already."""

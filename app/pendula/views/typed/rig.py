@@ -29,7 +29,7 @@ from pendula.views.drawing.geometry import (
     transform_points,
 )
 from pendula.views.typed.crowd import Crowd
-from pendula.views.typed.parts import Part, SpanningPart, SpringPart
+from pendula.views.typed.parts import FittingPart, Part, SpanningPart, SpringPart
 from pendula.views.typed.poses import (
     FormulaValues,
     PiecePoses,
@@ -63,6 +63,7 @@ class RigidGroup:
 
     Attributes:
         outline: A few points that outline it, in the carrier's axes.
+        bare_outline: The same, without any pins, stops or rails.
         own_solids: Its solids in those axes, one for each opacity.
     """
 
@@ -77,6 +78,13 @@ class RigidGroup:
             drawable_points(transform_points(to_own_axes, part.points(start))) for part in parts
         ]
         self.outline = outermost_points(np.vstack(outlines))
+
+        own = [
+            points
+            for part, points in zip(parts, outlines, strict=True)
+            if not isinstance(part, FittingPart)
+        ]
+        self.bare_outline = outermost_points(np.vstack(own or outlines))
 
         group_size = np.ptp(self.outline, axis=0).max()
         members = []
@@ -305,7 +313,7 @@ class Rig:
             bones += _link_bones(group.parts)
             shape = group.carrier.shape
             if shape and shape.kind in SOLID_STYLES and group.carrier in self.poses.bodies:
-                bones.append(_body_bone(group.carrier, group.outline))
+                bones.append(_body_bone(group.carrier, group.bare_outline))
         return bones
 
     def _lines(self, bones: Sequence[Bone], rows: Row | Rows) -> Array:

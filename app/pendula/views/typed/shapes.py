@@ -29,7 +29,7 @@ from pendula.views.drawing.meshes import (
     unit_tube,
 )
 from pendula.views.drawing.polygons import anticlockwise, round_corners, triangulate
-from pendula.views.theme import COPPER, STEEL, WHITE, Colour
+from pendula.views.theme import COPPER, STEEL, Colour
 
 _EDGE_RADIUS = 0.012  # as a fraction of the solid's size
 _QUARTER_TURN_ABOUT_Z = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
@@ -257,16 +257,40 @@ def steps_for_smooth_curve(points: Array) -> int:
     return 12 * int(np.clip(total_bend / 1.6, 8, 120))
 
 
-@lru_cache(maxsize=64)
-def spring_mesh(length: float, radius: float, coils: int, is_coarse: bool) -> ElasticMesh:
-    """Make a white spring from the origin along z. Its wire stays as thick when it stretches.
+class SpringRecipe(NamedTuple):
+    """What a spring's mesh is made from.
 
-    Args:
+    Attributes:
         length: A usual length from end to end, with the straight leads.
         radius: That of its coils.
-        coils: How many it has.
+        coils: How many it has. There are none on a dashpot alone.
+        colour: That of its wire.
+        dashpot_length: That of the cylinder of a dashpot inside it, or 0 if it has none.
         is_coarse: Whether it will be too small to need many faces.
     """
+
+    length: float
+    radius: float
+    coils: int
+    colour: Colour
+    dashpot_length: float
+    is_coarse: bool
+
+
+@lru_cache(maxsize=256)
+def spring_mesh(recipe: SpringRecipe) -> ElasticMesh:
+    """Make a spring from the origin along z, by a `recipe`."""
+    meshes = []
+    if recipe.coils:
+        meshes.append(_coil(recipe))
+    if recipe.dashpot_length:
+        meshes.append(_dashpot(recipe))
+    return join_elastic(*meshes)
+
+
+def _coil(recipe: SpringRecipe) -> ElasticMesh:
+    """Make the wire of a spring, which stays as thick when it stretches."""
+    length, radius, coils, colour, _, is_coarse = recipe
     points_per_coil, sides = _COARSE_COIL if is_coarse else _FINE_COIL
     wire_radius = (0.2 if is_coarse else 0.16) * radius
     lead = min(1.2 * radius, 0.15 * length)
@@ -280,25 +304,20 @@ def spring_mesh(length: float, radius: float, coils: int, is_coarse: bool) -> El
     last_lead = first_lead + (0, 0, length - lead)
     wires = []
     for path in (helix, first_lead, last_lead):
-        tube = tube_mesh(path, wire_radius, WHITE, sides)
+        tube = tube_mesh(path, wire_radius, colour, sides).painted(colour)
         fractions = np.repeat(path[:, 2] / length, sides + 1)
         collapsed = ElasticMesh(tube, fractions).at_length(-length)
         wires.append(ElasticMesh(collapsed, fractions))
     return join_elastic(*wires)
 
 
-@lru_cache(maxsize=64)
-def dashpot_mesh(length: float, radius: float, is_coarse: bool) -> ElasticMesh:
-    """Make a dashpot along z: a cylinder at its middle, on a rod from end to end.
-
-    Args:
-        length: That of the cylinder.
-        radius: That of the coils which it must fit inside.
-        is_coarse: Whether it will be too small to need many faces.
-    """
+def _dashpot(recipe: SpringRecipe) -> ElasticMesh:
+    """Make a cylinder at the middle of a rod, to fit inside the coils of a spring."""
+    radius = recipe.radius
     thin = unit_tube()
     rod = replace(thin, vertices=thin.vertices * (0.18 * radius, 0.18 * radius, 0)).painted(STEEL)
-    cylinder = solid_mesh("cylinder", (0.66 * radius, length), (), COPPER, False, is_coarse)
+    size = (0.66 * radius, recipe.dashpot_length)
+    cylinder = solid_mesh("cylinder", size, (), COPPER, False, recipe.is_coarse)
     return join_elastic(ElasticMesh(rod, thin.vertices[:, 2]), ElasticMesh.held_at(cylinder, 0.5))
 
 

@@ -153,7 +153,7 @@ class MechanismStaging:
             self._supports = builder.mesh()
 
         points = np.vstack([swept_outline(framed_motion), self._still_points])
-        if departure and departure.flight is not None:  # the machine swings on after its throw
+        if departure and departure.flight:  # the machine swings on after its throw
             thrown = self._poses.bodies[departure.body]
             points = np.vstack([points, rig.swept_by_others(thrown, sparse_rows(lookahead.rows))])
         has_surface = any(part.shape.kind == "surface" for part in rig.parts)
@@ -257,7 +257,7 @@ class MechanismStaging:
         if self.is_followed:
             return self.following_framing(now)
         if self._departure:
-            return self._departure.framing(self.framing, self._departing_centre(now))
+            return self._departure.framing(self.framing, self._departing_centre(now), now["t"])
         return self.framing
 
     def _departing_centre(self, now: Row) -> Array:

@@ -203,6 +203,8 @@ class StandBuilder:
     def _pedestal(self, fixture: Fixture) -> Mesh:
         """Make a column straight up to a `fixture`."""
         top = fixture.point - 0.15 * fixture.radius * fixture.pull
+        if fixture.axis is not None:  # to the lower end of its pin
+            top[2] -= fixture.radius - self._gauge
         return _column(top, self._floor, self._unit, self._colour, spread=12)
 
     def _post(self, fixture: Fixture) -> Mesh:
