@@ -163,13 +163,13 @@ def test_a_string_sags_when_slack_and_keeps_its_length(model, length, sag):
     assert mesh.area / (2 * math.pi * 0.002) == pytest.approx(length, rel=0.05)
 
 
-def test_only_a_system_without_shapes_gets_a_stand(model):
+def test_only_a_system_without_still_scenery_gets_a_stand(model):
     bob = {"position": ["sin(a)", 0, "-cos(a)"], "link": "rod"}
-    systems = [
-        {"coordinates": ["a"], "bodies": [bob | more]}
-        for more in ({}, {"shape": "sphere", "size": 0.1})
-    ]
-    assert ["stand" in model(playing(system, {"g": 9.81})) for system in systems] == [True, False]
+    shaped = bob | {"shape": "sphere", "size": 0.1}
+    ceiling = {"shape": "box", "size": [1, 1, 0.1]}
+    tables = [{"bodies": [bob]}, {"bodies": [shaped]}, {"bodies": [shaped], "scenery": [ceiling]}]
+    players = [playing({"coordinates": ["a"]} | table, {"g": 9.81}) for table in tables]
+    assert ["stand" in model(player) for player in players] == [True, True, False]
 
 
 def test_a_drawn_rod_stands_alone_without_a_phase_plane(model):

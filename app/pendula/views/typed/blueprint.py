@@ -12,7 +12,9 @@ from itertools import pairwise
 import numpy as np
 
 from pendula.algebra.graph import Node, dependents, variable
+from pendula.model.frames import Vector
 from pendula.model.pieces import Piece
+from pendula.model.spec import SystemSpec
 from pendula.views.drawing.geometry import Array, bounding_box, normalised, rigid_inverse
 from pendula.views.drawing.meshes import EMPTY_MESH, Mesh, join_meshes
 from pendula.views.lookahead import sparse_rows
@@ -178,6 +180,13 @@ def reach_of(meshes: Sequence[Mesh], point: Array, direction: Array) -> float:
     return float(max(reaches, default=0))
 
 
+def named_points(spec: SystemSpec, body: Piece) -> list[Vector]:
+    """List the positions in the world of the `points` of a `body`, in the system of this `spec`."""
+    entry = spec.entries[spec.pieces.index(body)]
+    positions = [[spec.parts.get(f"{name}_{axis}") for axis in "xyz"] for name in entry.points]
+    return [[x, y, z] for x, y, z in positions if x and y and z]
+
+
 def _formulas_of(poses: PiecePoses, parts: Sequence[Part]) -> Iterator[Node]:
     """Yield the formulas of some `parts`, and of all the pieces and connections in `poses`."""
     for part in parts:
@@ -188,6 +197,9 @@ def _formulas_of(poses: PiecePoses, parts: Sequence[Part]) -> Iterator[Node]:
             yield from (*joint.origin, *joint.axis, *joint.limits)
             for row in joint.base.axes:
                 yield from row
+    for body in poses.spec.pieces:
+        for point in named_points(poses.spec, body):
+            yield from point
     for connection in poses.connections:
         yield from (connection.length, connection.span, *connection.size)
         for place in connection.places:

@@ -282,7 +282,7 @@ def pulleys_of(blueprint: Blueprint, string: String) -> list[Pulley]:
     """Fit a wheel to each point that a `string` in a `blueprint` runs over."""
     places = np.nan_to_num([blueprint.start.of(place) for place in string.places])
     between_pulleys = np.linalg.norm(np.diff(places[1:-1], axis=0), axis=1)
-    usual_radius = min(_PULLEY_RADIUS * blueprint.gauge, 0.5 * between_pulleys.min(initial=np.inf))
+    usual_radius = min(_PULLEY_RADIUS * blueprint.gauge, 0.22 * between_pulleys.min(initial=np.inf))
     pulleys = []
     for index, anchor in enumerate(string.anchors[1:-1], 1):
         place = places[index]

@@ -30,6 +30,7 @@ _WIDENING_BEHIND = 0.7
 _WIDENING_AHEAD = 0.35
 
 _MARGIN_OF_THROW = 0.05  # round its arc, as a fraction of that
+_HIGH_CLIMB = 15  # what goes straight up by so many times its size is followed, as a rocket is
 _FAR_THROW = 2  # a loose body has left its machine if it goes so many times that one's size
 
 
@@ -102,7 +103,9 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
         return throw
     # A body that runs far out on a string leaves too, though it may come back.
     is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
-    if not (lookahead.escapes or is_paid_out):
+    climb = np.nan_to_num(paths[..., 2] - paths[:, :1, 2]).max()
+    is_launched = climb > _HIGH_CLIMB * box_size(apparatus) and _runs_along_a_line(paths, apparatus)
+    if not (lookahead.escapes or is_paid_out or is_launched):
         return None
 
     widths = {}

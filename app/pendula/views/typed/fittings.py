@@ -25,6 +25,7 @@ from pendula.views.drawing.geometry import (
     transform_points,
 )
 from pendula.views.drawing.meshes import (
+    EMPTY_MESH,
     Mesh,
     ball_mesh,
     box_mesh,
@@ -32,7 +33,7 @@ from pendula.views.drawing.meshes import (
     join_meshes,
 )
 from pendula.views.theme import BRASS, CORAL, STEEL
-from pendula.views.typed.blueprint import Blueprint, clearance, just_inside, reach_of
+from pendula.views.typed.blueprint import Blueprint, clearance, just_inside, named_points, reach_of
 from pendula.views.typed.parts import BallPart, FittingPart, Part, RodPart, stand_in
 from pendula.views.typed.rails import UPRIGHT, rail_frame, rail_of
 from pendula.views.typed.shapes import solid_mesh
@@ -94,6 +95,11 @@ def fittings_of(blueprint: Blueprint) -> Iterator[Part]:
                 yield from _slider_fittings(blueprint, piece, joint)
 
 
+def _base_of(piece: Piece, joint: Joint) -> Piece:
+    """Give a `piece` the frame from which its `joint` moves it, to carry what stays there."""
+    return replace(piece, frame=joint.base, centre=joint.origin)
+
+
 # Arms and brackets
 
 
@@ -115,7 +121,7 @@ class _Spot(NamedTuple):
 
 def _attachments(blueprint: Blueprint, piece: Piece) -> list[Vector]:
     """List the points at which other bodies, springs and strings are attached to a `piece`."""
-    points = []
+    points: list[Vector] = []
     for child in blueprint.children_of(piece):
         if blueprint.joints[child]:
             if blueprint.joints[child][0].kind == "hinge":  # a rail has a bracket of its own
@@ -128,6 +134,8 @@ def _attachments(blueprint: Blueprint, piece: Piece) -> list[Vector]:
             points.append(child.centre)
     for connection in blueprint.poses.connections:
         points += [anchor.place for anchor in connection.anchors if anchor.piece is piece]
+    if piece.joints:  # a constraint may close a loop at any of its named points
+        points += named_points(blueprint.poses.spec, piece)
     return points
 
 
@@ -291,7 +299,7 @@ def _hinge_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterato
     origin = blueprint.start.of(joint.origin)
     axis = blueprint.start.of(joint.axis)
     parent = blueprint.parent_of(piece)
-    at_pin = replace(piece, centre=joint.origin)
+    at_pin = _base_of(piece, joint)
     back, front = pin_reaches(blueprint, piece)
     is_in_own_shape = bool(blueprint.meshes_at(piece, origin))
 
@@ -302,12 +310,13 @@ def _hinge_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterato
         if not is_in_own_shape:
             half = _HUB_HALF_LENGTH * gauge * axis
             meshes.append(cylinder_mesh(origin - half, origin + half, _HUB_RADIUS * gauge, STEEL))
-        meshes += _spokes(blueprint, piece, axis)
         yield blueprint.fitting(at_pin, "pin", join_meshes(*meshes))
     elif not (parent and not parent.shape and blueprint.meshes_at(parent, origin)):
         # So many pins would be a clutter. A bead hides its joint, and any other is a small knot.
         radius = min(max(back, front) - 0.3 * gauge, 3 * gauge)
         yield blueprint.fitting(at_pin, "pin", ball_mesh(origin, radius, STEEL, detail=1))
+    if spokes := list(_spokes(blueprint, piece, axis)):
+        yield blueprint.fitting(piece, "spokes", join_meshes(*spokes))
     if joint.limits:
         yield from _hinge_stops(blueprint, piece, joint)
 
@@ -353,7 +362,7 @@ def _hinge_stops(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterator[P
             cylinder_mesh(origin + behind, peg + behind, 0.8 * gauge, blueprint.theme.frame)
         )
     stops.append(cylinder_mesh(origin + 1.3 * behind, origin, _PIN_RADIUS * gauge, STEEL))
-    base = replace(piece, frame=joint.base, centre=joint.origin)
+    base = _base_of(piece, joint)
     yield blueprint.fitting(base, "stops", join_meshes(*stops))
 
 
@@ -375,7 +384,7 @@ def _slider_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterat
     rail = rail_of(blueprint, piece, joint)
     parent = blueprint.parent_of(piece)
     thickness = reach_of(blueprint.meshes_of(piece), here, -rail.frame[:3, 2])
-    base = replace(piece, frame=joint.base, centre=joint.origin)
+    base = _base_of(piece, joint)
     if parent and parent.shape and blueprint.meshes_at(parent, here, margin=1.2 * thickness):
         # It slides on its parent's own shape, as a block does on a wedge.
         lowered = rail.frame.copy()

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import node, stacked
 from pendula.model.frames import Vector
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, Shape
 from pendula.model.springs import Spring
 from pendula.views.drawing.geometry import Array, bounding_box, normalised
+from pendula.views.theme import BRASS
 from pendula.views.typed.blueprint import Blueprint, reach_of
 from pendula.views.typed.connecting import PULLEY_HALF_WIDTH, pulleys_of
 from pendula.views.typed.fittings import pin_reaches
-from pendula.views.typed.parts import STRAND_STYLES
+from pendula.views.typed.parts import STRAND_STYLES, WORLD, Part, RodPart
 from pendula.views.typed.rails import Rail, rail_of, running_gear, shared_rails
 
 _STEADY = 0.97  # a spring keeps its direction if its unit vectors have a mean as long as this
@@ -37,6 +38,8 @@ class Fixture(NamedTuple):
         radius: Half the length of a pin, or the radius of a plate that a spring is seated on. It
             is 0 for an eye, from which a string or a spring swings.
         is_fulcrum: Whether a lever or a wheel turns on it, and not a pendulum.
+        crank_end: If it is driven round and not along a line, the formulas of where it is. It is
+            then on a crank, which turns about `point`.
     """
 
     point: Array
@@ -45,6 +48,7 @@ class Fixture(NamedTuple):
     pull: Array
     radius: float
     is_fulcrum: bool = False
+    crank_end: Vector | None = None
 
     @property
     def is_plate(self) -> bool:
@@ -53,7 +57,7 @@ class Fixture(NamedTuple):
 
     @property
     def is_driven(self) -> bool:
-        """Whether it moves."""
+        """Whether it moves to and fro."""
         return bool(np.ptp(self.travel, axis=0).any())
 
 
@@ -82,6 +86,14 @@ class Fixtures(NamedTuple):
                 heights.append(bottom - 2 * rail.half_width - 6 * self.gauge)
         return float(min(heights, default=np.inf))
 
+    def cranks(self) -> Iterator[Part]:
+        """Make a crank for each point that is driven round."""
+        for fixture in self.points:
+            if fixture.crank_end:
+                ends = [[node(number) for number in fixture.point.tolist()], fixture.crank_end]
+                piece = replace(WORLD, title="crank")
+                yield RodPart(piece, Shape("rod", ends=ends), BRASS, 1.3 * self.gauge)
+
 
 def fixtures_of(blueprint: Blueprint) -> Fixtures:
     """Find what is fixed to the world in a `blueprint`, and is not held by the user's scenery."""
@@ -104,6 +116,9 @@ def _fixture_at(blueprint: Blueprint, place: Vector) -> Fixture:
         path = stacked(place, blueprint.poses.inputs(blueprint.rows), np.shape(blueprint.rows["t"]))
     middle = bounding_box(path).mean(axis=0)
     far_end = path[np.nan_to_num(np.linalg.norm(path - middle, axis=1)).argmax()]
+    off_line = np.linalg.norm(np.cross(path - middle, normalised(far_end - middle)), axis=1)
+    if off_line.max() > blueprint.gauge:
+        return Fixture(middle, np.array([middle, middle]), None, np.zeros(3), 0, crank_end=place)
     return Fixture(middle, np.array([2 * middle - far_end, far_end]), None, np.zeros(3), 0)
 
 
@@ -231,7 +246,7 @@ def _runs_on_scenery(blueprint: Blueprint, piece: Piece, down: Array) -> bool:
 
 def _hangs(blueprint: Blueprint, piece: Piece) -> bool:
     """Say whether a `piece` hangs straight down by a spring or a string, and so needs no guide."""
-    return any((directions[:, 2] > _PLUMB).all() for directions in blueprint.lines_from(piece))
+    return any(directions[0, 2] > _PLUMB for directions in blueprint.lines_from(piece))
 
 
 def _between_seats(rail: Rail, fixtures: Sequence[Fixture]) -> Rail:

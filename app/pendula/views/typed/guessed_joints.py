@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pendula.algebra.graph import ZERO, stacked
+from pendula.algebra.graph import ZERO, node, stacked
 from pendula.model.formulas import names_of
-from pendula.model.frames import AXES
+from pendula.model.frames import AXES, ReferenceFrame
 from pendula.model.joints import Joint
 from pendula.model.pieces import Piece
 from pendula.views.drawing.geometry import rigid_inverse
@@ -50,8 +50,9 @@ def _hinge_of(poses: "PiecePoses", piece: Piece, parent: Piece | None) -> Joint 
     is_fixed = np.ptp(frames[:, :3], axis=0).max(axis=0) < _TOLERANCE  # each axis, and the origin
     if not is_fixed[3] or is_fixed[:3].sum() != 1:
         return None
-    direction = list(AXES.values())[is_fixed.argmax()]
-    return Joint(piece.title, "hinge", "", piece.frame, direction, None, None, ZERO)
+    base = (parent.frame if parent else ReferenceFrame())._replace(origin=piece.frame.origin)
+    direction = [node(number) for number in frames[0, :3, is_fixed.argmax()].tolist()]
+    return Joint(piece.title, "hinge", "", base, direction, None, None, ZERO)
 
 
 def _slider_of(poses: "PiecePoses", piece: Piece) -> Joint | None:

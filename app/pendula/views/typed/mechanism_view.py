@@ -65,6 +65,7 @@ class MechanismView(TypedView):
             blueprint.parts = with_guessed_shapes(blueprint)
             parts = [*blueprint.parts, *fittings_of(blueprint), *connection_parts(blueprint)]
             fixtures = fixtures_of(blueprint)
+            parts += fixtures.cranks()
         self.rig = Rig(self.poses, parts, self.lookahead.start)
         start_radii = stacked(ball_radii.values(), self.rig.start_values.inputs).tolist()
         self.radii = np.array(list(map(self._drawn_radius, ball_radii, start_radii)))

@@ -29,6 +29,7 @@ from pendula.views.typed.rails import UPRIGHT, Rail
 
 _UP = np.array([0.0, 0.0, 1.0])
 _AWAY = np.array([0.0, 1.0, 0.0])  # from the first camera
+_ASIDE = np.array([0.8, 0.6, 0.0])
 
 UNIT = 0.0075  # the size of a stand's members, as a fraction of the scene's
 _LOW = 0.2  # a hinge is near the floor within this fraction of the scene's size
@@ -210,10 +211,15 @@ class StandBuilder:
     def _post(self, fixture: Fixture) -> Mesh:
         """Make a post behind the motion, with an arm out to a `fixture`."""
         away = _AWAY if fixture.axis is None else _level(fixture.axis)
+        gap = 14 * self._unit
+        is_plumb = self._behind_motion(fixture.point, _ASIDE) < 0.2 * self._size
+        if fixture.axis is None and is_plumb:  # a post straight behind it would look like its line
+            away = _ASIDE
+            gap *= 1.5
         travel = fixture.travel - 0.15 * fixture.radius * fixture.pull
         if fixture.axis is not None and abs(fixture.axis[2]) > UPRIGHT:
             travel = travel + (fixture.radius + self._unit) * _UP
-        back = self._behind_motion(fixture.point, away, fixture.radius) + 14 * self._unit
+        back = self._behind_motion(fixture.point, away, fixture.radius) + gap
         post = post_mesh(travel, back * away, self._floor, self._unit, self._colour)
         if fixture.axis is None or abs(fixture.axis[2]) < UPRIGHT:
             return post
