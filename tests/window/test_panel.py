@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QPushButton
 from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import dump, parse
 from pendula.window.panes.control import DesignView
-from pendula.window.state.document import Document
+from pendula.window.state.document import UNDO, Document
 from pendula.window.widgets.wording import number_text
 
 WEDGE = """[system]
@@ -124,3 +124,24 @@ def test_look_is_open_above_compare_which_opens_for_a_document_that_compares(use
     assert not user.window.panel.fields["view.clean"].visibleRegion().isEmpty()
     user.open("double-pendulum:twins")
     assert headings() == ["▾ Look", "▾ Compare"]
+
+
+def test_a_count_is_dragged_and_undone_and_its_many_starts_are_folded(new_user, tmp_path):
+    path = tmp_path / "decay.toml"
+    system = """[system]\nequations = ["x[i]' = -x[i], i = 1..N"]\n"""
+    path.write_text(system + '[values]\nN = 2\n"x[i]" = "i"\n[sliders]\nN = [2, 8]\n', "utf-8")
+    user = new_user(path)
+    assert "values.x2" in user.window.panel.fields
+    user.drag(user.window.panel.fields["values.N"].slider, (0.05, 0.5), (1, 0.5))
+    user.settle()
+    assert user.session.player.experiment.start["x8"] == 8
+    assert "N = 8\n" in user.session.document.text
+    assert "values.x2" not in user.window.panel.fields
+    user.push("Start: each xᵢ")
+    assert user.window.panel.fields["values.x8"].entry.text() == "8"
+
+    user.set("values.N", "1e9")
+    assert "too many" in user.window.panel.fields["values.N"].error.text()
+    user.session.history.step_edits(UNDO)
+    user.settle()
+    assert user.session.player.experiment.start == {"x1": 1, "x2": 2}

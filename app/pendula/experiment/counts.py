@@ -78,7 +78,7 @@ class SceneFamily:
         tables = {**self._tables, "sliders": {**self._tables.get("sliders", {}), **sliders}}
         scene = typed_scene(self._table, values, self.first.title, tables)
         spec = _spec_of(scene)
-        gone = _names_in(first) - _names_in(spec)
+        gone = _names_gone(first, spec)
         # The start of a mass that has gone must not become the place of the fixed end.
         stale = values.keys() & first.variables & {*spec.parameters, *spec.repetition.idle_values}
         if stale or (gone and self._tables):
@@ -147,8 +147,7 @@ def _carried_values(scene: Scene, old: Experiment, given: Values) -> dict[str, A
     """Give what the user has chosen in the old experiment, as far as the new scene has it."""
     before = _spec_of(old.scene)
     after = _spec_of(scene)
-    gone = _names_in(before) - _names_in(after)
-    gone |= set(before.variables) ^ set(after.variables)
+    gone = _names_gone(before, after)
     defaults = _default_values(old)
     declared = {value.name for value in scene.declare({**old.values, **given})}
     carried = {}
@@ -172,7 +171,7 @@ def without_lost_settings(old: Experiment, scene: Scene) -> Experiment:
     """Make a copy of `old` in which no setting names what its next `scene` will lack."""
     if scene is old.scene or not old.values:
         return old
-    gone = _names_in(_spec_of(old.scene)) - _names_in(_spec_of(scene))
+    gone = _names_gone(_spec_of(old.scene), _spec_of(scene))
     tables = {}
     for table in _NAMING_SETTINGS:
         lost = _lost_settings(table, old.table(table), gone)
@@ -191,7 +190,7 @@ def lost_settings(old: Experiment, new: Experiment) -> list[str]:
     """Name each setting that the user chose in `old`, and that names what `new` lacks."""
     if new.scene is old.scene or not (old.is_typed and new.is_typed):
         return []
-    gone = _names_in(_spec_of(old.scene)) - _names_in(_spec_of(new.scene))
+    gone = _names_gone(_spec_of(old.scene), _spec_of(new.scene))
     return [
         f"{table}.{key}"
         for table in _NAMING_SETTINGS
@@ -220,6 +219,11 @@ def _lost_settings(table: str, settings: Values, gone: Collection[str]) -> dict[
 def _mentions(setting: object, names: Collection[str]) -> bool:
     # The brackets keep the x1 of x1=0 from being dropped as a formula's left side.
     return bool(setting) and not words_in(f"({setting})").isdisjoint(names)
+
+
+def _names_gone(before: SystemSpec, after: SystemSpec) -> set[str]:
+    """Give the names that a new count takes away, or gives another meaning, as of a fixed end."""
+    return (_names_in(before) - _names_in(after)) | (set(before.variables) ^ set(after.variables))
 
 
 def _names_in(spec: SystemSpec) -> set[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
 from PyQt6.QtCore import Qt
@@ -27,6 +28,7 @@ from pendula.window.widgets.basic import Scroller, button, column_in, paragraph
 from pendula.window.widgets.inputs import check_box
 from pendula.window.widgets.wording import in_window_words, unbreakable, with_minus_signs
 
+MAX_EQUAL_VALUES = 12  # in a row, that are each named
 MAX_MATRIX_ROWS = 6  # a larger A is not shown
 ANGLE_AMPLITUDE = math.radians(10)
 BELOW_START = "At rest below the start"
@@ -186,7 +188,7 @@ class ModesPane(Instrument):
 
     def _operating_point_text(self, linearisation: Linearisation) -> str:
         """Write the values that tell where a linearisation is, with their units."""
-        assignments = []
+        amounts = {}
         for name in linearisation.identifying_names:
             factor, unit = shown_factor_and_unit(self._declared[name].unit)
             amount = f"{factor * linearisation.about[name]:z.5g}"
@@ -194,7 +196,13 @@ class ModesPane(Instrument):
                 amount += unit
             elif unit:
                 amount += f" {unit}"
-            assignments.append(unbreakable(f"{self._label(name)} = {amount}"))
+            amounts[name] = amount
+        assignments = []
+        for amount, names in groupby(amounts, lambda name: amounts[name]):
+            labels = [self._label(name) for name in names]
+            if len(labels) > MAX_EQUAL_VALUES:
+                labels = [f"{labels[0]} to {labels[-1]}"]
+            assignments += [unbreakable(f"{label} = {amount}") for label in labels]
         return with_minus_signs(", ".join(assignments))
 
     def _label(self, name: str) -> str:

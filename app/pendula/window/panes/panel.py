@@ -14,6 +14,7 @@ from pendula.experiment.settings import TABLES
 from pendula.model.system import OFF_TARGET
 from pendula.model.values import START, Choice, Text, Value
 from pendula.window.panes.control import control_widgets
+from pendula.window.panes.value_families import family_sections
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import Scroller, button, paragraph, row_of
 from pendula.window.widgets.fields import (
@@ -277,11 +278,13 @@ class ValuePanel(Scroller):
 
     def _rows(self, experiment: Experiment) -> list[_PanelRow]:
         """List the fields in order. A motion has its values first, and a map its settings."""
+        values = _shown_values(experiment)
+        families = family_sections(values) if experiment.is_typed else {}
         value_rows = []
-        for value in _shown_values(experiment):
+        for value in values:
             # A dependent start value is one that the constraints decide.
             is_dependent = value.name in experiment.system.dependent
-            section = DEPENDENT_SECTION if is_dependent else value.group
+            section = DEPENDENT_SECTION if is_dependent else families.get(value.name, value.group)
             value_rows.append(_PanelRow(section, f"values.{value.name}"))
         ranks = {self._top_section: 0, "Parameters": 1, START: 2}
         value_rows.sort(key=lambda row: ranks.get(row.section, 3))
