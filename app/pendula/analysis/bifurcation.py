@@ -238,7 +238,8 @@ class Bifurcation:
             last_state: The last row of the previous value's run, by column name. It may be empty.
         """
         experiment = self.experiment.changed({self.span.name: value})
-        if not last_state:
+        # What events remember may be a time, or belong to another value. So it is not carried on.
+        if not last_state or experiment.system.trigger_memory:
             return Run(experiment)
         sizes = self.experiment.scales.sizes
         # Unperturbed, a sweep would stay on an equilibrium that has become unstable.

@@ -21,14 +21,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import jacobian
-from pendula.algebra.graph import Node, stacked, variable
+from pendula.algebra.graph import Node, stacked, variable, walk
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
 from pendula.analysis.carried_values import CarriedValues
 from pendula.cache.kept import kept
 from pendula.dynamics.equations import EXPECTED_ENERGY
-from pendula.dynamics.flow import flow_of
+from pendula.dynamics.events.triggers import watched_triggers
+from pendula.dynamics.flow import Flow, flow_of
 from pendula.dynamics.kinematics import TIME
+from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import state_key
 from pendula.dynamics.statics.freedom import sizes_of
 from pendula.dynamics.tangents import Variations, check_tangents
@@ -37,6 +39,7 @@ from pendula.integrators.methods import adaptive_for
 from pendula.integrators.state import size_name
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel, trajectory_kernel
+from pendula.model.formulas import names_of
 from pendula.model.system import System
 from pendula.model.values import Values
 from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
@@ -52,6 +55,7 @@ DIFFERENCE_STEP = 1e-5
 # With so many numbers in the tangents, a segment takes far longer than Python takes to start it.
 MIN_TANGENTS_FOR_THREADS = 200
 RECENT_VALUES = 256  # sets of values, for which what Python has computed is kept
+TIME_ROUNDING = 1e-14  # as a fraction of the time
 
 _Setter = Callable[[Mapping[str, float]], None]
 
@@ -127,6 +131,35 @@ def _parameters_with(experiment: Experiment, changes: tuple[tuple[str, float], .
     return experiment.changed(dict(changes)).parameters
 
 
+def _memory_in_cycle(flow: Flow) -> tuple[list[Node], list[Node]]:
+    """Sort the parameters that the triggers of a `flow` set, by their part in a periodic orbit.
+
+    One that has no effect on the motion, as a counter may not, need not come round again.
+
+    Returns:
+        Those that are unknowns of the orbit, and those that are only ever set from themselves, as
+        in u = -u. To vary one of those would be to change the system.
+    """
+    triggers = [watched.trigger for watched in watched_triggers(flow.equations)]
+    system = flow.equations.system
+    gaps = [translate(contact.gap) for contact in system.contacts.values()]
+    acting = {*flow.variables, *walk([*flow.rhs.values(), *gaps])}
+    for _ in (*triggers, *system.changing_parameters):  # each pass goes one event further back
+        for trigger in triggers:
+            felt = [new for target, new in trigger.values.items() if target in acting]
+            if felt:
+                acting.update(walk([trigger.condition, *felt]))
+    free = []
+    toggles = []
+    for parameter in filter(acting.__contains__, map(variable, system.changing_parameters)):
+        formulas = [event.values[parameter] for event in triggers if parameter in event.values]
+        if names_of(formulas) == {parameter.name}:
+            toggles.append(parameter)
+        else:
+            free.append(parameter)
+    return free, toggles
+
+
 class Shooting:
     """Integrates segments of an experiment's motion, with their sensitivities.
 
@@ -135,10 +168,12 @@ class Shooting:
         parameters: The names of the values to differentiate by. A start value among them acts only
             through the parameters that follow it, since a node's state is free.
         tolerance: The integrator's relative tolerance.
+        is_cycle: Whether the segments are to close on themselves, and not to lead on from a start.
 
     Attributes:
         unknowns: What a node is free to choose: the integrated variables, and then whatever a
-            controller holds between samples.
+            controller holds between samples, or events set.
+        toggles: Memory that a cycle's nodes cannot choose, but that must come round again.
         state_names: The names in a whole state, which also has the time, modes and counters.
         unknown_indices: Where the unknowns are in a whole state.
         sizes: For each unknown, a change that counts as large.
@@ -151,7 +186,11 @@ class Shooting:
     """
 
     def __init__(
-        self, experiment: Experiment, parameters: Sequence[str] = (), tolerance: float = 1e-12
+        self,
+        experiment: Experiment,
+        parameters: Sequence[str] = (),
+        tolerance: float = 1e-12,
+        is_cycle: bool = False,
     ) -> None:
         check_tangents(experiment.system)
         # Otherwise LQR's target would move with the start.
@@ -160,13 +199,17 @@ class Shooting:
         # A fit comes back to the same values often, and each may need a new design of LQR.
         self._parameters_with = lru_cache(RECENT_VALUES)(partial(_parameters_with, self.experiment))
         self.flow = flow_of(experiment.system)
-        self._choose_unknowns()
+        self._choose_unknowns(is_cycle)
 
         given = {name: self.experiment.values[name] for name in parameters}
         self._parameter_sizes = np.array([abs(given[name]) or 1.0 for name in parameters])
         self._dependents = self._find_dependents(given)
         self.carried = CarriedValues(self.experiment, parameters)
-        self.varied = [*self.carried.parameters, *self._dependents]
+        # One that events set is part of the state, so its value acts only on the start.
+        changing = experiment.system.changing_parameters
+        self._constant = [name for name in self.carried.parameters if name not in changing]
+        self._changing = [name for name in self.carried.parameters if name in changing]
+        self.varied = [*self._constant, *self._dependents]
 
         self._scales = experiment.scales
         self._tolerance = tolerance
@@ -186,18 +229,28 @@ class Shooting:
         self.sizes[: len(self.flow.variables)] = sizes_of(
             experiment.system, self.experiment.parameters, self.values | self._stepper.named_state()
         )
+        for index, unknown in enumerate(self.unknowns):
+            if unknown.name in changing:
+                self.sizes[index] = abs(self.values[unknown.name]) or 1.0
         self.set_parameters(given)
         self._choose_compared(experiment)
 
-    def _choose_unknowns(self) -> None:
+    def _choose_unknowns(self, is_cycle: bool) -> None:
         """Choose what a node is free to set, and note where each is among the tangents and state.
 
         These unknowns are the integrated variables, and the part of the memory (what changes only
-        at events) that a controller updates each time it takes a sample.
+        at events) that a controller updates each time it takes a sample, or that triggers set.
+        `is_cycle` leaves out some of the latter: see `_memory_in_cycle`.
         """
         flow = self.flow
         clocks = self.experiment.system.sampled
         held = {translate(name) for clock in clocks for name in clock.update}
+        self.toggles: list[Node] = []
+        if is_cycle:
+            free, self.toggles = _memory_in_cycle(flow)
+            held.update(free)
+        else:
+            held.update(self.experiment.system.trigger_memory)
         stepped = [*flow.variables, *flow.equations.memory]
         self._tangent_rows = []
         for row, entry in enumerate(stepped):
@@ -250,6 +303,10 @@ class Shooting:
         equations = self.flow.equations
         compared = self.unknowns
         self._compared_sizes = self.sizes  # the same array, so that `enlarge` changes both
+        if self.toggles:
+            compared = [*compared, *self.toggles]
+            toggle_sizes = [abs(self.values[toggle.name]) or 1.0 for toggle in self.toggles]
+            self._compared_sizes = np.append(self.sizes, toggle_sizes)
         if system.chart:
             # The variables jump when the chart changes, but positions and velocities do not.
             positions = equations.places
@@ -300,11 +357,11 @@ class Shooting:
         carried = self.carried
         carried.move_to(chosen)
         computed = self._computed_values(self._dependents, chosen)
-        numbers = {name: carried.numbers[name] for name in carried.parameters}
+        numbers = {name: carried.numbers[name] for name in self._constant}
         self._set_values(numbers | dict(zip(self._dependents, computed, strict=True)))
         self.varied_jacobian = np.vstack(
             [
-                carried.jacobian_of(carried.parameters),
+                carried.jacobian_of(self._constant),
                 self._computed_jacobian(self._dependents, chosen),
             ]
         )
@@ -341,7 +398,7 @@ class Shooting:
             times: Ascending times in seconds, none before the node's.
         """
         stepper = self._spare_stepper(trajectory_kernel(self.experiment.system))
-        self._restore(stepper, node)
+        self._restore(stepper, self._with_first_memory(node))
         stepper.project()
         rows = self._integrate(stepper, times, len(stepper.kernel.row))
         return rows[:, -len(self.state_names) :]  # a row ends with the state
@@ -374,7 +431,7 @@ class Shooting:
 
     def _shoot_by(self, stepper: Stepper, node: ShootingNode, times: Array) -> Segment:
         """Integrate one segment from a `node` through `times`, by a `stepper` that has tangents."""
-        self._restore(stepper, node)
+        self._restore(stepper, self._with_first_memory(node))
 
         # Each direction starts at its own size, so that the error control treats them alike.
         count = len(self.unknowns)
@@ -383,6 +440,10 @@ class Shooting:
         directions[self._tangent_rows, range(count)] = 1
         # The last rows are the tangents of the parameters, and of the values computed from them.
         directions[len(directions) - len(self.varied) :, count:] = self.varied_jacobian
+        if node.is_start:
+            stepped = names_in([*self.flow.variables, *self.flow.equations.memory])
+            changing_rows = [stepped.index(name) for name in self._changing]
+            directions[changing_rows, count:] = self.carried.jacobian_of(self._changing)
         stepper.set_tangents(directions * sizes)
         stepper.project()
 
@@ -390,6 +451,16 @@ class Shooting:
         rows = self._integrate(stepper, times, width + stepper.tangents.size)
         tangents = rows[:, width:].reshape(len(times), len(directions), -1)
         return Segment(rows[:, :width], tangents[:, self._tangent_rows, : len(sizes)] / sizes)
+
+    def _with_first_memory(self, node: ShootingNode) -> ShootingNode:
+        """If a run starts at a `node`, give the parameters that events set their first values."""
+        names = self.experiment.system.changing_parameters
+        if not (node.is_start and names):
+            return node
+        values = {**self.experiment.parameters, **self.carried.numbers}
+        state = node.state.copy()
+        state[[self.state_names.index(name) for name in names]] = [values[name] for name in names]
+        return node._replace(state=state)
 
     def _integrate(self, stepper: Stepper, times: Array, width: int) -> Array:
         """Take a `stepper` through `times`, and give its rows, which have this `width`.
@@ -422,6 +493,8 @@ class Shooting:
             is_closed_contact = mode in flow.equations.contact_modes and state[mode.name] > 0.5
             if not is_closed_contact:
                 del state[mode.name]
+        if flow.triggers and not node.is_start:
+            state |= self._modes_at_a_set_time(node, state)
         if not node.is_start and flow.clocks.counts:
             state |= flow.clocks.counts_at(self.values | {TIME.name: node.time})
         stepper.restore(state)
@@ -438,6 +511,23 @@ class Shooting:
         # Undo the projection. `shoot` does it again once the tangents are set, to project them too.
         for unknown, index in zip(self.unknowns, self.unknown_indices, strict=True):
             stepper[unknown.name] = node.state[index]
+
+    def _modes_at_a_set_time(self, node: ShootingNode, state: Values) -> dict[str, float]:
+        """Give the modes of a `node` that may lie on an event in time alone, as on a periodic kick.
+
+        Only rounding says whether that event has passed. So each mode that changes within rounding
+        of this time stays as the node has it. `state` is the node's, without its modes.
+        """
+        modes = self.flow.modes
+        times = node.time * (1 + TIME_ROUNDING * np.array([-1, 1]))
+        before, after = stacked(modes.values(), {**self.values, **state, TIME.name: times}, (2,))
+        own = self.named(node.state)
+        contact_modes = self.flow.equations.contact_modes
+        return {
+            mode.name: late if early == late else own[mode.name]
+            for mode, early, late in zip(modes, before, after, strict=True)
+            if mode not in contact_modes
+        }
 
     def gaps(self, segments: Sequence[Segment], nodes: Sequence[ShootingNode]) -> list[SegmentGap]:
         """Measure from each of the `nodes` to the end of that of the `segments` which leads to it.

@@ -29,6 +29,7 @@ from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.points import names_in
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
+from pendula.model.events import formulas_of
 from pendula.model.followers import Followers
 from pendula.model.system import System
 
@@ -41,15 +42,15 @@ TRIAL_FACTOR = 1.001  # by which a value is changed, to see how the period follo
 
 
 def is_driven(system: System) -> bool:
-    """Say whether time appears in the equations, constraints or contacts of a `system`."""
+    """Say whether time appears in the equations, constraints, contacts or events of a `system`."""
     return TIME in walk(_drivable_formulas(system))
 
 
 def _drivable_formulas(system: System) -> list[Node]:
-    """List all that time could act through: the right-hand side, the constraints and the gaps."""
+    """List all that time could act through: the equations, constraints, gaps and events."""
     gaps = [contact.gap for contact in system.contacts.values()]
     restraints = map(translate, [*system.constraints.values(), *gaps])
-    return [*derive(system).free_rhs.values(), *restraints]
+    return [*derive(system).free_rhs.values(), *restraints, *formulas_of(system.triggers)]
 
 
 def acting_formulas(system: System, parameters: Mapping[str, float]) -> list[Node]:

@@ -9,7 +9,7 @@ knows what form the system was written in.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -121,11 +121,21 @@ class Flow:
 
         self.memory = [*equations.memory, *self.clocks.counts, *self.modes]
         self.state = [TIME, *self.memory, EXPECTED_ENERGY, *self.variables]
-        start = equations.start | dict.fromkeys(self.clocks.counts, ZERO)
-        self.start = start | substitute({EXPECTED_ENERGY: equations.energy, **self.modes}, start)
+        self.start = self._completed(equations.start)
 
         self._events = self._all_events()
         self.guards = [event.guard for event in self._events]
+
+    def _completed(self, given: State) -> dict[Node, Node]:
+        """Add the counts, the expected energy and the modes to a start's variables and memory."""
+        start = {**given, **dict.fromkeys(self.clocks.counts, ZERO)}
+        return start | substitute({EXPECTED_ENERGY: self.equations.energy, **self.modes}, start)
+
+    def start_with(self, memory: Collection[str]) -> dict[Node, Node]:
+        """Give `start` for a run that branches off another, and is given this `memory` by name."""
+        if not memory:
+            return self.start
+        return self._completed(self.equations.start | {x: x for x in map(variable, memory)})
 
     def _all_events(self) -> list[Event]:
         """List the events in the order in which they act.
@@ -240,6 +250,24 @@ class Flow:
             state = state | self.triggers.after_jumps(state)
             state[EVENT_TIME] = where(largest(self.guards) > 0, TIME, EVENT_TIME)
         return state | {EXPECTED_ENERGY: EXPECTED_ENERGY + work}
+
+    def settled_on_time(self) -> dict[Node, Node]:
+        """Give `settled` for a method that meets a trigger only to its tolerance, and so too late.
+
+        To first order, this is as if the state had gone back to the event, jumped, and come on
+        again. Otherwise a ball would gain a little speed at each bounce, and never come to rest.
+        """
+        settled = self.settled
+        if not self.triggers:
+            return settled
+        moved = [*self.variables, *map(variable, self.equations.system.changing_parameters)]
+        rates_before = self.rates(settled[x] for x in moved)
+        rates_after = substitute({x: self.rhs.get(x, ZERO) for x in moved}, settled)
+        lateness = self.triggers.lateness
+        return settled | {
+            x: settled[x] + where(lateness > 0, lateness * (rates_after[x] - rate_before), 0)
+            for x, rate_before in zip(moved, rates_before, strict=True)
+        }
 
     @property
     def unexplained(self) -> Node:

@@ -97,6 +97,7 @@ class Experiment:
         origin: The text and file that it was read from.
         epoch: The time at which the start holds, in seconds. Only a run that branches off another
             has one, so it is never stored.
+        memory: What events had made of their parameters and flags by then, by name.
     """
 
     name: str
@@ -119,6 +120,7 @@ class Experiment:
     controller: Controller | None = None
     origin: Origin = field(default_factory=Origin, compare=False)
     epoch: float = 0.0
+    memory: Mapping[str, float] = field(default_factory=dict)
 
     # Making one, and changed copies
 
@@ -301,7 +303,7 @@ class Experiment:
         of zeros is compiled anew.
         """
         names = {part.name for part in walk(derive(system).applied)}
-        names -= {*varied, *self.start}
+        names -= {*varied, *self.start, *system.changing_parameters}
         return frozenset(name for name in names if self.numbers.get(name) == 0)
 
     @property

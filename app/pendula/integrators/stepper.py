@@ -70,9 +70,14 @@ class WatchedGuard(NamedTuple):
 
 @cached_by_values
 def _start_values(flow: Flow, values: Mapping[str, float]) -> dict[str, float]:
-    """Give each number of the starting state by name, from the parameters' `values`."""
-    names = [slot.name for slot in flow.start]
-    return dict(zip(names, stacked(flow.start.values(), values).tolist(), strict=True))
+    """Give each number of the starting state by name, from the parameters' `values`.
+
+    Those may hold the triggers' memory too, for a run that branches off another.
+    """
+    given = [part.name for part in flow.equations.system.trigger_memory if part.name in values]
+    start = flow.start_with(given)
+    names = [slot.name for slot in start]
+    return dict(zip(names, stacked(start.values(), values).tolist(), strict=True))
 
 
 class Stepper:
@@ -205,10 +210,10 @@ class Stepper:
 
     # Setting the state
 
-    def start(self, time: float) -> None:
-        """Put the state at the system's start, with the clock at `time`."""
-        clock = {TIME.name: time}
-        self.restore(clock | _start_values(self.kernel.flow, self.values | clock))
+    def start(self, time: float, memory: Mapping[str, float] | None = None) -> None:
+        """Put the state at the system's start, with the clock at `time`, and any given `memory`."""
+        given = {**(memory or {}), TIME.name: time}
+        self.restore(given | _start_values(self.kernel.flow, self.values | given))
 
     def restore(self, state: Mapping[str, float]) -> None:
         """Set the `state` by name. Any modes and sizes that it lacks are found afresh.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.conditions import alternatives, margin
+from pendula.algebra.conditions import alternatives, is_number, margin, nan_if_undecided
 from pendula.algebra.graph import (
     ZERO,
     Node,
@@ -73,6 +73,7 @@ OWN_TIME = typical("t")  # s: the system's own time scale
 PLANNED = variable("#planned")  # s: the step that accuracy allows
 AIM = variable("#aim")  # s: a step that should end on an event
 WILD_STEPS = variable("#wild steps")  # in a row, of a motion that may have blown up
+IS_OVER = variable("#is over")  # 1 once it has come to the condition `until`
 
 LOOSE_TOLERANCE = 1e-6
 FIRST_STEP = 0.1  # of the system's own time
@@ -193,6 +194,9 @@ class AdaptiveKernel(MapKernel):
         self._guards = list(self.flow.guards)
         if measure.event:
             self._guards += map(margin, alternatives(self._event))
+        self._until = self.flow.with_true_multipliers({0: measure.until or ZERO})[0]
+        if measure.until:
+            self._guards += map(margin, alternatives(self._until))
         # One over the briefest feature, such as a pulse, that a step must not skip.
         self._feature_rate = self.flow.inverse_step_limit_of(
             [*self.equations.formulas, *self._guards]
@@ -213,6 +217,8 @@ class AdaptiveKernel(MapKernel):
             self._max_delay = instant / IMPACT_STRICTNESS + time_rounding
 
         has_quick_step = system.sampled and method == FIXED and not system.is_constrained
+        if system.triggers or measure.until:
+            has_quick_step = False
         self.first_status = QUICK if has_quick_step else CAREFUL
         self.start = self._start()
         self.careful = self._careful_attempt()
@@ -234,7 +240,12 @@ class AdaptiveKernel(MapKernel):
         if self.equations.system.sampled:
             own_fields[WILD_STEPS] = ZERO
         record = self._first_record(substituted(self._slack, {TIME: ZERO}), is_barred, own_fields)
-        has_happened = substituted(self._event, record) & (record[STATUS] < HAPPENED)
+        is_running = record[STATUS] < HAPPENED
+        if self.measure.until:
+            is_over = substituted(self._until, record)
+            record[IS_OVER] = where(is_over, 1, 0)
+            record[STATUS] = where(is_over & is_running, ENDED, record[STATUS])
+        has_happened = substituted(self._event, record) & is_running
         record[STATUS] = where(has_happened, HAPPENED, record[STATUS])
         return record
 
@@ -252,6 +263,7 @@ class AdaptiveKernel(MapKernel):
         h = end - TIME
         stepped, error = self._step_to(end, self._error_weights)
         is_finite = apply("within", error, math.inf) & self._is_in_domain(stepped)
+        is_finite &= substituted(is_number(nan_if_undecided(self._until)), stepped)
         is_accurate = is_finite & (error < 1)
 
         planned = h * where(is_finite, step_growth(error, self._method.order), MIN_GROWTH)
@@ -265,9 +277,13 @@ class AdaptiveKernel(MapKernel):
         aim_if_not = where(is_accurate, step_to_event + 0.5 * self._max_delay, AIM)
 
         settled = self._after_events(stepped, self._slack)
+        is_over = self._is_met(self._until, stepped, settled)
+        settled[IS_OVER] = where(is_over, 1, 0)
         record = self._record_if(is_taken, settled)
         is_stuck = ~is_accurate & (h < 4 * self._epsilon * (TIME + 1e-6 * OWN_TIME))
         is_impossible = self._needs_impulse(stepped) | ~self._is_bounded(settled)
+        if self.flow.triggers:
+            is_impossible |= substituted(self.flow.triggers.is_endless, settled)
         is_lost = is_stuck | (self._max_attempts() < STEPS) | (is_taken & is_impossible)
         # Under a controller, a motion that stays far quicker than its time scale has blown up.
         if WILD_STEPS in record:
@@ -275,13 +291,24 @@ class AdaptiveKernel(MapKernel):
             record[WILD_STEPS] = where(is_wild, WILD_STEPS + 1, 0)
             is_lost |= WILD_STEPS > MAX_WILD_STEPS
 
-        has_happened = substituted(self._event, settled)
-        status_if_taken = where(has_happened, HAPPENED, where(end < END, STATUS, ENDED))
+        has_happened = self._is_met(self._event, stepped, settled)
+        status_if_not = where(is_over, ENDED, where(end < END, STATUS, ENDED))
+        status_if_taken = where(has_happened, HAPPENED, status_if_not)
         record[STATUS] = where(is_lost, DIVERGED, where(is_taken, status_if_taken, STATUS))
         record[STEPS] = STEPS + 1
         record[PLANNED] = _smallest(planned, END)
         record[AIM] = where(is_taken, aim_if_taken, aim_if_not)
         return record
+
+    def _is_met(self, condition: Node, stepped: State, settled: State) -> Node:
+        """Say whether a `condition` holds at a step's end, which the events there have `settled`.
+
+        A trigger may make it false again at once, so the state `stepped` before them counts too.
+        """
+        is_met = substituted(condition, settled)
+        if self.flow.triggers:
+            is_met |= substituted(condition, stepped)
+        return is_met
 
     def _safe_step(self) -> Node:
         """Give the longest step that could not skip a brief feature or a predictable impact.
@@ -300,6 +327,8 @@ class AdaptiveKernel(MapKernel):
             safe = _smallest(*(time + overshoot for time in contacts.times_to_strike), safe)
             # One event may bring on another at once, as when an impact lifts a body off a support.
             safe = where(largest(contacts.guards) > 0, overshoot, safe)
+        if self.flow.triggers:
+            safe = where(self.flow.triggers.is_due, 0.5 * self._max_delay, safe)
         return safe
 
     def _look_for_events(self, stepped: State, h: Node) -> tuple[Node, Node]:

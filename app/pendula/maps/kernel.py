@@ -167,7 +167,7 @@ class MapKernel:
         self._measured = observed["value"]
 
         derivatives = dict(flow.rhs)
-        self._settled = dict(flow.settled)
+        self._settled = dict(flow.settled_on_time())
         if EXPECTED_ENERGY not in measure.fields:
             del derivatives[EXPECTED_ENERGY]
             del self._settled[EXPECTED_ENERGY]

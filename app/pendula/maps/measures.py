@@ -27,7 +27,7 @@ tests/test_docs.py checks. Test it against a closed form in tests/maps/test_meas
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -103,6 +103,7 @@ class Measure:
         is_angle: Whether the value is one, so that its colours repeat.
         is_error: Whether the value is an error of the method, whose true value is zero.
         pair: The names of two angles, if the value holds both, as angle_pairs.py packs them.
+        until: A condition at which a pixel ends before the map's time, as a run does.
     """
 
     label: str
@@ -119,6 +120,7 @@ class Measure:
     is_angle: bool = False
     is_error: bool = False
     pair: tuple[str, ...] = ()
+    until: Node | None = None
 
     @property
     def is_time(self) -> bool:
@@ -185,14 +187,19 @@ def measure_kind(*forms: str) -> Callable[[MeasureBuilder], MeasureBuilder]:
 
 
 @kept
-def measure_of(system: System, text: str, parameters: tuple[str, ...]) -> Measure:
+def measure_of(system: System, text: str, parameters: tuple[str, ...], until: str = "") -> Measure:
     """Build the measure that a user wrote, or raise InputError.
 
     Args:
         system: What is mapped.
         text: Such as "flip" or "value:x + 1".
         parameters: The names of the experiment's numbers, which a formula may use.
+        until: The condition at which a run ends, if there is one.
     """
+    if until:
+        with within("until"):
+            condition = derive(system).read(until, parameters, is_condition=True)
+        return replace(measure_of(system, text, parameters), until=condition)
     kind, _, argument = text.partition(":")
     request = MeasureRequest(derive(system), argument.strip(), parameters)
     with within("measure"):

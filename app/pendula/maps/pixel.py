@@ -68,7 +68,7 @@ def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -
 
 
 def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterator[Columns]:
-    """Yield a pixel's motion at `times` in blocks of rows, from an ordinary run, until a fault."""
+    """Yield a pixel's motion at `times` in blocks of rows, from an ordinary run, until it stops."""
     run = Run(plan.pixel_experiment(row, column))
     # Every pixel has the map's one controller, and not one made for its own values.
     design = plan.experiment.scene.computed(plan.experiment.values)
@@ -77,6 +77,6 @@ def _adaptive_path(plan: MapPlan, row: int, column: int, times: Array) -> Iterat
     set_design = run.stepper.setter(design)
     set_design(design)
     for first in range(0, len(times), ADAPTIVE_ROWS_AT_ONCE):
-        yield dict(run.sample(times[first : first + ADAPTIVE_ROWS_AT_ONCE]))
-        if run.fault:
+        yield dict(run.play(times[first : first + ADAPTIVE_ROWS_AT_ONCE]))
+        if run.fault or run.has_ended:
             return

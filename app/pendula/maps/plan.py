@@ -47,7 +47,13 @@ from pendula.maps.grid import MapGrid
 from pendula.maps.kernel import DT, TARGET, MapInputs, MapKernel, scale_values
 from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
-from pendula.maps.timing import MAX_STEPS, check_work, fixed_step_notices, step_and_count
+from pendula.maps.timing import (
+    MAX_STEPS,
+    check_work,
+    fixed_step_notices,
+    step_and_count,
+    takes_adaptive_steps,
+)
 from pendula.model.values import Choice
 
 Array = NDArray[np.float64]
@@ -136,9 +142,11 @@ class MapPlan:
         self.x = self._grid.x
         self.y = self._grid.y
         self.system = self._grid.system
-        self.measure = measure_of(self.system, settings.measure, tuple(experiment.numbers))
+        self.measure = measure_of(
+            self.system, settings.measure, tuple(experiment.numbers), experiment.run.until
+        )
 
-        self.is_adaptive = settings.dt is None
+        self.is_adaptive = takes_adaptive_steps(experiment)
         self.pair = pair_for(experiment.run.integrator)
         self.dt, self.steps = step_and_count(experiment, self.measure)
         self.check_steps(settings.time)
@@ -146,6 +154,10 @@ class MapPlan:
         self.notices = self._grid.notices + self._check_precision()
         if not self.is_adaptive:
             self.notices += fixed_step_notices(experiment, self._grid, self.dt, self.steps)
+        elif settings.dt:
+            self.notices.append(
+                "Each pixel chooses its own steps, to end one on every event, so dt has no effect."
+            )
 
     def check_steps(self, time: float) -> None:
         """Refuse a `time`, in seconds, that is past the limits on steps."""
@@ -201,7 +213,7 @@ class MapPlan:
         return (
             (self.system, self.spans[0].name, self.spans[1].name, settings.measure),
             (self._grid.followers, self.is_adaptive, settings.tolerance, self.pair),
-            (self.wanted_precision, self.wanted_backend),
+            (self.wanted_precision, self.wanted_backend, self.experiment.run.until),
         )
 
     def is_same_map(self, other: "MapPlan") -> bool:
@@ -217,7 +229,7 @@ class MapPlan:
             (self.system, values, self._grid.followers, self._grid.assembly_values()),
             (self.spans, settings.size, settings.measure),
             (self.dt, self.steps, self.is_adaptive, settings.tolerance, self.pair),
-            (self.wanted_precision, self.wanted_backend),
+            (self.wanted_precision, self.wanted_backend, self.experiment.run.until),
         )
 
     def pixel_experiment(self, row: int, column: int) -> Experiment:

@@ -33,6 +33,14 @@ MAX_TIMES_TRIED = 20_000  # at which a drive is searched for brief features
 FAILING_FRACTION = 0.2  # of the sample starts. If a step is too long for so many, users are told.
 
 
+def takes_adaptive_steps(experiment: Experiment) -> bool:
+    """Say whether the pixels of an `experiment`'s map choose their own steps.
+
+    They do if a condition must be met, whatever `dt` is, since a fixed step could pass over it.
+    """
+    return experiment.map.dt is None or bool(experiment.system.triggers or experiment.run.until)
+
+
 def step_and_count(experiment: Experiment, measure: Measure) -> tuple[float, int]:
     """Give the step in seconds, and the count of steps, for an `experiment`'s map of a `measure`.
 
@@ -40,10 +48,12 @@ def step_and_count(experiment: Experiment, measure: Measure) -> tuple[float, int
     that look for an event keep their length, and the last that fits is the end.
     """
     settings = experiment.map
-    is_adaptive = settings.dt is None
+    is_adaptive = takes_adaptive_steps(experiment)
     # An adaptive map only counts its time in steps. The tempo is the simulated seconds that stand
     # for an everyday one: usually 1, but far less for a molecule.
-    dt = settings.dt or COUNTING_STEP * experiment.tempo
+    dt = COUNTING_STEP * experiment.tempo
+    if settings.dt and not is_adaptive:
+        dt = settings.dt
     exact_count = settings.time / dt
     if is_adaptive and settings.time and not MIN_COUNT < exact_count < MAX_COUNT:
         exact_count = USUAL_COUNT - 0.5  # which is rounded up, and so has its step fitted

@@ -76,7 +76,7 @@ class Player:
 
     @property
     def is_at_end(self) -> bool:
-        """Whether time can go no further, as when a map is finished. A motion has no end."""
+        """Whether time can go no further, as when a map is finished, or a run has ended."""
         return False
 
     @property

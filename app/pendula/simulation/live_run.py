@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from pendula.algebra.graph import Node, stacked
+from pendula.algebra.graph import stacked
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.rows import ERROR
@@ -322,7 +322,7 @@ class LiveRun:
         if new.system is old.system:
             run = self._run.carried_on(new)
         else:  # it has other memory, as for a controller or its delay, which begins afresh
-            run = Run(new.starting_from(self.row))
+            run = Run(new.starting_from(self._run.now()))
         self._changed = inputs
         self._adopt(run)
 
@@ -371,13 +371,13 @@ def _why_column_is_fixed(system: System, column: str) -> str:
 
 
 def _held_columns(system: System) -> set[str]:
-    """Name the columns that are kept in the state between steps, and that no controller sets."""
+    """Name the columns that are kept in the state between steps, and that nothing else sets."""
     equations = trajectory_kernel(system).equations
-    set_by_controller: set[Node] = set()
+    set_by_others = set(system.trigger_memory)
     for clock in system.sampled:
-        set_by_controller.update(map(translate, clock.update))
+        set_by_others.update(map(translate, clock.update))
     return {
         column.name
         for column in equations.columns.values()
-        if column in equations.memory and column not in set_by_controller
+        if column in equations.memory and column not in set_by_others
     }

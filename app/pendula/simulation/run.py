@@ -119,7 +119,7 @@ class Run:
         if snapshot and snapshot.state:
             self.restore(snapshot)
             return
-        self.stepper.start(self.time)
+        self.stepper.start(self.time, self.experiment.memory)
         if not np.isfinite(self.stepper.state).all():
             raise InputError(
                 "The start is at a singularity, or outside the domain of a formula. Move it."

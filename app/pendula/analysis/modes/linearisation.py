@@ -209,6 +209,9 @@ class Linearisation:
             caveats.append(
                 f"The linear model leaves out contacts that touch but bear no load: {names}."
             )
+        if self._system.triggers:
+            titles = listed([trigger.title for trigger in self._system.triggers])
+            caveats.append(f"The linear model leaves out {titles}.")
         if not self.state:
             caveats.append("Nothing is free to move here.")
         return caveats

@@ -18,6 +18,7 @@ from pendula.analysis.periodic.monodromy import (
 )
 from pendula.analysis.periodic.problem import Cycle, EvaluatedCycle, OrbitProblem
 from pendula.dynamics.constraints.assembly import assembler_of
+from pendula.dynamics.points import names_in
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import Array, Run
 
@@ -122,12 +123,12 @@ class Orbit:
     def multipliers(self) -> Multipliers:
         """The Floquet multipliers, largest first.
 
-        There is one for each dimension, and for what a controller remembers between periods.
+        There is one for each dimension, and for what a controller or an event remembers.
         """
         problem = self.problem
         multipliers = floquet_multipliers(self.transitions)
         count = self.dimension
-        if self.cycle.samples:
+        if self.cycle.samples or problem.experiment.system.changing_parameters:
             count = max(count, int(np.count_nonzero(np.abs(multipliers) > 1e-12)))
         # The rest are about 0: they belong to directions that a constraint or a sample wipes out.
         multipliers = multipliers[:count]
@@ -280,7 +281,10 @@ def start_values(problem: OrbitProblem, state: Array) -> dict[str, float]:
             start[name] = 0.0
         elif abs(start[name] - given[name]) < START_ROUNDING * size:
             start[name] = given[name]
-    return start
+    named = shooting.named(state)
+    in_cycle = names_in([*shooting.unknowns, *shooting.toggles])
+    changing = experiment.system.changing_parameters
+    return start | {name: named[name] for name in changing if name in in_cycle}
 
 
 def experiment_on(orbit: Orbit) -> Experiment:

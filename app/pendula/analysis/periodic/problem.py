@@ -169,7 +169,7 @@ class OrbitProblem:
         varied = list(timing.clock)
         if self._is_in_equations:
             varied.insert(0, parameter)
-        self.shooting = Shooting(experiment, varied, TOLERANCE)
+        self.shooting = Shooting(experiment, varied, TOLERANCE, is_cycle=True)
         self.node_size = len(self.shooting.unknowns)
         self._applied_values = {name: experiment.values[name] for name in varied}
 
@@ -180,7 +180,7 @@ class OrbitProblem:
     @property
     def can_graze(self) -> bool:
         """Whether an orbit can just touch an event. A tick or a change of chart is no such one."""
-        return bool(self.experiment.system.contacts or self.shooting.flow.switches.all)
+        return bool(self.experiment.system.has_impacts or self.shooting.flow.switches.all)
 
     def has_free_period(self, cycle: Cycle) -> bool:
         """Say whether the period of a `cycle` is an unknown. It may then start at any phase."""
@@ -266,7 +266,7 @@ class OrbitProblem:
         """Choose the number of nodes for a `period` in seconds."""
         count = math.ceil(period / (USUAL_SEGMENT * self.experiment.scales.time))
         count = max(count, 4)
-        if self.experiment.system.contacts:  # Newton's method cannot move an impact past a node
+        if self.experiment.system.has_impacts:  # Newton's method cannot move one past a node
             count = math.ceil(count / 4)
         return min(count, USUAL_NODES, max(USUAL_UNKNOWNS // self.node_size, 1))
 
@@ -301,7 +301,7 @@ class OrbitProblem:
         states = path(phases * template.period)
 
         chosen = CANDIDATES_PER_NODE * np.arange(count)
-        if self.experiment.system.contacts:
+        if self.experiment.system.has_impacts:
             # Move each node to whichever of its candidate times is furthest from a contact's event.
             clearances = self._rows_from_contact_event(states)
             chosen += clearances.reshape(count, CANDIDATES_PER_NODE).argmax(axis=1)

@@ -102,8 +102,10 @@ class PlotPlane:
             The parameters and the experiment's start, by name. The two values that the plane sets
             are arrays with an entry for each point, which is NaN if no state lies there.
         """
-        # The memory is what changes only at events, such as a controller's. It is taken as 0.
-        memory = {node.name: 0.0 for node in derive(self.experiment.system).memory}
+        # The memory is what changes only at events, such as a controller's. It is taken as 0,
+        # unless it is a parameter.
+        starts = derive(self.experiment.system).memory
+        memory = {node.name: 0.0 for node, start in starts.items() if start is not node}
         fixed = {**self.experiment.parameters, **memory, "t": time}
         values = points / self.factors
         if tuple(self.start_names) != self.columns:  # an axis is a momentum, which its rate sets

@@ -23,7 +23,7 @@ from pendula.dynamics.events.base import USUAL_SLACK
 from pendula.dynamics.kinematics import TIME, kinematics_of
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.maps.adaptive import AIM, END, TOLERANCE, adaptive_kernel
+from pendula.maps.adaptive import AIM, END, IS_OVER, TOLERANCE, adaptive_kernel
 from pendula.maps.cpu import cpu_backend
 from pendula.maps.kernel import CAREFUL, DIVERGED, DT, ENDED, STATUS, STEPS, TARGET, scale_values
 from pendula.maps.measures import measure_of
@@ -84,7 +84,7 @@ class Fan:
         self._drawn_formulas.pop("energy", None)  # which no view draws
 
         self._time = main.time  # of the records in the tile
-        self._set_starts(starts)
+        self._set_starts(starts, experiment.memory)
         self._shown_time = main.time
         self._shown_records = self._tile.records()
         self._attempts_per_stop = float(experiment.view.fan)  # of all copies, at the last stop
@@ -94,7 +94,8 @@ class Fan:
 
     def _set_up_kernel(self, experiment: Experiment) -> None:
         """Make the kernel of an adaptive phase map that measures nothing, and its values."""
-        no_measure = measure_of(experiment.system, "value:0", ())
+        names = tuple(experiment.numbers)
+        no_measure = measure_of(experiment.system, "value:0", names, experiment.run.until)
         own = AxisFollowers(tuple((x, x) for x in map(variable, self._own_parameters)))
         kernel = adaptive_kernel(experiment.system, no_measure, UNUSED_AXES, "f64", followers=own)
         self._kernel = kernel
@@ -122,6 +123,9 @@ class Fan:
         self._status = self._tile.field(kernel.fields.index(STATUS))
         self._attempts = self._tile.field(kernel.fields.index(STEPS))
         self._aimed_step = self._tile.field(kernel.fields.index(AIM))
+        self._is_over = np.zeros(count)
+        if kernel.measure.until:
+            self._is_over = self._tile.field(kernel.fields.index(IS_OVER))
 
     def copy(self) -> "Fan":
         """Make a fan with the same past and present, which plays apart from this one."""
@@ -133,20 +137,21 @@ class Fan:
         other._tile.restore(records)
         return other
 
-    def _set_starts(self, starts: Columns) -> None:
+    def _set_starts(self, starts: Columns, memory: Mapping[str, float]) -> None:
         """Put each copy at its start, after any events that are due there.
 
         `starts` has the start values that differ between the copies, by name, each of (copies,).
+        `memory` is what the main run's events have set so far, if it is past its start.
         """
         flow = self._kernel.flow
         # The state after those events, as formulas in the start values. The slack is the time
         # within which an event counts as due.
-        settled = substitute(substitute(flow.settled, USUAL_SLACK), flow.start)
-        inputs = {**self._values, **starts, TIME.name: self._time}
+        settled = substitute(substitute(flow.settled, USUAL_SLACK), flow.start_with(memory))
+        inputs = {**self._values, **starts, **memory, TIME.name: self._time}
         state = dict(zip(settled, evaluate(settled.values(), inputs), strict=True))
         # CAREFUL is the status of a copy that is running.
-        state |= {STATUS: CAREFUL, TIME: self._time}
-        self._set_fields(state | {variable(name): starts[name] for name in self._own_parameters})
+        state |= {STATUS: CAREFUL, TIME: self._time, IS_OVER: 0}
+        self._set_fields({variable(name): starts[name] for name in self._own_parameters} | state)
 
     def _set_fields(self, state: Mapping[Node, Any]) -> None:
         """Give some of the kernel's fields a number, or one for each copy."""
@@ -250,10 +255,14 @@ class Fan:
 
     def _take_change(self, change: Experiment) -> None:
         """Go on with the parameters of the main run's changed experiment."""
+        # What events set keeps its present value, unless its own was changed.
+        changing = change.system.changing_parameters
+        names = [name for name in self._own_parameters if name not in changing]
+        names += [name for name in changing if change.parameters[name] != self._values[name]]
         self._set_values(change.parameters)
-        if self._own_parameters:
+        if names:
             values = {**change.parameters, **change.carried(self._leading_starts)}
-            self._set_fields({variable(name): values[name] for name in self._own_parameters})
+            self._set_fields({variable(name): values[name] for name in names})
 
     def _set_values(self, values: Mapping[str, float]) -> None:
         self._values.update(values)
@@ -282,7 +291,8 @@ class Fan:
         # END is the time at which the kernel stops. Only its own constants are computed again.
         self._values[END.name] = time
         self._tile.constants[self._end_indices] = self._end_constants(self._values)
-        self._status[self._status == ENDED] = CAREFUL  # which is the status of one that is running
+        goes_on = (self._status == ENDED) & (self._is_over == 0)
+        self._status[goes_on] = CAREFUL  # which is the status of one that is running
         self._attempts[:] = 0
         # This field limits a step that should end on an event. The end time means no limit.
         self._aimed_step[:] = time

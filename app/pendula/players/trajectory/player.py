@@ -23,7 +23,7 @@ from pendula.progress import Progress
 from pendula.simulation.checks import MAX_ADAPTIVE_STEPS, check_step_count
 from pendula.simulation.horizon import Agreement, shadow_of
 from pendula.simulation.playback import Playback
-from pendula.simulation.run import Array, Columns, Run, Shove, check_steps
+from pendula.simulation.run import Array, Columns, Run, Shove, changed_memory, check_steps
 from pendula.views.camera import Framing
 from pendula.views.drawing.drawables import Drawable, arrow_solids
 from pendula.views.lookahead import Lookahead
@@ -156,6 +156,11 @@ class MotionPlayer(Player):
         return self.playback.run.time
 
     @property
+    def is_at_end(self) -> bool:
+        """Whether the main run has come to its condition `until`."""
+        return self.playback.run.has_ended and not self.fault
+
+    @property
     def fault(self) -> PendulaError | None:
         """Why the main run cannot go on, if it cannot."""
         return self.playback.run.fault
@@ -174,6 +179,8 @@ class MotionPlayer(Player):
     def prepare_for(self, time: float) -> None:
         """Raise InputError if the run, a ghost or the fan needs too many steps to reach `time`."""
         duration = time - self.time
+        if self.is_at_end:
+            return
         # A film checks its whole length first, and need not be told again at each frame.
         check_steps(self.playback.run.experiment, duration, warns=not self._has_checked_reach)
         self._has_checked_reach = True
@@ -194,9 +201,11 @@ class MotionPlayer(Player):
             stages = np.linspace(self.time, time, SEEK_STAGES + 1)[1:].tolist()
         for stage in stages:
             self.playback.go_to(stage)
-            self._catch_up(max_steps=None, is_shown=stage == time)
+            self._catch_up(max_steps=None, is_shown=stage == time or self.is_at_end)
             if self.fault:
                 raise self.fault
+            if self.is_at_end:
+                break
             progress(stage / time if time else 0.0)
 
     def keep_rows(self, count: int, every: float) -> None:
@@ -294,7 +303,7 @@ class MotionPlayer(Player):
     def adopt(self, experiment: Experiment) -> bool:
         """Go on from the present under `experiment`. Return False if that needs a new player."""
         old = self.experiment
-        if self._needs_new_player(experiment):
+        if self._needs_new_player(experiment) or self._starts_again_for(experiment):
             return False
         self.view.check_mount(experiment.view.ride)
         self._trail_painter = TrailPainter(experiment)
@@ -323,6 +332,8 @@ class MotionPlayer(Player):
         self.playback.go_to(time)
         if self.fault:
             raise self.fault
+        if self.is_at_end:
+            return True
         self._catch_up_ghosts(max_steps=None)
         self._carry_on(experiment)
         return True
@@ -340,10 +351,23 @@ class MotionPlayer(Player):
             return True
         if not new.has_start_of(old) or new.view.comparisons != old.view.comparisons:
             return True
+        if new.run.until != old.run.until:
+            return True
         if new.view.methods and new.run.integrator != old.run.integrator:
             return True  # there is a ghost for every method but the main run's
         # The key holds all that a recording's comparison with the model depends on.
         return overlay_key(new) != overlay_key(old)
+
+    def _starts_again_for(self, new: Experiment) -> bool:
+        """Say whether it is too late for a change to act, so that it can show only from the start.
+
+        That is so at the run's end, and for a parameter that an event has replaced by now.
+        """
+        old = self.experiment
+        if self.is_at_end and not new.has_path_of(old):
+            return True
+        now = self.playback.now
+        return any(now[name] != old.values[name] for name in changed_memory(old, new))
 
     def _carry_on(self, experiment: Experiment, impulse: Shove | None = None) -> None:
         """Make every run go on from the present, and forget what was to come.
@@ -375,7 +399,7 @@ class MotionPlayer(Player):
         # A model that is compared with a recording must run from its own start.
         if self.time == 0 or self.fault or overlay_key(experiment):
             return None
-        return {name: self.playback.now[name] for name in ("t", *old.start)}
+        return None if self.is_at_end else self.playback.now
 
     def time_to_replay_to(self, experiment: Experiment) -> float:
         """Give the time up to which a new player of `experiment` should be played at once.
@@ -506,8 +530,12 @@ class MotionPlayer(Player):
         return self._advice_on(self._annotated_scene(self.playback.now, self.playback.past()))
 
     def _advice_on(self, scene: AnnotatedScene) -> list[str]:
-        on_pace = [self._pace_remark] if self._pace_remark else []
-        return [*on_pace, *self._overlay_remarks, *self._doubts_about_run(), *scene.remarks]
+        on_progress = [self._pace_remark] if self._pace_remark else []
+        if self.is_at_end:
+            on_progress = [
+                f"The run ends at t = {self.time:.6g} s, where {self.experiment.run.until}."
+            ]
+        return [*on_progress, *self._overlay_remarks, *self._doubts_about_run(), *scene.remarks]
 
     def _doubts_about_run(self) -> list[str]:
         """List the reasons not to trust the run. They are found again twice a second."""

@@ -59,7 +59,7 @@ class FrameClock(QObject):
 
     @property
     def is_running(self) -> bool:
-        """Whether time passes: it is not paused, nor at a map's end."""
+        """Whether time passes: it is not paused, nor at the end of a map or a run."""
         player = self._loader.player
         return self.playing and not (player and player.is_at_end)
 
@@ -77,7 +77,7 @@ class FrameClock(QObject):
         self.changed.emit()
 
     def toggle(self) -> None:
-        """Pause if time is passing, and otherwise play. From a map's end, that begins again."""
+        """Pause if time is passing, and otherwise play. From the end, that begins again."""
         player = self._loader.player
         if player and player.is_at_end:
             self.go_to(0.0)
