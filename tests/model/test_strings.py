@@ -142,6 +142,17 @@ def test_it_snaps_taut_with_its_restitution(e):
     assert path.energy_drift < 1e-9
 
 
+@pytest.mark.parametrize("spread", [0.2, 0.5])
+def test_a_bob_that_rocks_between_two_strings_comes_to_rest_on_both(spread):
+    """Each snap lifts the other string, ever less, so there are endless snaps in a finite time."""
+    strings = [{"from": [x, 0, 0], "to": "bob", "length": 1} for x in ("-d", "d")]
+    table = {"bodies": [{"name": "bob", "moves": "xz"}], "strings": strings}
+    run = Run(Experiment.typed(table, {"g": G, "d": spread, "bob_x": 0.1, "bob_z": -0.7}))
+    end = run.sample([40.0], max_steps=5000)
+    tension = G / 2 / math.sqrt(1 - spread**2)
+    assert [*end["lambda_string1"], *end["lambda_string2"]] == pytest.approx([tension] * 2)
+
+
 def test_a_winch_does_work_that_is_accounted_for():
     path = Lab(parse(BOB)).set(u=0.2, bob_z_dot=0.2).run(2, 1)
     assert path["bob_z"] == pytest.approx([-1, -0.8, -0.6])

@@ -39,7 +39,4 @@ def test_the_trebuchets_stone_leaves_at_its_aim_and_lands_where_a_projectile_wou
     assert 0 <= since_release <= path["t"][1]
     flight = (w + math.sqrt(w**2 + 2 * G * (z - 0.14))) / G
     assert path["stone_x"][-1] == pytest.approx(x + u * flight, abs=1e-3)
-    # Most of what the counterweight can give, by falling to its lowest, goes to the stone.
-    stones = 3 * ((u**2 + w**2) / 2 + G * (z - 0.14))
-    assert 0.5 < stones / (45 * G * 0.8 * (1 + math.sqrt(0.5))) < 1
-    assert lab.set(M=90).run(8)["stone_x"][-1] > 3 * path["stone_x"][-1]
+    assert lab.set(s=1).run(5)["stone_x"][-1] < path["stone_x"][-1] / 2

@@ -185,8 +185,21 @@ class _ContactPoint(NamedTuple):
         rebound = -self.restitution * self.rate
         pull = abs(self.acceleration)
         outlasts_slack = rebound > negligible_rate + 4 * SLACK * pull
-        clears_skin = rebound * rebound > 100 * SKIN * self.size * pull
-        return where(~self.is_closed & (outlasts_slack & clears_skin), rebound, 0)
+        is_followed = outlasts_slack & self._clears_skin(rebound, pull)
+        return where(~self.is_closed & is_followed, rebound, 0)
+
+    def stays_pressed(self, rate: Node) -> Node:
+        """Give the condition that it presses, and is not lifted by a knock to this `rate`.
+
+        An impact gains a little energy, since it is met below the skin. That would keep two
+        contacts knocking each other open for ever.
+        """
+        pull = self.force * self.compliance
+        return self.is_closed & ~self.lets_go & ~self._clears_skin(rate, pull)
+
+    def _clears_skin(self, rate: Node, pull: Node) -> Node:
+        """Give the condition that a flight from this rate, against this pull, is not rounding."""
+        return rate * rate > 100 * SKIN * self.size * pull
 
 
 def _contact_points(equations: LagrangeEquations, smooth: Smooth) -> list[_ContactPoint]:
@@ -445,6 +458,8 @@ class _Impact:
         modes = {}
         for i, point in enumerate(self._points):
             leaves = rates_after[i] > self._negligible_rates[i] + 100 * SKIN * abs(point.rate)
+            if len(self._points) > 1:
+                leaves &= ~point.stays_pressed(rates_after[i])
             is_closed = is_involved[i] & ~leaves & (is_impact | ~point.lets_go)
             modes[point.mode] = where(is_closed, 1, -rattle_counts[i])
         return modes
