@@ -31,9 +31,8 @@ def solids_in(drawables):
     """The matrix and mesh of each part, without the arrows, for which no keys are added."""
     for drawable in drawables:
         if isinstance(drawable, Solid) and not drawable.is_stand and not drawable.is_arrow:
-            for member in drawable.members:
-                if not member.is_arrow:
-                    yield drawable.matrix @ member.matrix, member.mesh
+            for matrix, mesh in solids_in(drawable.members):
+                yield drawable.matrix @ matrix, mesh
             if not drawable.members:
                 yield drawable.matrix, drawable.mesh
 

@@ -277,7 +277,7 @@ class ViewSettings:
     velocity_arrows: bool = _switch("Draw each body's velocity", "Velocity arrows")
     force_arrows: bool = _switch("Draw the net force on each body", "Force arrows")
     constraint_arrows: bool = _switch(
-        "Draw the forces of constraints and contacts", "Constraint arrows"
+        "Draw the forces of joints, springs, strings, constraints and contacts", "Constraint arrows"
     )
     plots: str = setting(
         Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies"
