@@ -157,6 +157,13 @@ def test_static_friction_at_a_point_is_not_borne_by_the_joint():
     assert path["across"] == pytest.approx(-3 * G * sin(A) / cos(A))
 
 
+def test_an_event_waits_for_a_joints_force():
+    # From level, the tension is 3 m g cos a.
+    event = {"when": "a_force > 3*g", "set": {"seen": "a"}, "once": True}
+    lab = pendula.build([], {"g": G, "a": "90deg", "seen": 0}, bodies=[BOB], events=[event])
+    assert cos(lab.run(1)["seen"][-1]) == pytest.approx(1 / 3)
+
+
 CART = {"name": "cart", "slider": "x"}
 ON_CART = [CART, BOB | {"parent": "cart"}]
 

@@ -95,6 +95,9 @@ def test_a_loose_point_turns_with_a_mass_on_an_arm_but_not_with_a_pendulum():
     point = {"name": "cart", "moves": "xz"}
     assert spec_of(point, BOB).angles == ["a"]
     assert spec_of(point, {"parent": "cart", "position": [1, 0, 0]}).angles == ["cart_angle"]
+    arm = {"name": "arm", "parent": "cart", "position": [1, 0, 0], "mass": 0}
+    assert spec_of(point, arm).angles == []
+    assert spec_of(point, arm, BOB | {"parent": "arm"}).angles == ["cart_angle", "a"]
 
 
 @pytest.mark.parametrize(
@@ -174,9 +177,19 @@ def test_a_mistake_is_named_and_marked(old, new, words, line):
     assert text.count("\n", 0, error_span(text, raised.value).start) + 1 == line
 
 
-def test_the_manuals_cart_takes_at_most_twenty_lines_and_keeps_its_momentum():
+def manuals_example(index):
     page = (ROOT / "docs" / "mechanisms.md").read_text("utf-8")
-    text = page.split("```toml\n")[1].split("```")[0]
+    return page.split("```toml\n")[index + 1].split("```")[0]
+
+
+def test_the_manuals_ball_rolls_at_five_sevenths_of_the_rate_of_sliding():
+    path = Lab(parse(manuals_example(1))).run(1)
+    assert path["s"][-1] == pytest.approx(5 / 7 * 9.81 * math.sin(math.radians(20)) / 2)
+    assert path["s_force"] == pytest.approx(9.81 * math.cos(math.radians(20)))
+
+
+def test_the_manuals_cart_takes_at_most_twenty_lines_and_keeps_its_momentum():
+    text = manuals_example(0)
     assert len([line for line in text.splitlines() if line]) <= 20
     path = Lab(parse(text)).run(5)
     assert 3 * path["x"] + np.sin(path["a1"]) + np.sin(path["a2"]) == pytest.approx(0.5)

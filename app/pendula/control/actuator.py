@@ -230,6 +230,7 @@ def _with_inputs(plant: System, inputs: Mapping[Node, Node]) -> System:
         dissipation=replaced(plant.dissipation),
         columns=all_replaced(plant.columns),
         parts=all_replaced(plant.parts),
+        triggers=[trigger.with_replaced(inputs) for trigger in plant.triggers],
         joint_forces=[joint.rewritten(replaced) for joint in plant.joint_forces],
         barriers=barriers,
     )

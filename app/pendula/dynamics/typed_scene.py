@@ -107,7 +107,8 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
     reactions = joint_forces(spec, node(gravity))
     components = named_components(reactions)
     joint_parts = {name: components[name] for name in spec.joint_force_names}
-    forces = {variable(name): force for name, force in (spec.force_columns | joint_parts).items()}
+    in_joints = {variable(name): force for name, force in joint_parts.items()}
+    forces = {variable(name): force for name, force in spec.force_columns.items()} | in_joints
     changing = {name: variable(name) for name in (*spec.changing_parameters, *spec.inputs)}
     derivatives = []
     if spec.derivatives:
@@ -134,7 +135,7 @@ def _system(spec: SystemSpec, parameters: frozenset[str]) -> System:
         dependent=spec.dependent,
         inputs=spec.inputs,
         memory=memory_for(spec.events, spec.parameters),
-        triggers=spec.events,
+        triggers=[event.with_replaced(in_joints) for event in spec.events],
         # The user's own columns may name the forces' columns.
         columns=spec.force_columns | substitute(spec.columns, forces) | changing,
         counts=spec.repetition.counts if spec.repetition.is_used else None,

@@ -165,15 +165,19 @@ def _resists_turning(table: TomlTable, name: str, bodies: Sequence[TomlTable]) -
     """
     if _has_inertia(table):
         return True
-    for child in bodies:
-        if child.get("parent") != name or _is_zero(child.get("mass", 1)):
+    # By name, whether each body that it carries is away from its origin.
+    is_off_centre = {name: False}
+    for body in bodies:
+        parent = str(body.get("parent"))
+        if parent not in is_off_centre:
             continue
-        if not _is_zero(child.get("position", 0)):
+        is_away = is_off_centre[parent] or not _is_zero(body.get("position", 0)) or "slider" in body
+        if "hinge" in body and not is_away:  # a hinge at the origin would undo any turn
+            continue
+        has_mass = not _is_zero(body.get("mass", 1))
+        if _has_inertia(body) or (has_mass and (is_away or not _is_zero(body.get("centre", 0)))):
             return True
-        # A hinge at the origin would undo any turn.
-        is_extended = _has_inertia(child) or not _is_zero(child.get("centre", 0))
-        if "hinge" not in child and (is_extended or "slider" in child):
-            return True
+        is_off_centre[str(body.get("name", ""))] = is_away
     return False
 
 

@@ -165,11 +165,14 @@ class SystemSpec(SystemNames):
         self._add_connections()
         self.dependent = self._read_dependent()
         self.joint_loads = self._read_loads(scope, pieces, constraints.written)
+        taken = {*scope.names, *self._new_names_at("columns")}
+        self.joint_force_names = [name for name in self.joint_loads.units if name not in taken]
 
         stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
         tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
         force_columns = constraints.force_columns | stop_forces | tensions
-        events = EventReader(self, scope, self.constraints, force_columns)
+        in_joints = {name: variable(name) for name in self.joint_force_names}
+        events = EventReader(self, scope, self.constraints, force_columns | in_joints)
         self.events = read_releases(self.string_entries, events) + events.read_all()
         self._read_columns(scope, force_columns)
         self.units = self._read_units(scope, values)
@@ -350,7 +353,6 @@ class SystemSpec(SystemNames):
             name: force for name, force in force_columns.items() if name not in taken
         }
         accelerations = Accelerations(self, scope)
-        self.joint_force_names = [name for name in self.joint_loads.units if name not in taken]
         refusals = self.joint_loads.refusals
         unknown_forces = [name for name in refusals if name not in taken]
         other_columns = [*self.force_columns, *accelerations.names]

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
-from pendula.algebra.graph import ZERO, Node, variable
+from pendula.algebra.graph import ZERO, Node, substitute, substituted, variable
 from pendula.algebra.translate import Expression as Expression
 from pendula.errors import InputError, within
 
@@ -206,6 +206,13 @@ class Trigger(NamedTuple):
     def is_once(self) -> bool:
         """Whether it fires only once. It then fires at the start, if its condition holds there."""
         return self.spent is not ZERO
+
+    def with_replaced(self, replacements: Mapping[Node, Node]) -> "Trigger":
+        """Return it with these `replacements` made in its condition and its new values."""
+        return self._replace(
+            condition=substituted(self.condition, replacements),
+            values=substitute(self.values, replacements),
+        )
 
 
 @dataclass(frozen=True)
