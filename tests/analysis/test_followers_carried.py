@@ -170,7 +170,7 @@ def test_an_orbit_is_continued_in_a_value_that_only_others_use(spring):
 
 
 def flight(times, noise, v0=12, alpha=1.0):
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(3)
     x = v0 * math.cos(alpha) * times
     z = v0 * math.sin(alpha) * times - G * times**2 / 2
     return {"t": times, "x": random.normal(x, noise), "z": random.normal(z, noise)}

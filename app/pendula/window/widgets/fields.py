@@ -1,7 +1,7 @@
 """A labelled row of input widgets for each kind of declared value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.palettes import Palette, PaletteChoice
 from pendula.experiment.setting_kinds import NamedRange
+from pendula.model.followers import words_in
 from pendula.model.values import Choice, Flag, Number, OptionalNumber, Value
 from pendula.views.text import one_line
 from pendula.window.widgets.basic import ErrorLabel, column_in, plain_label
@@ -42,6 +43,7 @@ class ValueField(QWidget):
         edited: Emitted with what the user gave, which has not been checked yet.
         released: Emitted when a slider is let go.
         row: The layout to which a subclass adds its input widgets.
+        column: The layout that has the row, and below it the error.
         error: Says why the last input was refused.
     """
 
@@ -55,9 +57,9 @@ class ValueField(QWidget):
         self.row = QHBoxLayout()
         self.row.setSpacing(6)
         self.error = ErrorLabel()
-        column = column_in(self, spacing=3)
-        column.addLayout(self.row)
-        column.addWidget(self.error)
+        self.column = column_in(self, spacing=3)
+        self.column.addLayout(self.row)
+        self.column.addWidget(self.error)
         if label_width != NO_LABEL:
             label = plain_label(declared.label or declared.name)
             label.setMinimumWidth(em(label_width))
@@ -149,6 +151,44 @@ class NumberField(ValueField):
             fraction = min(1, max(0, (value - low) / (high - low)))
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(fraction * self.slider.maximum()))
+
+
+class FollowerField(NumberField):
+    """The field for a value that may be a formula of others, which is then shown below its number.
+
+    A formula can be typed in the box, or edited where it is shown.
+    """
+
+    def __init__(self, declared: Number) -> None:
+        super().__init__(declared)
+        self.formula: LineEntry | None = None  # most values never have one
+        self._value_names: Collection[str] = ()
+
+    def _emit_typed(self, text: str) -> None:
+        """Emit what was typed. A formula is in radians as in a file, even for an angle."""
+        text = text.strip().removeprefix("=").strip()
+        if words_in(text).isdisjoint(self._value_names):
+            super()._emit_typed(text)
+        else:
+            self.edited.emit(text)
+
+    def display_formula(self, text: str, value_names: Collection[str]) -> None:
+        """Show the formula's `text`, which is "" for none. A new one may use the `value_names`."""
+        self._value_names = value_names
+        if text and not self.formula:
+            self.formula = self._add_formula_box()
+        if self.formula:
+            self.formula.display(f"= {text}")
+            self.formula.setToolTip(f"It follows {text}, until you give it a number.")
+            self.formula.setVisible(bool(text))
+
+    def _add_formula_box(self) -> LineEntry:
+        box = LineEntry()
+        box.setObjectName("formula")
+        box.setTextMargins(em(SHORT_LABEL), 0, 0, 0)
+        box.entered.connect(self._emit_typed)
+        self.column.insertWidget(1, box)
+        return box
 
 
 class ChoiceField(ValueField):
