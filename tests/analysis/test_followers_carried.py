@@ -13,6 +13,7 @@ from pendula.players.base import ignore_progress
 from pendula.players.films.keying import Keying
 from pendula.players.films.player import FilmPlayer
 from pendula.players.films.storyboard import Storyboard
+from pendula.players.trajectory.ghosts import offset_starts
 from pendula.players.trajectory.player import MotionPlayer
 
 G = 9.81
@@ -134,6 +135,13 @@ def test_a_twin_and_a_fan_carry_what_follows_their_offset(spring):
     factor = 0.5 + 0.5 * math.cos(3) + math.sin(3)
     assert player.ghosts[0].playback.now["x"] == pytest.approx(1.2 * factor)
     assert player.fan.rows()["x"] == pytest.approx(np.array([0.9, 1, 1.1]) * factor)
+
+
+def test_a_fans_contact_may_follow_its_start():
+    experiment = pendula.load("bouncing-ball", x=-1, r="0.08 + (x + 1)/10")._experiment
+    starts = offset_starts(experiment, np.array([-0.1, 0, 0.1]))
+    assert starts["x"] == pytest.approx([-1.1, -1, -0.9])
+    assert starts["r"] == pytest.approx([0.07, 0.08, 0.09])
 
 
 def test_a_keyframed_leader_moves_the_start_and_only_leaders_are_keyed(throw, spring):

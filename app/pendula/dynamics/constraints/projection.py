@@ -216,13 +216,13 @@ class ConstraintResiduals:
         Returns:
             The values, moved so that no linearised gap is below zero.
         """
-        origin = self.values_in(point)[None]
+        # There is a row for each, since a parameter that follows the start differs between them.
+        origin = np.tile(self.values_in(point), (len(values), 1))
         at_origin = self.rows_at(point, origin, scales) * ~is_equality[:, None]
-        gradients = at_origin[0, :, 1:]
 
         def linearised_rows(trial: Array) -> Array:
-            rows = at_origin.repeat(len(trial), axis=0)
-            rows[..., 0] += (trial - origin) / scales @ gradients.T
+            rows = at_origin.copy()
+            rows[..., 0] += np.einsum("bcu,bu->bc", at_origin[..., 1:], (trial - origin) / scales)
             return rows
 
         return _project_with_active_set(linearised_rows, values, scales, is_equality)
