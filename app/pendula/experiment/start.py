@@ -11,6 +11,7 @@ import numpy as np
 
 from pendula.dynamics.constraints.assembly import AssembledStart, assembled_start, assembler_of
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.flow import flow_of
 from pendula.errors import InputError
 from pendula.model.formulas import names_of
 from pendula.model.values import Number, Values
@@ -47,8 +48,8 @@ def start_setters(experiment: Experiment) -> set[str]:
     leaders = followers.leaders_of(start) - start
     if not leaders:
         return leaders
-    equations = derive(experiment.plant)
-    in_motion = names_of([*equations.formulas, *equations.rhs.values()]) - start
+    flow = flow_of(experiment.system)
+    in_motion = names_of([*flow.rhs.values(), *flow.settled.values(), *flow.guards]) - start
     in_motion |= followers.leaders_of(in_motion)
     return leaders.intersection(experiment.axis_names) - in_motion
 

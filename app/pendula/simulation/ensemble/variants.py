@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pendula.errors import InputError, Message, notice, unknown, within
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import STARTS_AGAIN, revised
-from pendula.experiment.start import assembled_start_of
+from pendula.experiment.start import assembled_start_of, start_setters
 from pendula.model.values import Number, Values
 
 Array = NDArray[np.float64]
@@ -35,7 +35,7 @@ class Variants:
             if they can share it.
         arrays: As given, and also for each value that follows those.
         count: The number of runs.
-        parameters: The names of the varied values that are not start values.
+        parameters: The names of the varied values that set more than the start.
         share_design: Whether all runs have the same controller's design, such as its gain.
     """
 
@@ -43,7 +43,8 @@ class Variants:
         self._given = arrays
         self.arrays = experiment.carried(arrays)
         self.count = run_count(arrays)
-        self.parameters = [name for name in self.arrays if name not in experiment.start]
+        of_start = {*experiment.start, *start_setters(experiment)}
+        self.parameters = [name for name in self.arrays if name not in of_start]
 
         structure = self._common_structure(experiment)
         scene = replace(experiment.scene, structure=lambda values: structure)

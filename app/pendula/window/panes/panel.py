@@ -11,8 +11,9 @@ from pendula.control.values import CONTROLLER_GROUP
 from pendula.experiment.empty_stage import is_empty
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
+from pendula.experiment.start import start_setters
 from pendula.model.system import OFF_TARGET
-from pendula.model.values import START, Choice, Text, Value
+from pendula.model.values import START, Choice, Number, Text, Value
 from pendula.window.panes.control import control_widgets
 from pendula.window.panes.value_families import family_sections
 from pendula.window.state.session import Session
@@ -21,6 +22,7 @@ from pendula.window.widgets.fields import (
     AxisField,
     ChoiceField,
     FlagField,
+    FollowerField,
     LongTextField,
     TextField,
     ValueField,
@@ -279,12 +281,15 @@ class ValuePanel(Scroller):
     def _rows(self, experiment: Experiment) -> list[_PanelRow]:
         """List the fields in order. A motion has its values first, and a map its settings."""
         values = _shown_values(experiment)
-        families = family_sections(values) if experiment.is_typed else {}
+        sections = family_sections(values) if experiment.is_typed else {}
+        # What only sets the start, such as a launch speed, heads that section.
+        setters = start_setters(experiment)
+        sections = dict.fromkeys(setters, START) | sections
         value_rows = []
-        for value in values:
+        for value in sorted(values, key=lambda value: value.name not in setters):
             # A dependent start value is one that the constraints decide.
             is_dependent = value.name in experiment.system.dependent
-            section = DEPENDENT_SECTION if is_dependent else families.get(value.name, value.group)
+            section = DEPENDENT_SECTION if is_dependent else sections.get(value.name, value.group)
             value_rows.append(_PanelRow(section, f"values.{value.name}"))
         ranks = {self._top_section: 0, "Parameters": 1, START: 2}
         value_rows.sort(key=lambda row: ranks.get(row.section, 3))
@@ -381,6 +386,8 @@ def _field_for_key(experiment: Experiment, key: str) -> ValueField:
     table, name = key.split(".")
     if table == "values":
         value = experiment.declared[name]
+        if isinstance(value, Number) and not value.whole:
+            return FollowerField(value)
         return LongTextField(value) if isinstance(value, Text) else field_for(value)
 
     setting = next(declared for declared in TABLES[table] if declared.name == name)
@@ -427,6 +434,9 @@ def _display_value(field: ValueField, experiment: Experiment, key: str) -> None:
     values = experiment.values if table == "values" else experiment.table(table)
     if name not in values:
         return  # the page is out of date until a slider is let go
+    if isinstance(field, FollowerField):
+        follower = experiment.followers.get(name)
+        field.display_formula(follower.text if follower else "", experiment.values)
     is_dependent = table == "values" and name in experiment.system.dependent
     if is_dependent and not field.is_dragged:
         field.display(experiment.start[name])

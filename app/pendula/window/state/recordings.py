@@ -133,7 +133,7 @@ class RecordingOpener(QObject):
         start = {
             name: adapted.values[name]
             for name in adapted.start
-            if adapted.values[name] != before.values[name]
+            if adapted.values[name] != before.values[name] and name not in adapted.followers
         }
         fit = dict(adapted.table("fit"))
         # That is, a value, the stepping or the controller has changed meanwhile.
