@@ -90,6 +90,7 @@ class RopePart(SpanningPart):
         gauge: The radius of a plain rod, in m.
 
     Attributes:
+        length: The formula of its whole length.
         pulleys: One for each point that it runs over.
         ground: The height below which it cannot sag.
     """
@@ -102,7 +103,7 @@ class RopePart(SpanningPart):
         *held, far_end = string.places
         size = string.size or [node(_STRING_RADIUS * gauge)]
         super().__init__(piece, Shape("string", size, ends=[held[0], far_end]), colour, gauge)
-        self._string = string
+        self.length = string.length
         self._state_formulas = [string.length, string.span, string.released]
         self.mesh_formulas = [*size, *self._state_formulas]
         has_let_go = string.released > 0.5

@@ -18,6 +18,7 @@ from pendula.model.spec import SystemSpec
 from pendula.model.values import Value
 from pendula.views.camera import Camera
 from pendula.views.drawing.geometry import Array, normalised
+from pendula.views.typed.connecting import RopePart
 from pendula.views.typed.parts import Part
 from pendula.views.typed.poses import PiecePoses, pose_formulas
 from pendula.views.typed.rig import Rig
@@ -133,7 +134,9 @@ class MechanismNames:
         """
         right, up, towards_eye = home.axes
         values = self._rig.values_now(now)
-        tags = [length_tag(text, link.points(values), towards_eye) for text, link in self._lengths]
+        tags = [
+            length_tag(text, link.points(values)[:2], towards_eye) for text, link in self._lengths
+        ]
         poses = self._rig.poses
         tags += self._stiffness_tags(now, up)
         for body, centre, radius in zip(poses.bodies, poses.body_centres(now), radii, strict=True):
@@ -173,6 +176,10 @@ class MechanismNames:
         shape = np.shape(self._rows["t"])
         found = []
         for part in self._rig.parts:
+            if isinstance(part, RopePart):
+                if part.length.name in self._declared:
+                    found.append((self._declared[part.length.name].label, part))
+                continue
             if not part.is_link:
                 continue
             start, end = part.shape.ends

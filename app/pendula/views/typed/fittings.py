@@ -35,6 +35,7 @@ from pendula.views.drawing.meshes import (
 from pendula.views.theme import BRASS, CORAL, STEEL
 from pendula.views.typed.blueprint import Blueprint, clearance, just_inside, named_points, reach_of
 from pendula.views.typed.parts import BallPart, FittingPart, Part, RodPart, stand_in
+from pendula.views.typed.poses import pose_formulas
 from pendula.views.typed.rails import UPRIGHT, rail_frame, rail_of
 from pendula.views.typed.shapes import solid_mesh
 
@@ -68,7 +69,7 @@ def _guessed_shape(blueprint: Blueprint, part: Part) -> Part | None:
     if not np.isfinite(axis).all() or list(piece.centre) != list(piece.frame.origin):
         return None
     if joint.kind == "hinge":
-        if not piece.has_inertia or len(_attachments(blueprint, piece)) > 1:
+        if not piece.has_inertia or len(list(_attachments(blueprint, piece))) > 1:
             return None
         mesh = solid_mesh("cylinder", _ROTOR_SIZE, (), part.colour, piece.marks is not False)
         turn = aiming_matrix(np.zeros(3), axis)
@@ -119,24 +120,29 @@ class _Spot(NamedTuple):
         return float(np.linalg.norm(other.place - self.place))
 
 
-def _attachments(blueprint: Blueprint, piece: Piece) -> list[Vector]:
-    """List the points at which other bodies, springs and strings are attached to a `piece`."""
-    points: list[Vector] = []
+def _spot(blueprint: Blueprint, point: Vector) -> _Spot:
+    return _Spot(point, blueprint.start.of(point))
+
+
+def _attachments(blueprint: Blueprint, piece: Piece) -> Iterator[_Spot]:
+    """Yield the points at which other bodies, springs and strings are attached to a `piece`."""
     for child in blueprint.children_of(piece):
-        if blueprint.joints[child]:
-            if blueprint.joints[child][0].kind == "hinge":  # a rail has a bracket of its own
-                hinge = blueprint.joints[child][0]
-                offset = _offset_along_pin(blueprint, child)
-                points.append(
-                    [a + offset * b for a, b in zip(hinge.origin, hinge.axis, strict=True)]
-                )
-        elif child.link == "none" and _is_fixed_to_a_joint(blueprint, child):
-            points.append(child.centre)
+        joints = blueprint.joints[child]
+        if joints and joints[0].kind == "hinge":  # a rail has a bracket of its own
+            pin = _spot(blueprint, joints[0].origin)
+            axis = _spot(blueprint, joints[0].axis)
+            offset = _offset_along_pin(blueprint, child)
+            end = [a + offset * b for a, b in zip(pin.formulas, axis.formulas, strict=True)]
+            yield _Spot(end, pin.place + offset * axis.place)
+        elif not joints and child.link == "none" and _is_fixed_to_a_joint(blueprint, child):
+            yield _spot(blueprint, child.centre)
     for connection in blueprint.poses.connections:
-        points += [anchor.place for anchor in connection.anchors if anchor.piece is piece]
+        for anchor in connection.anchors:
+            if anchor.piece is piece:
+                yield _spot(blueprint, anchor.place)
     if piece.joints:  # a constraint may close a loop at any of its named points
-        points += named_points(blueprint.poses.spec, piece)
-    return points
+        for point in named_points(blueprint.poses.spec, piece):
+            yield _spot(blueprint, point)
 
 
 def _is_fixed_to_a_joint(blueprint: Blueprint, piece: Piece) -> bool:
@@ -154,17 +160,14 @@ def _is_fixed_to_a_joint(blueprint: Blueprint, piece: Piece) -> bool:
 
 def _skeleton(blueprint: Blueprint, piece: Piece) -> Iterator[Part]:
     """Make the rods that join a `piece`'s joint and its attachments to its centre."""
-    points = _attachments(blueprint, piece)
-    arm_count = 0
-    if blueprint.joints[piece] and piece.link == "none":
-        points.insert(0, piece.frame.origin)
-        arm_count = 1
-    if blueprint.is_still([*piece.centre, *(formula for point in points for formula in point)]):
-        return  # the world holds all of them
-    centre = _Spot(piece.centre, blueprint.start.of(piece.centre))
-    spots = [_Spot(point, blueprint.start.of(point)) for point in points]
-    # After the arm comes the furthest, since its rod may pass through the others.
-    spots[arm_count:] = sorted(spots[arm_count:], key=centre.distance_to, reverse=True)
+    centre = _spot(blueprint, piece.centre)
+    # The furthest first, since its rod may pass through the others.
+    spots = sorted(_attachments(blueprint, piece), key=centre.distance_to, reverse=True)
+    has_arm = bool(blueprint.joints[piece]) and piece.link == "none"
+    if has_arm:
+        spots.insert(0, _spot(blueprint, piece.frame.origin))
+    elif blueprint.is_of_world(pose_formulas(piece)):
+        return  # its attachments are among the fixtures
     bones: list[tuple[_Spot, _Spot]] = []
     for index, spot in enumerate(spots):
         foot = _foot_of_branch(blueprint, piece, bones, spot)
@@ -173,7 +176,7 @@ def _skeleton(blueprint: Blueprint, piece: Piece) -> Iterator[Part]:
         bones.append((spot, foot))
         ends = [spot.formulas, foot.formulas]
         if not _is_drawn_already(blueprint, ends):
-            role = "arm" if index < arm_count else "bracket"
+            role = "arm" if has_arm and index == 0 else "bracket"
             rod = RodPart(stand_in(piece, role), Shape("rod", ends=ends), STEEL, blueprint.gauge)
             rod.is_coarse = blueprint.poses.is_crowded
             yield rod
@@ -192,7 +195,7 @@ def _foot_of_branch(
     """
     if blueprint.meshes_at(piece, spot.place):
         return None
-    feet = [_Spot(piece.centre, blueprint.start.of(piece.centre))]
+    feet = [_spot(blueprint, piece.centre)]
     for first, last in bones:
         along = last.place - first.place
         fraction = float(np.clip((spot.place - first.place) @ along / (along @ along), 0, 1))
