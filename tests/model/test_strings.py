@@ -63,8 +63,9 @@ def while_taut(table, values):
     """The accelerations and then the tensions, at the start with every string taut."""
     experiment = Experiment.typed(table, values)
     equations = derive(experiment.system)
-    closed = {mode.name: 1 for mode in equations.contact_modes}
-    formulas = [*(equations.rhs[v] for v in equations.v), *equations.multipliers.values()]
+    closed = {mode.name: "stop" not in mode.name for mode in equations.contact_modes}
+    tensions = [equations.columns[f"lambda_{one.name}"] for one in experiment.scene.spec.strings]
+    formulas = [*(equations.rhs[v] for v in equations.v), *tensions]
     return stacked(formulas, {**experiment.parameters, **closed, "t": 0})
 
 
@@ -89,17 +90,28 @@ def test_it_pulls_on_the_bodies_and_not_on_the_world():
         assert force == pytest.approx([0, 0, 2.4 * G], abs=1e-9)
 
 
-def test_a_body_that_flies_through_a_pulley_keeps_its_energy():
-    path = Lab(parse(ATWOOD)).run(1.5, 0.1)
-    assert path["z2"][-1] > 2
-    assert path["energy"] == pytest.approx(path["energy"][0], abs=1e-6)
+def test_a_body_that_slides_up_to_a_pulley_stops_there():
+    end = Lab(parse(ATWOOD)).run(2, 1)
+    assert [end[name][-1] for name in ("z1", "z2", "lambda_string1")] == pytest.approx(
+        [-2, 2, 3 * G]
+    )
+    with pytest.raises(InputError, match=r"string 1: a body starts 0\.5 past a pulley"):
+        parse(ATWOOD).changed({"z2": 2.5})
 
 
-def test_a_moving_pulley_halves_the_force():
-    string = {"from": [0, 0, 0], "via": ["load", [0, 0, 0], [1, 0, 0]], "to": "hand"}
-    table = {"bodies": [hung("load", 3, 0, -2), hung("hand", 2, 1, -1)], "strings": [string]}
+def test_atwoods_equations_are_the_books():
+    assert "m1*z1_ddot = -g*m1 + lambda_string1 " in str(Lab(parse(ATWOOD)).equations())
+
+
+@pytest.mark.parametrize("h", [1, -5])
+def test_a_moving_pulley_halves_the_force(h):
+    string = {"from": [0, 0, "h"], "via": ["load", [0, 0, "h"], [1, 0, "h"]], "to": "hand"}
+    bodies = [hung("load", 3, 0, "h - 2"), hung("hand", 2, 1, "h - 1")]
+    table = {"bodies": bodies, "strings": [string]}
     rise = (2 * 2 - 3) / (3 + 4 * 2) * G
-    assert while_taut(table, {"g": G}) == pytest.approx([rise, -2 * rise, 3 * (G + rise) / 2])
+    assert while_taut(table, {"g": G, "h": h}) == pytest.approx(
+        [rise, -2 * rise, 3 * (G + rise) / 2]
+    )
 
 
 def test_two_strings_on_a_heavy_pulley_have_different_tensions():

@@ -65,7 +65,9 @@ def _check_spring(spring: Spring, values: Mapping[str, float]) -> None:
 
 
 def _check_string(string: String, values: Mapping[str, float]) -> None:
-    (length,) = _numbers([string.length], values)
+    length, span = _numbers([string.length, string.span], values)
+    if math.isnan(span):
+        raise InputError("a body is built right at a pulley. Move its position away.", key="via")
     if 0 < length < math.inf:
         return
     if string.has_own_length:

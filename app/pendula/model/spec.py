@@ -303,6 +303,8 @@ class SystemSpec(SystemNames):
             loads.add_connection(spring, spring.tension, [spring.length, spring.stiffness])
         for string in self.strings:
             loads.add_connection(string, string.tension, [string.length])
+            for stop in string.stops:
+                loads.add_connection(stop, multiplier(stop.name), [])
         return loads.result()
 
     def _add_connections(self) -> None:
@@ -316,7 +318,7 @@ class SystemSpec(SystemNames):
                 check_not_taken([string.name], [*self.constraints, *self.contacts], fault, "name")
                 self.contacts |= string.contacts
                 check_face_count(len(self.contacts))
-            self.pushes |= {face: list(string.pushes) for face in string.contacts}
+            self.pushes |= string.pushes
 
     def _read_gravity(self) -> bool:
         """Say whether the bodies have weight. By default they have if there is a value g."""
