@@ -30,6 +30,10 @@ def test_joints_declare_their_coordinates_and_units():
     assert centre == pytest.approx([1 + math.sin(0.5), 1, -math.cos(0.5)])
 
 
+def test_a_coordinate_may_have_a_subscript():
+    assert spec_of(CART, BOB | {"hinge": "θ₁"}).angles == ["θ1"]
+
+
 def test_listed_coordinates_come_first():
     stretching = BOB | {"centre": [0, 0, "-r"]}
     spec = spec_of(CART, stretching, coordinates=["r", "a"], values={"r": 1})

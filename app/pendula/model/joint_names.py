@@ -3,6 +3,7 @@
 They are found before any formula is read. joints.py then places the body by them.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -121,7 +122,7 @@ def read_freedom(table: TomlTable, name: str, bodies: Sequence[TomlTable]) -> Fr
 
 def _read_coordinate(kind: str, given: object) -> str:
     """Read the name under the key `kind`, which is "slider" or "hinge"."""
-    if not str(given).strip().isidentifier() or not isinstance(given, str):
+    if not isinstance(given, str) or not re.fullmatch(r"\s*\w+\s*", given):
         example, key = ("theta", "rotation") if kind == "hinge" else ("x", "position")
         raise InputError(
             f'it must be the name of its coordinate, as in {kind} = "{example}". '
