@@ -63,9 +63,17 @@ def test_the_tutorial(follow, tmp_path):
     assert np.abs(basins) == pytest.approx(math.sin(settled), abs=0.05)
     assert np.mean(basins > 0) == 0.5
 
-    held, coasting = (
-        read_csv((tmp_path / f"{name}.csv").read_text("utf-8")) for name in ("wire", "coasting")
+    held, coasting, thrown, typed = (
+        read_csv((tmp_path / f"{name}.csv").read_text("utf-8"))
+        for name in ("wire", "coasting", "throw", "printed")
     )
+    assert typed["theta"][-1] == pytest.approx(settled, abs=1e-6)
+    assert thrown["lambda_cord"].max() == pytest.approx(3 * 9.81, rel=1e-3)
+    assert thrown["ball_z"].min() >= 0
+    assert thrown["ball_x"][-1] == pytest.approx(6)
+    # The cart's modes: (k - (M + m) ω²)(g - l ω²) = m l ω⁴.
+    for squared in np.roots([2, -20 - 3 * 9.81, 20 * 9.81]):
+        assert f"{math.sqrt(squared):.6f}"[:5] in printed
     assert (held["z"][-1], held["lambda_wire"][-1]) == pytest.approx((-0.3924, 25), abs=1e-5)
     momentum = (1 + np.sin(coasting["theta"]) ** 2) * coasting["phi_dot"]
     assert momentum == pytest.approx(momentum[0], rel=1e-3)

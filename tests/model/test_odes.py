@@ -102,6 +102,11 @@ def test_orders_may_be_mixed_and_equations_come_in_any_order():
     assert equation_lines(experiment.system)[1][0].split() == [r"J", r"\ddot{a}", r"=", r"K", r"i"]
 
 
+def test_one_text_may_have_an_equation_on_each_line_or_one_that_is_wrapped():
+    assert rates("x' = 1\n\ny' = 2\n", {}) == {"x": 1, "y": 2}
+    assert rates("x' = 1\n + 2*(t >= 0)", {}) == {"x": 3}
+
+
 def test_a_defined_motion_has_derivatives():
     found = rates("z'' + y' = -y''", {}, define={"y": "sin(2*t)"})
     assert found["z_dot"] == pytest.approx(4 * math.sin(0.5) - 2 * math.cos(0.5))

@@ -110,7 +110,7 @@ def test_a_template_runs(title, tmp_path):
     (tmp_path / "a.toml").write_text(templates()[title], "utf-8")
     path = pendula.load(tmp_path / "a.toml").run(5)
     assert np.ptp(path[list(path)[1]]) > 0.5
-    assert title == "Plain ODEs" or path.energy_drift < 1e-6
+    assert title == "Equations" or path.energy_drift < 1e-6
 
 
 def test_a_template_gives_way_to_another_unasked_unless_it_was_changed(user, reply):

@@ -1,5 +1,6 @@
 """The first stage of reading `equations`: which coordinates they have, and of what order."""
 
+import re
 from collections.abc import Collection
 
 from pendula.algebra.derivative_marks import Derivative, derivative_name, derivatives_in
@@ -7,13 +8,23 @@ from pendula.errors import FormulaError, InputError, listed, quoted, within
 from pendula.model.tables import TomlTable, as_name, as_text, check_count, list_at
 
 MAX_EQUATIONS = 64
+_EQUALS_SIGN = re.compile(r"[^<>=!]=[^=]")
 
 
 def written_equations(table: TomlTable) -> list[str]:
     """List the texts of the `equations` of a [system] `table`."""
     given = list_at(table, "equations")
-    check_count("equations", given, MAX_EQUATIONS)
-    return [as_text("equations", text) for text in given]
+    texts = [line for text in given for line in _separate(as_text("equations", text))]
+    check_count("equations", texts, MAX_EQUATIONS)
+    return texts
+
+
+def _separate(text: str) -> list[str]:
+    """Split a `text` that has an equation on each line. Any other is one, however it is wrapped."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if lines and all(_EQUALS_SIGN.search(line) for line in lines):
+        return lines
+    return [text]
 
 
 def orders_of(table: TomlTable, values: Collection[str], parts: Collection[str]) -> dict[str, int]:
@@ -109,7 +120,8 @@ def check_equation_count(table: TomlTable, orders: Collection[str], named: Colle
                 name=name,
             )
     if not orders:
-        raise InputError("""they need a derivative, as in "x'' = -x".""", key="equations")
+        message = """they need a derivative by the time t, as in "x'' = -x"."""
+        raise InputError(message, key="equations")
     if count == len(orders):
         return
     if count < len(orders):
