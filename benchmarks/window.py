@@ -197,7 +197,7 @@ def wander():
         "Screenshot",
         "Record",
         "Film",
-        "Add Keyframe",
+        "Add",
         "Browse",
         "Short",
     )
@@ -242,6 +242,30 @@ def apply():
         user().settle()
 
 
+def parts():
+    """From the click that adds a part to its motion, for systems that were never compiled"""
+    window = user().window
+    session = user().session
+    window.editor.new_mechanism()
+    user().settle()
+    # No cache has a system with this coordinate.
+    text = f'[system]\nbodies = [{{ name = "cart", slider = "x{time.time_ns()}", shape = "box", '
+    window.editor.run_text(text + "size = [1.2, 0.3, 0.2] }]\n[values]\ng = 9.81\n")
+    user().settle()
+    for kind in ("Pendulum", "Pendulum", "Mass", "Spring", "String", "Wheel", "Slider"):
+        user().push(kind, window.part_bar)
+        old = session.player
+        user().click(user().view, user().body())
+        if kind in ("Spring", "String"):
+            user().push("Mass", window.part_bar)
+        begun = time.perf_counter()
+        user().until(lambda old=old: session.player is not old and session.player.time > 0)
+        count = len(session.experiment.scene.spec.coordinates)
+        seconds = time.perf_counter() - begun
+        report(f"{kind}, to {count} coordinates", f"{seconds:.1f} s", "at most 2 s")
+    window.editor.hide()
+
+
 def films():
     """Keyframes, their preview, and Record What I Do, on the double pendulum"""
     user().open("double-pendulum")
@@ -277,6 +301,6 @@ if __name__ == "__main__":
         start_display(settings)
         os.environ["PENDULA_STATE"] = settings
         app = application()  # which also keeps the display open
-        run_sections(start, scenes, frame, frames, paused, hour, wander, apply, films)
+        run_sections(start, scenes, frame, frames, paused, hour, wander, apply, parts, films)
         if user.cache_info().currsize:
             user().session.close()

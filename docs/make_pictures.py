@@ -1,6 +1,7 @@
 """Makes the manual's pictures. The window's needs Xvfb and xdotool.
 
-With the argument `gallery` it makes only that one, and with `thumbnails` the scene browser's.
+With the argument `gallery` or `add-part` it makes only that one, and with `thumbnails` the scene
+browser's.
 `showpieces` makes the README's poster and films, in about six minutes on two cores.
 """
 
@@ -11,13 +12,16 @@ import sys
 import tempfile
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import av
 from PIL import Image, ImageDraw
 
 from pendula.experiment import catalogue
 from pendula.experiment.catalogue import THUMBNAIL_SIZE, catalogue_entries
+from pendula.experiment.experiment import Experiment
 from pendula.files.sources import open_source
 from pendula.players.start import player_at
 from pendula.render.offscreen import offscreen_renderer
@@ -145,29 +149,60 @@ def thumbnails() -> None:
         image.save(str(entry.thumbnail), quality=88, method=6)
 
 
-def window(path: Path, settings: str) -> None:
+@cache
+def display(settings: str) -> Any:
+    """Start a virtual display, and give the application on it."""
     sys.path.insert(0, str(ROOT / "tests"))
     from pendula.window.application import application
-    from support.display import User, start_display
+    from support.display import start_display
 
     start_display(settings)
-    app = application()
-    from pendula.window.main_window import MainWindow
+    os.environ["PENDULA_STATE"] = settings
+    return application()
 
-    user = User(
-        MainWindow(
-            open_source("double-pendulum").changed(
-                view={"twin": True, "plots": "separation:t; theta2_dot:theta2"}
-            )
-        )
-    )
+
+def user_of(experiment: Experiment, settings: str) -> Any:
+    display(settings)
+    from pendula.window.main_window import MainWindow
+    from support.display import User
+
+    return User(MainWindow(experiment))
+
+
+def grab(user: Any, path: Path, settings: str) -> None:
+    user.wait(1)
+    display(settings).primaryScreen().grabWindow(user.window.winId()).save(str(path))
+
+
+def add_part(path: Path, settings: str) -> None:
+    """Two pendulums on a cart, built by clicking, with a spring about to join their bobs."""
+    user = user_of(open_source("pendulum"), settings)
+    user.choose("File", "New Mechanism")
+    user.settle()
+    for kind, x in (("Slider", 0), ("Pendulum", -0.57), ("Pendulum", 0.57)):
+        user.push(kind, user.window.part_bar)
+        cart = user.session.motion.playback.now.get("x1", 0)
+        user.click(user.view, user.place_of((cart + x, -0.15 if x else 0, 2)))
+        user.settle()
+    user.push("Spring", user.window.part_bar)
+    user.session.clock.go_to(0.9)
+    user.settle()
+    user.click(user.view, user.body(1))
+    user.hover(user.view, user.body(2))
+    grab(user, path, settings)
+    user.session.close()
+    user.window.hide()
+
+
+def window(path: Path, settings: str) -> None:
+    view = {"twin": True, "plots": "separation:t; theta2_dot:theta2"}
+    user = user_of(open_source("double-pendulum").changed(view=view), settings)
     user.press("p")
     user.session.edit("run", "speed", 10)
     user.session.clock.play_until(27.9)
     user.until(lambda: not user.session.clock.playing)
     user.session.edit("run", "speed", 1)
-    user.wait(1)
-    app.primaryScreen().grabWindow(user.window.winId()).save(str(path))
+    grab(user, path, settings)
     user.window.close()
 
 
@@ -193,11 +228,15 @@ def showpieces() -> None:
 def manual() -> None:
     os.chdir(ROOT / "assets" / "pictures")
     with tempfile.TemporaryDirectory() as scratch:
+        if sys.argv[1:] == ["add-part"]:
+            add_part(Path("add-part.png"), scratch)
+            return
         gallery(Path("gallery.jpg"), scratch)
         if sys.argv[1:] != ["gallery"]:
             for command in COMMANDS.strip().splitlines():
                 run(*shlex.split(command))
             window(Path("window.png"), scratch)
+            add_part(Path("add-part.png"), scratch)
 
 
 if __name__ == "__main__":

@@ -149,6 +149,20 @@ def test_a_wheel_on_the_floor_rolls_without_slipping():
     assert rim_velocity == pytest.approx([0, 0, 0])
 
 
+def test_a_mass_on_a_string_starts_at_its_end_however_long_that_is_made():
+    text = with_part(TABLES, "pendulum", pose_of(TABLES).body_site(0, (0, 0, -0.75))).text
+    site = pose_of(text).body_site(1, (0, 0, 0))
+    experiment = parse(with_part(text, "string", site).text)
+    for length in (0.2, 2):
+        pose = StartPose(experiment.changed({"s1": length}))
+        distance = math.dist(pose.in_world(site), pose.of(pose.spec.pieces[2].centre))
+        assert length - 0.015 < distance <= length
+
+
+def test_a_point_mass_takes_parts_only_at_its_centre():
+    assert pose_of(INLINE).body_site(0, (0.4, 0, 0)).written == (0, 0, 0)
+
+
 def test_parts_suit_the_size_of_a_small_mechanism():
     text = catalogue.gallery()["newtons-cradle"].read_text("utf-8")
     added = parse(with_part(text, "pendulum", pose_of(text).body_site(4, (0, 0, 0))).text)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from pendula.errors import InputError
-from pendula.experiment.building.sites import Array, Site, StartPose, Written, tidy
+from pendula.experiment.building.sites import Array, Site, StartPose, Written, shifted, tidy
 from pendula.model.formulas import names_of
 from pendula.model.tables import PartTable
 
@@ -154,9 +154,18 @@ class PartWriter:
         ends, span = self._ends(site, end)
         self.title, length = self._new_names("string", "s")
         self.tables["strings"].append({"name": self.title, **ends, "length": length})
-        # Rounding must leave it long enough to reach.
         step = self._length / 100
-        self._add_size(length, math.ceil(tidy(span / step, 14)) * step / self._length)
+        if end:
+            # Neither rounding nor its slider may leave it too short to reach.
+            self._add_size(length, _rounded_up(span, step) / self._length)
+            self.sliders[length][0] = self.values[length]
+            return
+        # The mass starts as far away as the string is long. Rounding only slackens it.
+        self._add_size(length, 1)
+        x, _, z = self._pose.in_world(site)
+        position = self.tables["bodies"][-1]["position"]
+        position[0] = shifted(-_rounded_up(-x, step), f"{_HANGING[0]}*{length}", True)
+        position[2] = shifted(_rounded_up(z, step), f"{-_HANGING[2]}*{length}", False)
 
     # Wheels
 
@@ -336,6 +345,11 @@ def _plus(formula: str, number: float) -> str:
     if number == 0:
         return formula
     return f"{formula} {'+' if number > 0 else '-'} {abs(number):g}"
+
+
+def _rounded_up(number: float, step: float) -> float:
+    """Give the least multiple of a `step` that is not below a `number`, but for rounding error."""
+    return tidy(math.ceil(round(number / step, 12)) * step)
 
 
 def _near(number: float, length: float) -> float:

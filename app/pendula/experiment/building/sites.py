@@ -135,6 +135,8 @@ class StartPose:
         entry = self.spec.entries[body]
         centre = self._in_own_frame(piece, piece.centre)
         near = _NEAR * self.length
+        if not (piece.shape or piece.has_inertia or piece.joints):
+            offset = (0, 0, 0)  # a point mass has no other points
         for name in entry.points:
             formulas = [self.spec.parts.get(f"{name}_{axis}") for axis in "xyz"]
             if None in formulas:  # a user's own name hides it
@@ -156,7 +158,7 @@ class StartPose:
                 continue  # a face of a squat body
             if abs(distance) > half - near:
                 place[axis] += math.copysign(half, distance)
-                written[axis] = _shifted(written[axis], half_as_written, distance > 0)
+                written[axis] = shifted(written[axis], half_as_written, distance > 0)
                 landmarks.add("end")
             else:
                 place[axis] = written[axis] = self.on_grid(centre[axis] + distance)
@@ -210,10 +212,11 @@ def _halved(size: Written) -> Written:
     return f"{_bracketed(size)}/2" if isinstance(size, str) else size / 2
 
 
-def _shifted(start: Written, distance: Written, is_forwards: bool) -> Written:
+def shifted(start: Written, distance: Written, is_forwards: bool) -> Written:
     """Write the sum of `start` and a `distance`, or their difference unless it `is_forwards`."""
     if not isinstance(start, str) and not isinstance(distance, str):
         return tidy(start + distance if is_forwards else start - distance, 12)
     if start in (0, "0"):
         return str(distance) if is_forwards else f"-{distance}"
-    return f"{start} {'+' if is_forwards else '-'} {distance}"
+    first = start if isinstance(start, str) else f"{start:.12g}"
+    return f"{first} {'+' if is_forwards else '-'} {distance}"
