@@ -128,6 +128,14 @@ def test_a_part_on_one_of_a_repeated_body_keeps_its_place_as_the_count_grows():
     assert pose.of(pose.spec.pieces[-1].frame.origin) == pytest.approx([2, 0, -1])
 
 
+def test_a_part_on_the_last_of_a_named_family_follows_its_count():
+    text = REPEATED.replace("each =", 'name = "bob[i]", each =')
+    text = with_part(text, "mass", pose_of(text).body_site(1, (0, 0, 0))).text
+    for count in (1, 3):
+        pose = pose_of(text.replace("N = 2", f"N = {count}"))
+        assert pose.of(pose.spec.pieces[-1].centre) == pytest.approx([count, 0, -1])
+
+
 def test_a_pendulum_on_a_wheel_hangs_and_swings_in_the_upright_plane():
     text = with_part(EMPTY_MECHANISM, "wheel", in_world(EMPTY_MECHANISM, 0, 2)).text
     text = with_part(text, "pendulum", pose_of(text).body_site(0, (0.48, 0, 0.04), 0.04)).text

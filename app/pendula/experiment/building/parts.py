@@ -261,14 +261,26 @@ class PartWriter:
 
     def _name_of(self, body: int) -> str:
         """Give the name of the `body` with this index. One without a name gains one."""
-        if self._spec.entries[body].name:
-            return self._spec.entries[body].name
         index, indices = self._source_of(body)
+        if self._spec.entries[body].name:
+            return self._name_as_last(index, indices) or self._spec.entries[body].name
         if index not in self._stems:
             self._stems[index] = self._new_stem(index, is_repeated=bool(indices))
             brackets = f"[{', '.join(indices)}]" if indices else ""
             self.body_keys.append((index, "name", self._stems[index] + brackets))
         return self._stems[index] + "_".join(map(str, indices.values()))
+
+    def _name_as_last(self, index: int, indices: Mapping[str, int]) -> str:
+        """Give a name such as link[N], which follows the count, to the last of a repeated body.
+
+        `index` is that of its written table, and `indices` are its own. Any other body gets "".
+        """
+        table = self._spec.written["bodies"][index]
+        each = re.fullmatch(r"\s*(\w+)\s*=[^,]*\.\.\s*(\w+)\s*", table.get("each", ""))
+        if not each or indices[each[1]] != self._pose.numbers.get(each[2]):
+            return ""
+        stem = re.fullmatch(rf"(\w+)\[{each[1]}\]", table["name"])
+        return f"{stem[1]}[{each[2]}]" if stem else ""
 
     def _source_of(self, body: int) -> tuple[int, Mapping[str, int]]:
         """Give the index of the written table that a `body` comes from, and its own indices."""

@@ -3,6 +3,7 @@
 The place and the part may be chosen in either order. The new text is then applied, as if typed.
 """
 
+from copy import copy
 from functools import partial
 
 from PyQt6.QtCore import Qt
@@ -17,6 +18,7 @@ from pendula.experiment.building.adding import (
 )
 from pendula.experiment.building.sites import Site
 from pendula.experiment.empty_stage import is_empty
+from pendula.experiment.experiment import Experiment
 from pendula.players.base import Pointer
 from pendula.views.camera import Camera
 from pendula.views.drawing.drawables import Drawable
@@ -190,30 +192,35 @@ class PartBar(QWidget):
             self._waits_for_text = True
             self.refresh()
             return
-        text = session.document.text
+        document = session.document
+        before = document.experiment
         choice = (self.kind, self.site, self._end)
+        # A copy, since the window may change the document meanwhile.
+        unchanging = copy(document)
         session.tasks.start(
             "Adding",
-            lambda _: with_part(text, *choice),
-            on_done=partial(self._apply, session.document, text, choice),
+            lambda _: with_part(unchanging.text, *choice),
+            on_done=partial(self._apply, document, before, choice),
             on_error=self._give_up,
             on_cancel=self.cancel,
         )
 
-    def _apply(self, document: Document, old_text: str, choice: object, part: AddedPart) -> None:
+    def _apply(
+        self, document: Document, before: Experiment, choice: object, part: AddedPart
+    ) -> None:
         """Run the text with a new part, unless the user has gone on to something else.
 
         Args:
             document: The document that the part was written for.
-            old_text: Its text without the part.
+            before: Its experiment at that time.
             choice: The kind and the sites that were chosen then.
-            part: The text with it.
+            part: The text with the part.
         """
         is_wanted = self._is_adding and choice == (self.kind, self.site, self._end)
         if not is_wanted or document is not self._session.document:
             return
-        if document.text != old_text:
-            self._add()
+        if document.draft or document.experiment is not before:
+            self._add()  # again, with what was typed or slid meanwhile
             return
         self._editor.run_text(part.text, keep_camera=True)
         self._editor.scroll_to(f'name = "{part.name}"')
@@ -248,6 +255,8 @@ class PartBar(QWidget):
         self._origin = session.experiment.origin
         self._was_active = is_active
         self._last_refusal = self._refusal()
+        if is_other_document:
+            self._has_paused = False  # it plays, or not, as its file says
         if is_other_document or is_other_text or has_turned:
             self.cancel()
 
