@@ -4,10 +4,12 @@ import pytest
 
 from pendula.files.sources import experiment_in
 from pendula.views.drawing.drawables import Sprite
+from pendula.window.panes.editor import EquationsPage
 
 
 @pytest.fixture
-def bar(user):
+def bar(user, monkeypatch):
+    monkeypatch.setattr(EquationsPage, "refresh", lambda _: None)  # typesetting is slow
     user.choose("File", "New Mechanism")
     user.settle()
     return user.window.part_bar

@@ -38,7 +38,13 @@ def rewritten(experiment: Experiment, *texts: str) -> str:
             file is written afresh.
     """
     for text in texts:
-        if _has_system_of(experiment, text):
+        try:
+            typed = parse(text)
+        except InputError:
+            continue
+        if as_tables(typed) == as_tables(experiment):
+            return as_toml(text)
+        if _has_system_of(experiment, typed):
             return with_lost_comments(text, _edited_to_mean(experiment, text))
     return dump(experiment)
 
@@ -87,12 +93,9 @@ def written_out(text: str, entry: str) -> str:
     return with_lost_comments(text, tomlkit.dumps(document))
 
 
-def _has_system_of(experiment: Experiment, text: str) -> bool:
-    """Say whether the text parses, and has the experiment's scene or an equal [system]."""
-    try:
-        scene = parse(text).scene
-    except InputError:
-        return False
+def _has_system_of(experiment: Experiment, typed: Experiment) -> bool:
+    """Say whether what was `typed` has the experiment's scene or an equal [system]."""
+    scene = typed.scene
     if scene is experiment.scene:
         return True
     spec = experiment.scene.spec

@@ -120,6 +120,7 @@ class Document:
         self.disk_text = experiment.origin.text if self.path else None
         self.saved: Experiment | None = experiment
         self.restated_keyframes: tuple[Keyframe, ...] = ()
+        self._last_written: tuple[Experiment, Path | None, str] | None = None
 
     @property
     def file(self) -> Path | None:
@@ -176,11 +177,17 @@ class Document:
 
     def _applied_text(self) -> str:
         """Write the experiment into the text that it came from, with a gallery system in full."""
+        # It is asked for after every change of the session, and is slow for a long file.
+        match self._last_written:
+            case (experiment, path, text) if experiment is self.experiment and path == self.path:
+                return text
         text = self.experiment.origin.text
         gallery_file = catalogue.gallery().get(self.experiment.name)
         if gallery_file:
             text = written_out(text, gallery_file.read_text("utf-8"))
-        return rewritten(self._as_stored(self.experiment), text)
+        text = rewritten(self._as_stored(self.experiment), text)
+        self._last_written = (self.experiment, self.path, text)
+        return text
 
     def _as_stored(self, experiment: Experiment) -> Experiment:
         """Drop the state in flight, and give any recording's path as this file would store it."""
