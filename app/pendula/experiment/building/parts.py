@@ -276,11 +276,11 @@ class PartWriter:
         `index` is that of its written table, and `indices` are its own. Any other body gets "".
         """
         table = self._spec.written["bodies"][index]
-        each = re.fullmatch(r"\s*(\w+)\s*=[^,]*\.\.\s*(\w+)\s*", table.get("each", ""))
-        if not each or indices[each[1]] != self._pose.numbers.get(each[2]):
+        counted = re.fullmatch(r"\s*(\w+)\s*=[^,]*\.\.\s*(\w+)\s*", table.get("each", ""))
+        if not counted or indices[counted[1]] != self._pose.numbers.get(counted[2]):
             return ""
-        stem = re.fullmatch(rf"(\w+)\[{each[1]}\]", table["name"])
-        return f"{stem[1]}[{each[2]}]" if stem else ""
+        stem = re.fullmatch(rf"(\w+)\[{counted[1]}\]", table["name"])
+        return f"{stem[1]}[{counted[2]}]" if stem else ""
 
     def _source_of(self, body: int) -> tuple[int, Mapping[str, int]]:
         """Give the index of the written table that a `body` comes from, and its own indices."""
