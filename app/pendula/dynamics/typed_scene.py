@@ -352,7 +352,11 @@ def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) ->
     elif name == "g" and spec.bodies:
         unit = "m/s²"
     help_text = "Mass" if is_mass else "Parameter"
-    return _SliderGuess(label_of(name), help_text, spec.units.get(name, unit), "Parameters", span)
+    group = "Parameters"
+    if name in spec.changing_parameters:
+        help_text += " at the start. Events change it"
+        group = "Changed by events"
+    return _SliderGuess(label_of(name), help_text, spec.units.get(name, unit), group, span)
 
 
 def _is_mass(spec: SystemSpec, name: str) -> bool:

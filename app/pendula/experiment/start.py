@@ -12,6 +12,7 @@ import numpy as np
 from pendula.dynamics.constraints.assembly import AssembledStart, assembled_start, assembler_of
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.flow import flow_of
+from pendula.dynamics.rows import state_key
 from pendula.errors import InputError
 from pendula.model.formulas import names_of
 from pendula.model.values import Number, Values
@@ -37,7 +38,7 @@ def assembled_start_of(experiment: Experiment) -> AssembledStart:
     """
     if not experiment.scene.needs_assembly:
         return AssembledStart({}, [])
-    given = given_numbers(experiment) | {"t": experiment.epoch}
+    given = {**given_numbers(experiment), **experiment.memory, "t": experiment.epoch}
     return assembled_start(experiment.plant, given)
 
 
@@ -57,11 +58,9 @@ def start_setters(experiment: Experiment) -> set[str]:
 def with_start_at_row(experiment: Experiment, row: Values) -> Experiment:
     """Make a copy of an `experiment` that starts at the time and state of a run's `row`."""
     # An LQR's target would otherwise follow the new start. `epoch` is the start's time.
-    branch = replace(experiment.with_target_kept(), snapshot=None, epoch=row["t"])
-    names = list(experiment.start)
-    if experiment.scene.spec:  # a string that has let go would otherwise draw its body back
-        names += [name for name in experiment.scene.spec.release_flags if name in row]
-    return branch.with_numbers({name: row[name] for name in names})
+    memory = {part.name: row[state_key(part)] for part in experiment.system.trigger_memory}
+    branch = replace(experiment.with_target_kept(), snapshot=None, epoch=row["t"], memory=memory)
+    return branch.with_numbers({name: row[name] for name in experiment.start})
 
 
 def with_random_start(experiment: Experiment, random: Random) -> Experiment:

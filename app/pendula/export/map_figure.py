@@ -57,7 +57,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
         legend.append((f"Not by {end_time}" if text == NOT_YET else text, colour))
     label = colouring.label
     if not plan.measure.is_time:
-        label = f"{label} at {end_time}"
+        label += " at the run's end" if plan.measure.until else f" at {end_time}"
     return colouring._replace(label=label, keys=tuple(legend))
 
 

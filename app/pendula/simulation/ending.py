@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pendula.algebra.conditions import is_number, margin, nan_if_undecided
 from pendula.algebra.graph import ONE, Node, where
 from pendula.errors import within
+from pendula.experiment.experiment import Experiment
 from pendula.integrators.trajectory import CompiledProgram, TrajectoryKernel, watch_routine
 
 
@@ -27,6 +28,15 @@ class Ending(NamedTuple):
     def is_always_decided(self) -> bool:
         """Whether the condition has an answer in every state."""
         return self.is_decided is ONE
+
+
+def is_own_until(experiment: Experiment) -> bool:
+    """Say whether the user gave an `experiment` its condition, and so expects a run to meet it.
+
+    One that comes with a gallery entry does not count, since a run of that may well be brief.
+    """
+    until = experiment.run.until
+    return bool(until) and until != experiment.defaults["run"]["until"]
 
 
 def ending_of(kernel: TrajectoryKernel, text: str, parameters: Collection[str]) -> Ending:

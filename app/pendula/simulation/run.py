@@ -37,7 +37,7 @@ from pendula.simulation.checks import (
     check_step_count,
     is_step_too_long,
 )
-from pendula.simulation.ending import Ending, ending_of
+from pendula.simulation.ending import Ending, ending_of, is_own_until
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
 from pendula.simulation.pace import Pace, Spell
 
@@ -359,7 +359,7 @@ class Run:
             if self.has_ended or self.fault:
                 break
         else:
-            if self.ending:
+            if is_own_until(self.experiment):
                 until = quoted(self.experiment.run.until)
                 notice(f"The condition {until} was not met by t = {self.time:g} s.")
         notice(*self.doubts(), *self._idle_events())

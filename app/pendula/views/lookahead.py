@@ -41,12 +41,10 @@ class Lookahead(NamedTuple):
     Attributes:
         all_rows: The whole run.
         escapes: Whether the motion runs away for ever, so that it must be framed as it goes.
-        has_ended: Whether it came to its condition `until`.
     """
 
     all_rows: Rows
     escapes: bool
-    has_ended: bool = False
 
     @property
     def rows(self) -> Rows:
@@ -77,7 +75,7 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
         if run.has_ended:  # so all of it is framed, and it may be over in a few of those rows
             times = np.linspace(0, run.time, _ROW_COUNT)
             rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
-            return Lookahead(rows, escapes=False, has_ended=True)
+            return Lookahead(rows, escapes=False)
         return Lookahead(rows, _escapes(positions(rows)))
     names = row_of(flow_of(experiment.system))
     only_row = {name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}

@@ -15,6 +15,7 @@ from pendula.integrators.state import DRIFT, FINE, FOUND
 from pendula.integrators.stepper import Stepper, WatchedGuard
 from pendula.integrators.trajectory import trajectory_kernel
 from pendula.simulation.checks import is_step_too_long
+from pendula.simulation.ending import is_own_until
 from pendula.simulation.ensemble.variants import Array, Runs, Variants
 from pendula.simulation.faults import diverged
 from pendula.simulation.run import LARGE_ENERGY_ERROR, STEPS_AT_ONCE, Run, allowed_drift
@@ -91,6 +92,7 @@ class EnsembleTable:
         count = variants.count
         self._variants = variants
         self._times = times
+        self._is_end_expected = is_own_until(variants.experiment)
         self._kernel = trajectory_kernel(variants.experiment.system)
         self.names = list(self._kernel.equations.columns)[1:]
         self.values = np.empty((len(self.names), count, len(times)))
@@ -295,7 +297,7 @@ class EnsembleTable:
             self.reached[index] = stepper["t"]
         self._finish(index, filled, stopped_at=np.nan if goes_on else stepper["t"])
         until = self._variants.experiment.run.until
-        if until and goes_on:
+        if goes_on and self._is_end_expected:
             self.unended.add(index, lambda: f"{quoted(until)} was still false at the end.")
         return filled
 
