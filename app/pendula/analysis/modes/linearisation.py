@@ -6,7 +6,7 @@ y is a small change of the independent variables, and u of the inputs. The poles
 of A, or Floquet's exponents if a periodic drive changes A. The controller is off throughout.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -53,6 +53,7 @@ CREASE_EFFECT = 1e-4  # a greater change with the creases' width shows that the 
 DRIVE_EFFECT = 1e-12  # a greater change over a period shows that the drive is parametric
 
 DRIVE_SAMPLES = 256  # random times in a period, at which A is compared
+MAX_LISTED = 12  # coordinates in a notice, before the zeros are left out
 SAME_START = 1e-7  # of each variable's unit
 MAX_NAMED = 4  # variables, in a notice
 
@@ -183,7 +184,7 @@ class Linearisation:
         units = units_of(self._system, self._experiment.parameters, self._freedom.variables)
         if (np.abs(self._freedom.state - start) <= SAME_START * units).all():
             return ""
-        where = ", ".join(f"{name} = {self.about[name]:z.6g}" for name in self.identifying_names)
+        where = _place_in_words({name: self.about[name] for name in self.identifying_names})
         if self.target:
             return f"This is about the equilibrium for lqr_target: {where}."
         return f"The start is not an equilibrium. This is about the nearest one: {where}."
@@ -597,3 +598,14 @@ def _sorted_spectrum(poles: NDArray[Any], vectors: NDArray[Any], error: float = 
 def _as_pairs(numbers: NDArray[Any]) -> list[list[float]]:
     """Write complex numbers as [real, imaginary] for JSON. Adding 0.0 turns -0.0 into 0.0."""
     return [[number.real + 0.0, number.imag + 0.0] for number in numbers.tolist()]
+
+
+def _place_in_words(place: Mapping[str, float]) -> str:
+    """List the numbers of a `place`. If there are many, those that are zero go together."""
+    named = {name: f"{name} = {value:z.6g}" for name, value in place.items()}
+    if len(place) <= MAX_LISTED or all(place.values()):
+        return ", ".join(named.values())
+    others = [named[name] for name, value in place.items() if value]
+    if not others:
+        return "every coordinate is 0"
+    return ", ".join(others) + ", and the others are 0"
