@@ -143,6 +143,7 @@ def test_formulas_can_use_its_names():
         ('"c"', '"c*x_dot"', "damping: it cannot depend on the rate 'x_dot'", "x_dot"),
         ('damping = "c"', "length = -1", "length: it is -1", "length"),
         ('damping = "c"', 'potential = "x^4"', "must be written in 'stretch'", "potential"),
+        ("[values]", '[[system.bodies]]\nslider = "tie"\n[values]', "a coordinate already", "tie"),
         ('damping = "c"', "size = 0", "size: it is 0", "size"),
         ('damping = "c"', "via = 1", "Unknown key 'via'", "via"),
     ],

@@ -19,6 +19,7 @@ from pendula.model.connection_names import ConnectionEntry
 from pendula.model.connections import Connection, ConnectionReader, direction_of, offset_between
 from pendula.model.formulas import names_of
 from pendula.model.frames import Vector
+from pendula.model.tables import check_not_taken
 
 STRETCH = "stretch"  # the name for s in a spring's own potential
 _LINEAR_OPERATIONS = ("input", "add", "neg", "mul", "div")  # all that a linear formula can hold
@@ -100,6 +101,8 @@ def read_springs(reader: ConnectionReader) -> list[Spring]:
 def _read_spring(reader: ConnectionReader, entry: ConnectionEntry) -> Spring:
     table = entry.table
     _check_form(reader.system.form)
+    # A joint's force is called COORDINATE_force too.
+    check_not_taken([entry.name], reader.system.coordinates, "is a coordinate already.", "name")
     anchors = reader.ends(entry)
     if table.keys().isdisjoint(("stiffness", "potential", "damping")):
         raise InputError('it needs a stiffness, as in stiffness = "k".')
