@@ -72,7 +72,10 @@ def _entries_of(text: str) -> list[_Entry]:
         if not brackets and awaited is None and (header := _HEADER.match(text, token.start())):
             position = header.end()
             table = _path_of_header(header, counts)
-            entries.append(_Entry(table, range(*header.span("key"))))
+            start = header.start("key")
+            if not header["is_listed"]:  # as for an inline table, only its own key is marked
+                start = list(_KEY.finditer(text, *header.span("key")))[-1].start()
+            entries.append(_Entry(table, range(start, header.end("key"))))
         elif token[0] == "{" and awaited is None:
             counts[inside] += 1
             brackets.append(((*inside, counts[inside]), len(entries)))

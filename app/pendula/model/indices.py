@@ -402,4 +402,5 @@ def _read_written_out(
     expander = Expander(dict(counts))
     with expander.faults_as_written():
         plain = expander.expanded(Passage.whole(text), {})
-        return read_node(plain, *arguments, True)
+        names, coordinates, is_condition, conditions = arguments
+        return read_node(plain, names, coordinates, is_condition, conditions, is_written_out=True)
