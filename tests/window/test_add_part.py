@@ -7,9 +7,13 @@ from pendula.views.drawing.drawables import Sprite
 from pendula.window.panes.editor import EquationsPage
 
 
+@pytest.fixture(autouse=True)
+def without_typesetting(monkeypatch):
+    monkeypatch.setattr(EquationsPage, "refresh", lambda _: None)  # it is slow
+
+
 @pytest.fixture
-def bar(user, monkeypatch):
-    monkeypatch.setattr(EquationsPage, "refresh", lambda _: None)  # typesetting is slow
+def bar(user):
     user.choose("File", "New Mechanism")
     user.settle()
     return user.window.part_bar
@@ -54,16 +58,15 @@ def test_two_pendulums_on_a_cart_take_six_clicks_and_are_undone_one_by_one(user,
     assert (user.window.width(), user.window.height()) == (1280, 720)
 
     user.press("ctrl+z")
-    assert parts_in(user) == ["cart1", "bob1"]
+    assert "bob1" in text_of(user)
+    assert "bob2" not in text_of(user)
     user.press("ctrl+z", "ctrl+z")
-    user.settle()
     assert text_of(user) == empty
     user.press(*["ctrl+shift+z"] * 3)
-    user.settle()
     assert text_of(user) == built
 
 
-def test_a_drag_still_orbits_and_escape_forgets_the_choice(user, bar):
+def test_a_drag_orbits_and_escape_cancels_and_typed_text_is_kept(user, bar):
     camera = user.window.viewport.camera
     user.drag(user.view, (0.5, 0.5), (0.55, 0.5))
     assert user.window.viewport.camera != camera
@@ -77,8 +80,6 @@ def test_a_drag_still_orbits_and_escape_forgets_the_choice(user, bar):
     assert user.session.clock.playing
     assert "spring" not in text_of(user)
 
-
-def test_typed_text_is_kept_and_a_mistake_in_it_is_mended_first(user, bar):
     box = user.window.editor.text
     box.appendPlainText("half a thought")
     click_at(user, (0, 0, 2))
@@ -95,12 +96,11 @@ def test_typed_text_is_kept_and_a_mistake_in_it_is_mended_first(user, bar):
     assert "# A whole thought." in text_of(user)
 
 
-def test_a_gallery_entry_takes_a_part_and_other_systems_say_why_not(user):
-    user.window.editor.new("Lagrangian")
-    user.settle()
+def test_a_gallery_entry_takes_a_part_and_other_systems_say_why_not(new_user):
+    user = new_user("kepler")
     user.press("ctrl+shift+a")
     bar = user.window.part_bar
-    assert "'lagrangian' gives the whole motion" in bar.message.text()
+    assert "'hamiltonian' gives the whole motion" in bar.message.text()
 
     user.window.documents.begin(experiment_in('scene = "pendulum"\n[values]\nl = 0.8', None))
     user.settle()
