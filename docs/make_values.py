@@ -73,7 +73,9 @@ def scene_section(name: str) -> list[str]:
         return [*lines, "", *table(experiment.declared.values())]
     defaults = []
     for value in experiment.declared.values():
-        if value.applies(experiment.values) and default_text(value):
+        if value.name in experiment.followers:
+            defaults.append(f"`{value.name}` `{experiment.followers[value.name].text}`")
+        elif value.applies(experiment.values) and default_text(value):
             defaults.append(f"`{value.name}` {default_text(value)}")
     return [*lines, f"Values: {', '.join(defaults)}.", ""]
 
