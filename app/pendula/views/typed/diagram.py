@@ -174,7 +174,7 @@ class MechanismNames:
         """The links whose length is a value or a coordinate, each after that one's symbol."""
         inputs = self._rig.poses.inputs(self._rows)
         shape = np.shape(self._rows["t"])
-        found = []
+        found: list[tuple[str, Part]] = []
         for part in self._rig.parts:
             if isinstance(part, RopePart):
                 if part.length.name in self._declared:

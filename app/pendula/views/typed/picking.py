@@ -3,6 +3,7 @@
 A ray meets a triangle if it is on the same side of the three planes through the eye and each edge.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -55,8 +56,9 @@ def first_body_hit(rig: Rig, now: Row, eye: Array, ray: Array) -> BodyHit | None
     body_of_solid = []
     for index, body in enumerate(rig.poses.bodies):
         for solid in rig.solids_of(body, now):
-            solids.append(solid)
-            body_of_solid.append(index)
+            if _is_near_ray(solid, eye, ray):
+                solids.append(solid)
+                body_of_solid.append(index)
     hit = _first_solid_hit(solids, eye, ray)
     if hit is None:
         return None
@@ -92,6 +94,17 @@ def grip_on_surface(
         return None
     in_own_axes = transform_point(rigid_inverse(rig.poses.pose_of(piece, now)), hit.point)
     return lambda rows: transform_point(rig.poses.pose_of(piece, rows), in_own_axes)
+
+
+def _is_near_ray(solid: Solid, eye: Array, ray: Array) -> bool:
+    """Say whether a `ray` from the `eye` comes within a fingertip of the ball round a `solid`."""
+    if len(solid.mesh.faces) == 0:
+        return False
+    low, high = solid.mesh.corners[[0, -1]] @ solid.matrix[:3].T
+    offset = (low + high) / 2 - eye
+    depth = offset @ ray
+    reach = math.dist(low, high) / 2 + FINGERTIP * abs(depth)
+    return bool(offset @ offset - depth**2 < reach**2)
 
 
 def _first_solid_hit(solids: Sequence[Solid], eye: Array, ray: Array) -> tuple[int, Array] | None:
