@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import pendula
+from pendula.experiment.document import parse
+from support.paths import ROOT
 
 G = 9.81
 
@@ -40,3 +42,12 @@ def test_the_trebuchets_stone_leaves_at_its_aim_and_lands_where_a_projectile_wou
     flight = (w + math.sqrt(w**2 + 2 * G * (z - 0.14))) / G
     assert path["stone_x"][-1] == pytest.approx(x + u * flight, abs=1e-3)
     assert lab.set(s=1).run(5)["stone_x"][-1] < path["stone_x"][-1] / 2
+
+
+def test_the_trebuchet_takes_at_most_45_lines_besides_its_description_and_settings():
+    text = (ROOT / "scenes" / "gallery" / "trebuchet.toml").read_text("utf-8")
+    mechanism = "[system]\n" + text[text.index("contacts =") : text.index("[map]")]
+    lines = [line for line in mechanism.splitlines() if line]
+    assert len(lines) <= 45
+    assert max(map(len, lines)) <= 100
+    assert parse(mechanism).values == pendula.load("trebuchet").values
