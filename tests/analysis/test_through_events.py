@@ -8,7 +8,7 @@ import pytest
 import pendula
 from pendula.analysis.multiple_shooting import Shooting
 from pendula.errors import InputError
-from support.triggered import ball, parachute, parachute_speed, rotor, thermostat
+from support.triggered import ball, ball_height, parachute, parachute_speed, rotor, thermostat
 
 
 def test_sensitivities_pass_through_an_event_that_another_brings_on():
@@ -22,6 +22,18 @@ def test_sensitivities_pass_through_an_event_that_another_brings_on():
         for name, value in {"drop": 1, "m": 2, "drag": 4}.items()
     ]
     assert [by_height, by_mass, by_drag] == pytest.approx(expected, rel=1e-7)
+
+
+def test_sensitivities_pass_through_bounces():
+    shooting = Shooting(ball()._experiment, ["e"])
+    by_drop, *_, by_e = shooting.shoot(shooting.start, np.array([2.6])).sensitivities[0, 0]
+    h = 1e-7
+    assert by_drop == pytest.approx(
+        (ball_height(2.6, 0.5, 1 + h) - ball_height(2.6, 0.5, 1 - h)) / (2 * h), rel=1e-6
+    )
+    assert by_e == pytest.approx(
+        (ball_height(2.6, 0.5 + h) - ball_height(2.6, 0.5 - h)) / (2 * h), rel=1e-6
+    )
 
 
 def test_a_fit_finds_the_first_value_of_a_parameter_that_is_set():

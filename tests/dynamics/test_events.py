@@ -89,6 +89,23 @@ def test_a_kicked_rotor_follows_the_standard_map():
     assert np.column_stack([table["theta"], table["p"]]) == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.parametrize("period", [0.1, 0.7, 1 / 3])
+def test_its_section_is_always_just_before_a_kick(period):
+    points = rotor(T=period).section(300.5 * period)
+    assert len(points["t"]) == 300
+    kicks = 0.7 * np.sin(points["theta"][:-1])
+    assert np.diff(points["p"]) == pytest.approx(kicks, abs=1e-9)
+
+
+def test_an_event_that_makes_a_mass_negative_stops_the_run():
+    bodies = [{"position": ["x", 0, 0], "mass": "m"}]
+    lab = pendula.build(
+        ["x"], {"m": 1}, bodies=bodies, potential="x", events=[{"when": "t > 1", "set": {"m": -1}}]
+    )
+    with pytest.raises(Diverged, match="t = 1 s: event 1 makes a mass negative"):
+        lab.run(2)
+
+
 def test_a_thermostat_cycles_and_chatter_is_stopped():
     table = thermostat().run(times=[math.log(1.5) + 0.5, math.log(1.5) + 7 * math.log(2) + 0.5])
     assert table["x"] == pytest.approx([2 * math.exp(-0.5), 3 - 2 * math.exp(-0.5)])
@@ -173,7 +190,7 @@ def test_a_saved_moment_and_a_rewind_keep_what_was_set():
 
 
 def test_twins_and_fans_that_begin_after_an_event_have_what_it_set():
-    run = Run(parachute()._experiment.changed(view={"twin": True, "fan": 8, "offset": 1e-3}))
+    run = Run(parachute()._experiment.changed(view={"twin": True, "fan": 5, "offset": 1e-3}))
     run.sample([1.5])
     experiment = replace(run.experiment, snapshot=run.snapshot())
     player = MotionPlayer(experiment, may_have_past=False)

@@ -28,8 +28,8 @@ def ball_height(time, e, drop=1.0):
 
 def rotor(**values):
     """Chirikov's kicked rotor. The state just before each kick follows the standard map."""
-    kick = {"when": "mod(t, 1) == 0", "set": {"p": "p + K*sin(theta)"}}
-    first = {"K": 0.7, "theta": 1, "p": 0.3}
+    kick = {"when": "mod(t, T) == 0", "set": {"p": "p + K*sin(theta)"}}
+    first = {"K": 0.7, "T": 1, "theta": 1, "p": 0.3}
     lab = pendula.build(
         ["theta"], first, angles=["theta"], hamiltonian="p^2/2", momenta=["p"], events=[kick]
     )

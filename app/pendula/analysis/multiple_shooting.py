@@ -55,7 +55,6 @@ DIFFERENCE_STEP = 1e-5
 # With so many numbers in the tangents, a segment takes far longer than Python takes to start it.
 MIN_TANGENTS_FOR_THREADS = 200
 RECENT_VALUES = 256  # sets of values, for which what Python has computed is kept
-TIME_ROUNDING = 1e-14  # as a fraction of the time
 
 _Setter = Callable[[Mapping[str, float]], None]
 
@@ -493,8 +492,6 @@ class Shooting:
             is_closed_contact = mode in flow.equations.contact_modes and state[mode.name] > 0.5
             if not is_closed_contact:
                 del state[mode.name]
-        if flow.triggers and not node.is_start:
-            state |= self._modes_at_a_set_time(node, state)
         if not node.is_start and flow.clocks.counts:
             state |= flow.clocks.counts_at(self.values | {TIME.name: node.time})
         stepper.restore(state)
@@ -511,23 +508,6 @@ class Shooting:
         # Undo the projection. `shoot` does it again once the tangents are set, to project them too.
         for unknown, index in zip(self.unknowns, self.unknown_indices, strict=True):
             stepper[unknown.name] = node.state[index]
-
-    def _modes_at_a_set_time(self, node: ShootingNode, state: Values) -> dict[str, float]:
-        """Give the modes of a `node` that may lie on an event in time alone, as on a periodic kick.
-
-        Only rounding says whether that event has passed. So each mode that changes within rounding
-        of this time stays as the node has it. `state` is the node's, without its modes.
-        """
-        modes = self.flow.modes
-        times = node.time * (1 + TIME_ROUNDING * np.array([-1, 1]))
-        before, after = stacked(modes.values(), {**self.values, **state, TIME.name: times}, (2,))
-        own = self.named(node.state)
-        contact_modes = self.flow.equations.contact_modes
-        return {
-            mode.name: late if early == late else own[mode.name]
-            for mode, early, late in zip(modes, before, after, strict=True)
-            if mode not in contact_modes
-        }
 
     def gaps(self, segments: Sequence[Segment], nodes: Sequence[ShootingNode]) -> list[SegmentGap]:
         """Measure from each of the `nodes` to the end of that of the `segments` which leads to it.

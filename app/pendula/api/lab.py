@@ -203,7 +203,7 @@ class Lab(ExperimentHolder):
         else:
             raise InputError("Give either `time`, and `every` if you wish, or `times`.")
         with runs.running(experiment, row_times) as (run, blocks):
-            return _collect(run, run.columns, blocks)
+            return _collect(run, run.columns, blocks, self._experiment.run.until)
 
     def ensemble(
         self, time: Amount, every: Amount = runs.ROW_SPACING, **arrays: ArrayLike
@@ -702,17 +702,21 @@ class Crossings(SectionPoints, Trajectory):
     """A trajectory whose rows are the crossings of a section."""
 
 
-def _collect(run: Run, names: Sequence[str], blocks: Iterator[Columns]) -> Trajectory:
+def _collect(
+    run: Run, names: Sequence[str], blocks: Iterator[Columns], until: str | None = None
+) -> Trajectory:
     """Join a run's blocks of rows. If it diverges, the error is given the rows so far.
 
-    `names` are the columns to keep. Reading `blocks` is what advances `run`.
+    `names` are the columns to keep. Reading `blocks` is what advances `run`. Any `until` is the
+    condition with which the table's `end` goes on, in place of the one that ended this run.
     """
     pieces: dict[str, list[Array]] = {name: [np.empty(0)] for name in names}
 
     def joined() -> Trajectory:
         # Popping frees each column's pieces before the next is joined.
         columns = {name: np.concatenate(pieces.pop(name)) for name in names}
-        end = Lab(replace(run.experiment, snapshot=run.snapshot()))
+        going_on = revised(run.experiment, run={"until": until})
+        end = Lab(replace(going_on, snapshot=run.snapshot()))
         return Trajectory(columns, run.drift, end, Lab(run.experiment))
 
     try:

@@ -79,6 +79,9 @@ def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
     time = stepper["t"]
     if fault == ENDLESS:
         return Diverged(time, _endless_reason(stepper))
+    spoiler = _spoiling_event(stepper)
+    if spoiler:
+        return Diverged(time, f"{spoiler} makes a mass negative, or leaves the domain of a formula")
     coordinate = _failed_coordinate(stepper)
     if coordinate:
         return Diverged(
@@ -113,6 +116,16 @@ def _endless_reason(stepper: Stepper) -> str:
         f"{titles[0]} fires without end. What bounces needs a contact, on which it can come to "
         "rest. If the event is to happen only once, give it once = true"
     )
+
+
+def _spoiling_event(stepper: Stepper) -> str:
+    """Name an event that has just set something to what is not a finite number, or give ""."""
+    triggers = stepper.kernel.flow.triggers
+    for event in triggers.events if triggers else ():
+        is_finite = np.isfinite([stepper[target.name] for target in event.trigger.values]).all()
+        if stepper[event.fired_at.name] == stepper["t"] and not is_finite:
+            return event.trigger.title
+    return ""
 
 
 def _failed_coordinate(stepper: Stepper) -> str:

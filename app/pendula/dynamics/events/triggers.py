@@ -12,6 +12,7 @@ again and again, and does not fall through. Firings in quick succession are coun
 stop the run.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -28,9 +29,11 @@ from pendula.algebra.graph import (
     substitute,
     substituted,
     variable,
+    walk,
     where,
 )
 from pendula.algebra.magnitude import TIME_TO_SURFACE, size_of_terms
+from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.base import RECENT, SLACK
@@ -44,6 +47,7 @@ State = Mapping[Node, Node]
 MAX_QUICK_FIRINGS = 20  # in a row
 QUICK = 1e-6 * TIME_TO_SURFACE + 4 * SLACK  # the most time between two such firings
 BLUR = 16 * ROUNDING  # the rounding in a surface, as a fraction of the size of its terms
+TIME_ROUNDING = 2.0**-47  # as a fraction of the time
 TURNED_BACK = 2  # the size of a mode, if an event has just turned the motion back to that side
 
 # Each goes before an event's index, to make the name of a mode. Snapshots store them.
@@ -76,11 +80,19 @@ def watched_triggers(equations: Equations) -> list[Watched]:
         formulas |= equations.in_state({x.name: new for x, new in trigger.values.items()})
         condition = without_negation(formulas["#when"])
         values = {x: formulas[x.name] for x in trigger.values}
-        surfaces = {
-            part: surface_of(part, equations.variables, TIME) for part in comparisons_in(condition)
-        }
+        surfaces = {part: _surface_of(part, equations) for part in comparisons_in(condition)}
         found.append(Watched(trigger._replace(condition=condition, values=values), surfaces))
     return found
+
+
+def _surface_of(comparison: Node, equations: Equations) -> Surface:
+    """Give the surface of a comparison. One in the time alone is met just after its rounding.
+
+    So a row at a multiple of a kick's period always comes before that kick, as a section needs.
+    """
+    if set(walk([comparison])).isdisjoint(equations.variables):
+        comparison = substituted(comparison, {TIME: (1 - TIME_ROUNDING) * TIME})
+    return surface_of(comparison, equations.variables, TIME)
 
 
 class _Comparison:
@@ -322,10 +334,14 @@ class Triggers:
 
     def _with_consequences(self, given: State) -> dict[Node, Node]:
         """Give what a trigger sets, and what must change with it for constraints and contacts."""
-        values = dict(given)
         equations = self._equations
         if not isinstance(equations, LagrangeEquations):
-            return values
+            return dict(given)
+        # Nothing else would stop a run that has jumped to a negative mass.
+        masses = [translate(body.mass) for body in equations.system.bodies]
+        changed = dependents(masses, given).intersection(masses)
+        is_negative = _any(substituted(mass, given) < 0 for mass in masses if mass in changed)
+        values = {x: where(is_negative, math.nan, new) for x, new in given.items()}
         values |= _speeds_on_constraints(equations, values)
         # A contact that still touches is struck again at once, and closes.
         gaps = equations.kinematics.gaps.values()

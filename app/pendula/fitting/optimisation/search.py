@@ -320,6 +320,14 @@ class FitSearch:
             estimate = self._solve_thinned(guess, self._merge(guess, estimate), gap_weight, 1e-3)
         joined = self._polish(guess, self._merge(guess, estimate), TIGHT_GAP_WEIGHT)
 
+        # An event cannot be moved smoothly past a node, so one there may have kept a gap open.
+        if len(joined.estimate.nodes) > 1 and self.model.shooting.flow.triggers:
+            with suppress(Diverged):
+                nodes, values = joined.estimate
+                whole = self._polish(guess, Estimate(nodes[:1], values), TIGHT_GAP_WEIGHT)
+                if whole.misfit < joined.misfit + CLOSE_MISFIT:
+                    return whole
+
         # In chaos, the least flaw in a model leaves it no single path that stays near a long
         # recording. Separate segments could hide a wrong model, so they must fit far better.
         only_opening_fits = opening.misfit < 2 * CLOSE_MISFIT < joined.misfit

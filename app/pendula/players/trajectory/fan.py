@@ -123,7 +123,7 @@ class Fan:
         self._status = self._tile.field(kernel.fields.index(STATUS))
         self._attempts = self._tile.field(kernel.fields.index(STEPS))
         self._aimed_step = self._tile.field(kernel.fields.index(AIM))
-        self._is_over = np.zeros(count)
+        self._is_over = np.zeros_like(self._status)
         if kernel.measure.until:
             self._is_over = self._tile.field(kernel.fields.index(IS_OVER))
 
