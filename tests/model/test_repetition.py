@@ -2,7 +2,9 @@
 
 import math
 import tomllib
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pendula
@@ -212,3 +214,18 @@ def test_mistakes_and_large_counts_are_refused(old, new, message):
 def test_an_event_cannot_set_a_count():
     with pytest.raises(InputError, match="'N' is a count"):
         parse(CHAIN + '[[system.events]]\nwhen = "x1 < 0"\nset = { N = 4 }')
+
+
+def test_the_manuals_chain_has_64_masses_in_15_lines():
+    page = (Path(__file__).parents[2] / "docs" / "repetition.md").read_text("utf-8")
+    text = page.split("```toml")[1].split("```")[0]
+    assert len([line for line in text.splitlines() if line]) <= 15
+    experiment = parse(text)
+    x = np.pad([experiment.values[f"x{i}"] for i in range(1, 65)], 1)
+    stretch = np.diff(x)
+    potential = experiment.scene.spec.potential
+    bent = evaluate([potential], {**experiment.values, "x1": 0.5})[0]
+    x[1] = 0.5
+    energies = [1000 * np.sum(d**2 / 2 + 0.25 * d**3 / 3) for d in (stretch, np.diff(x))]
+    change = bent - evaluate([potential], experiment.values)[0]
+    assert change == pytest.approx(energies[1] - energies[0])

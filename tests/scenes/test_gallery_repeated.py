@@ -18,9 +18,9 @@ def test_a_pendulum_wave_forms_two_rows_and_then_one(amplitude):
 
 
 def test_a_chain_has_the_modes_of_a_beaded_string():
-    poles = pendula.load("fput").set(N=5, k=4, A=0).linearize().poles
+    frequencies = pendula.load("fput").set(N=5, k=4, A=0).linearize()["frequencies"]
     expected = 2 * np.sqrt(4) * np.sin(np.pi * np.arange(1, 6) / 12)
-    assert np.sort(poles.imag)[5:] == pytest.approx(expected)
+    assert frequencies == pytest.approx(expected)
 
 
 def test_a_chain_gives_its_energy_back_to_the_first_mode():

@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QPushButton
 from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import dump, parse
 from pendula.window.panes.control import DesignView
+from pendula.window.panes.degrees_question import bare_angles, with_degrees
 from pendula.window.state.document import UNDO, Document
 from pendula.window.widgets.wording import number_text
 
@@ -145,3 +146,10 @@ def test_a_count_is_dragged_and_undone_and_its_many_starts_are_folded(new_user, 
     user.session.history.step_edits(UNDO)
     user.settle()
     assert user.session.player.experiment.start == {"x1": 1, "x2": 2}
+
+
+def test_an_angle_for_many_names_is_asked_about():
+    text = """[system]\nequations = ["a[i]' = 1, i = 1..2"]\nangles = ["a[1..2]"]\n[values]\n"""
+    text += '"a[i]" = 30\n'
+    (angle,) = bare_angles(text, parse(text))
+    assert parse(with_degrees(text, angle)).values["a2"] == pytest.approx(math.pi / 6)

@@ -44,6 +44,7 @@ from pendula.model.tables import (
 from pendula.model.values import Flag, Values
 
 MAX_NAMED_FORMULAS = 200  # in `define`, and again in `columns`
+MAX_REPEATED_FORMULAS = 600  # the same, if one line may make many
 _MISSPELLING_LIKENESS = 0.8  # an unused value's name that is so like a variable's was meant for it
 
 SUBJECTS = (
@@ -250,7 +251,8 @@ class SystemSpec(SystemNames):
 
     def _new_names_at(self, key: str) -> dict[str, Any]:
         """Return the table under `key`, in which the user gives new names to formulas."""
-        given = named_entries_at(self.table, key, MAX_NAMED_FORMULAS)
+        limit = MAX_REPEATED_FORMULAS if self.repetition.is_used else MAX_NAMED_FORMULAS
+        given = named_entries_at(self.table, key, limit)
         taken = {*self.variables, *self.rates, *self.parameters}
         check_not_taken(given, taken, "is the name of a value already. Choose another.", key)
         return given

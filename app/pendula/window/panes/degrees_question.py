@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from pendula.experiment.document import as_toml
 from pendula.experiment.experiment import Experiment
+from pendula.model.repetition import for_each_name, is_pattern
 from pendula.window.widgets.basic import button, paragraph
 from pendula.window.widgets.signals import signal
 
@@ -28,7 +29,12 @@ class BareAngle(NamedTuple):
 def bare_angles(text: str, experiment: Experiment) -> list[BareAngle]:
     """List the angles that a `text` seems to give in degrees. `experiment` is what it describes."""
     angles = []
-    for key in tomlkit.parse(as_toml(text)).get("values", {}):
+    spec = experiment.scene.spec
+    for key, given in tomlkit.parse(as_toml(text)).get("values", {}).items():
+        if spec and is_pattern(key) and isinstance(given, int | float):
+            names = for_each_name({key: 0}, spec.repetition, spec.values)
+            if any(experiment.declared[name].unit == "rad" for name in names):
+                angles.append(BareAngle(key, float(given)))
         declared = experiment.declared.get(unicodedata.normalize("NFKC", key))  # θ₁ is θ1
         if declared and declared.unit == "rad":
             angles.append(BareAngle(key, experiment.values[declared.name]))
