@@ -87,6 +87,14 @@ MOMENTS = {  # the time at which each scene is best seen
     "acrobot": 0.03,
     "double-cart-pole": 0.12,
     "pendulum": 8,
+    "trebuchet": 1,
+    "yo-yo": 1,
+    "hanging-chain": 1.35,
+    "pendulum-wave": 6,
+    "metronomes": 3,
+    "fput": 4,
+    "rocket": 1.5,
+    "projectile": 2.5,
 }
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
