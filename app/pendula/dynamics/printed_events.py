@@ -20,7 +20,7 @@ def printed_events(system: System) -> list[PrintedEvent]:
     events = []
     for trigger in system.triggers:
         formulas = substituted_list([trigger.condition, *trigger.values.values()], forces)
-        (condition, *values), named_parts = to_sympy(formulas)
+        (condition, *values), named_parts = to_sympy(formulas, digits=None)
         if named_parts:
             raise TooLong
         targets = [Symbol(target.name) for target in trigger.values]
