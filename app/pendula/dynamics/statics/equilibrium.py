@@ -11,6 +11,7 @@ average over.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ from pendula.dynamics.points import TINY_DIVISOR, Array, Point, finite_or_zero, 
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError
+from pendula.model.cost import MAX_WRITTEN_SPEEDS
 from pendula.model.system import System
+from pendula.threads import one_blas_thread
 
 LOAD = "#load "  # before a constraint's or contact's name, for its multiplier as an unknown
 
@@ -395,7 +398,9 @@ def equilibrium(
         InputError: If no rest is found.
     """
     search = _RestSearch(system, parameters, point)
-    rest = search.nearest()
+    # Limiting BLAS takes longer than a small search does, and that uses one thread anyway.
+    with one_blas_thread() if len(search.names) > MAX_WRITTEN_SPEEDS else nullcontext():
+        rest = search.nearest()
     if rest is None:
         raise InputError(
             "No equilibrium was found near the start. Start nearer one, or remove any constant "
