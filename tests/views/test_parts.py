@@ -255,3 +255,21 @@ def test_a_hinge_is_guessed_only_for_one_fixed_axis(keys, has_pin):
     player = still({"name": "bar", "shape": "box", "size": [0.1, 0.1, 1]} | keys)
     assert bool(len(vertices(player, "pin of bar"))) == has_pin
     assert bool(len(vertices(player, "stand"))) == has_pin
+
+
+def test_a_bar_beside_its_hinge_has_a_longer_pin_and_no_arm_along_it():
+    bar = {"name": "bar", "hinge": "a", "centre": [0, 0.05, -0.5], "points": {"end": [0, 0, -1]}}
+    bar |= {"shape": "box", "size": [0.08, 0.02, 1]}
+    player = playing({"bodies": [bar]}, {"g": G})
+    assert box(player, "pin of bar")[1, 1] > 0.06
+    for name, z in (("arm of bar", 0), ("bracket of bar", -1)):
+        assert box(player, name)[:, 1] == pytest.approx([0, 0.05])
+        assert box(player, name)[:, 2].mean() == pytest.approx(z, abs=1e-3)
+
+
+def test_spokes_reach_a_ring_that_carries_a_crank():
+    ring = {"name": "ring", "hinge": "a", "axis": "z", "shape": "torus", "size": [1, 0.05]}
+    crank = {"parent": "ring", "position": [0.3, 0, 0.3], "shape": "sphere", "size": 0.1}
+    player = playing({"bodies": [ring], "scenery": [crank]}, {"g": G})
+    radii = np.linalg.norm(vertices(player, "spokes of ring"), axis=1)
+    assert radii.max() == pytest.approx(1, abs=0.01)

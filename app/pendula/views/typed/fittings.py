@@ -119,6 +119,11 @@ class _Spot(NamedTuple):
         """Give how far it is from an `other` at the start."""
         return float(np.linalg.norm(other.place - self.place))
 
+    def moved(self, distance: float, direction: "_Spot") -> "_Spot":
+        """Give the point at a `distance` from it, in a unit `direction`."""
+        pairs = zip(self.formulas, direction.formulas, strict=True)
+        return _Spot([a + distance * b for a, b in pairs], self.place + distance * direction.place)
+
 
 def _spot(blueprint: Blueprint, point: Vector) -> _Spot:
     return _Spot(point, blueprint.start.of(point))
@@ -131,9 +136,7 @@ def _attachments(blueprint: Blueprint, piece: Piece) -> Iterator[_Spot]:
         if joints and joints[0].kind == "hinge":  # a rail has a bracket of its own
             pin = _spot(blueprint, joints[0].origin)
             axis = _spot(blueprint, joints[0].axis)
-            offset = _offset_along_pin(blueprint, child)
-            end = [a + offset * b for a, b in zip(pin.formulas, axis.formulas, strict=True)]
-            yield _Spot(end, pin.place + offset * axis.place)
+            yield pin.moved(_offset_along_pin(blueprint, child), axis)
         elif not joints and child.link == "none" and _is_fixed_to_a_joint(blueprint, child):
             yield _spot(blueprint, child.centre)
     for connection in blueprint.poses.connections:
@@ -195,6 +198,8 @@ def _foot_of_branch(
     """
     if blueprint.meshes_at(piece, spot.place):
         return None
+    if beside := _spot_beside(blueprint, piece, spot):
+        return beside
     feet = [_spot(blueprint, piece.centre)]
     for first, last in bones:
         along = last.place - first.place
@@ -207,6 +212,21 @@ def _foot_of_branch(
         feet += _feet_in_shapes(blueprint, piece, spot.place)
     foot = min(feet, key=spot.distance_to)
     return foot if spot.distance_to(foot) > blueprint.gauge else None
+
+
+def _spot_beside(blueprint: Blueprint, piece: Piece, spot: _Spot) -> _Spot | None:
+    """Go from a `spot` along a `piece`'s hinge to the plane of its centre, if its shape is there.
+
+    The bars of a linkage lie side by side like that, so that they can pass each other.
+    """
+    joints = blueprint.joints[piece]
+    if not joints or joints[-1].kind != "hinge":
+        return None
+    axis = _spot(blueprint, joints[-1].axis)
+    offset = float((blueprint.start.of(piece.centre) - spot.place) @ axis.place)
+    beside = spot.moved(offset, axis)
+    is_apart = abs(offset) > blueprint.gauge
+    return beside if is_apart and blueprint.meshes_at(piece, beside.place) else None
 
 
 def _feet_in_shapes(blueprint: Blueprint, piece: Piece, place: Array) -> Iterator[_Spot]:
@@ -246,6 +266,16 @@ def _offset_along_pin(blueprint: Blueprint, piece: Piece) -> float:
     return offset if is_short else 0
 
 
+def _meshes_on_pin(blueprint: Blueprint, piece: Piece) -> list[Mesh]:
+    """List a hinged `piece`'s meshes that are at its pin, or a short way along the pin's axis."""
+    pin = _spot(blueprint, blueprint.joints[piece][-1].origin)
+    meshes = blueprint.meshes_at(piece, pin.place)
+    beside = _spot_beside(blueprint, piece, pin)
+    if meshes or not beside or pin.distance_to(beside) > _MAX_PIN_OFFSET * blueprint.gauge:
+        return meshes
+    return blueprint.meshes_at(piece, beside.place)
+
+
 def _is_hollow_at_pin(blueprint: Blueprint, piece: Piece) -> bool:
     """Say whether a `piece` turns about the middle of its shape, where that has nothing."""
     is_centred = piece.shape is not None and list(piece.centre) == list(piece.frame.origin)
@@ -268,7 +298,8 @@ def _spokes(blueprint: Blueprint, piece: Piece, axis: Array) -> Iterator[Mesh]:
     if not _is_hollow_at_pin(blueprint, piece) or _threaded_on_axis(blueprint, piece):
         return
     centre = blueprint.start.of(piece.centre)
-    vertices = join_meshes(EMPTY_MESH, *blueprint.meshes_of(piece)).vertices
+    meshes = blueprint.meshes_of(piece)[:1]  # the ring, without any scenery that rides on it
+    vertices = join_meshes(EMPTY_MESH, *meshes).vertices
     radii = np.linalg.norm(np.cross(vertices - centre, axis), axis=1)
     if len(radii) == 0:
         return
@@ -284,7 +315,7 @@ def pin_reaches(blueprint: Blueprint, piece: Piece) -> tuple[float, float]:
     joint = blueprint.joints[piece][-1]
     origin = blueprint.start.of(joint.origin)
     axis = blueprint.start.of(joint.axis)
-    meshes = blueprint.meshes_at(piece, origin) or _threaded_on_axis(blueprint, piece)
+    meshes = _meshes_on_pin(blueprint, piece) or _threaded_on_axis(blueprint, piece)
     parent = blueprint.parent_of(piece)
     if parent and not blueprint.is_still(joint.origin):
         meshes += blueprint.meshes_at(parent, origin)
@@ -304,7 +335,7 @@ def _hinge_fittings(blueprint: Blueprint, piece: Piece, joint: Joint) -> Iterato
     parent = blueprint.parent_of(piece)
     at_pin = _base_of(piece, joint)
     back, front = pin_reaches(blueprint, piece)
-    is_in_own_shape = bool(blueprint.meshes_at(piece, origin))
+    is_in_own_shape = bool(_meshes_on_pin(blueprint, piece))
 
     if not blueprint.poses.is_crowded:
         meshes = [
