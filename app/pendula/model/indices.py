@@ -27,6 +27,7 @@ RANGE = re.compile(r"\s*(?:(?P<index>[^\W\d]\w*)\s*=)?(?P<first>[^=]+?)\.\.(?P<l
 # A number is matched too, so that the e of 1e3 is not taken for a name.
 _WORD = re.compile(r"[0-9.]+(?:[eE][-+]?[0-9]+)?|(?P<name>[^\W\d][^\W⁰¹²³⁴⁵⁶⁷⁸⁹]*)")
 _BRACKET_OR_COMMA = re.compile(r"[][(){},]")
+_IN_SQUARE_BRACKETS = re.compile(r"\[([^][]*)")
 _OPENING = re.compile(r"\s*\(")
 _SUFFIX = re.compile(r"[^\W⁰¹²³⁴⁵⁶⁷⁸⁹]*")
 _RANGE_FORM = "a range is written as in i = 1..N."
@@ -390,9 +391,22 @@ def read_indexed(text: str, counts: Mapping[str, int] | None, *arguments: Any) -
         counts: The system's counts, or None if it has no repetition.
         *arguments: The next four arguments of `read_node`.
     """
-    if ".." not in text and (counts is None or "[" not in text):
+    if ".." not in text and not _has_indices(text, counts, names=arguments[0]):
         return read_node(text, *arguments)
     return _read_written_out(text, tuple((counts or {}).items()), arguments)
+
+
+def _has_indices(text: str, counts: Mapping[str, int] | None, names: Sequence[str]) -> bool:
+    """Say whether the square brackets of a `text` hold indices, in a system with these `counts`.
+
+    Without counts, none of the system's `names` can be in an index. So l[1 - cos(a)] is a product.
+    """
+    if counts is None or "[" not in text:
+        return False
+    if counts:
+        return True
+    bracketed = " ".join(_IN_SQUARE_BRACKETS.findall(text))
+    return {word["name"] for word in _WORD.finditer(bracketed)}.isdisjoint(names)
 
 
 @kept
