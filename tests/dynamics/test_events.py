@@ -280,3 +280,11 @@ def test_a_hamiltonians_rate_cannot_be_set():
         pendula.build(
             ["x"], {}, hamiltonian="p_x^2", events=[{"when": "x > 1", "set": {"x_dot": 0}}]
         )
+
+
+def test_a_condition_is_met_at_the_edge_of_its_domain_and_stops_the_run_beyond_it():
+    event = {"when": "log(x) < -9", "set": {"x": "again"}}
+    lab = pendula.build(["x"], {"x": 1, "again": 1}, derivatives={"x": -1}, events=[event])
+    assert lab.run(1.5)["x"][-1] == pytest.approx(0.5 - math.exp(-9))
+    with pytest.raises(Diverged, match="domain"):
+        lab.set(again=-1).run(1.5)

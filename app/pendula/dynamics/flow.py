@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential
-from pendula.algebra.conditions import LIMITED_DOMAIN, intact
+from pendula.algebra.conditions import LIMITED_DOMAIN, intact, nan_guard
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -39,7 +39,7 @@ from pendula.dynamics.events.base import RECENT, Clocks, Event, declared_events
 from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
-from pendula.dynamics.events.triggers import Triggers, watched_triggers
+from pendula.dynamics.events.triggers import Triggers, nan_if_any_undecided, watched_triggers
 from pendula.dynamics.formula_lists import subtracted
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
@@ -105,6 +105,9 @@ class Flow:
         self.sticking = Sticking(holds, in_modes)
         smoothed = self.smooth({EXPECTED_ENERGY: equations.power, **equations.rhs})
         self.rhs = self.sticking.pinned(smoothed)
+        # A condition that leaves its domain stops the motion, as a force would.
+        last = self.variables[-1]
+        self.rhs[last] = nan_guard(self.rhs[last], nan_if_any_undecided(watched))
         self.energy = self._smooth_formula(equations.energy)
 
         self.clocks = Clocks(equations.system)

@@ -18,7 +18,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from pendula.algebra.comparisons import Surface, comparisons_in, surface_of
-from pendula.algebra.conditions import without_negation
+from pendula.algebra.conditions import nan_if_undecided, without_negation
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -28,6 +28,7 @@ from pendula.algebra.graph import (
     dependents,
     substitute,
     substituted,
+    total,
     variable,
     walk,
     where,
@@ -83,6 +84,12 @@ def watched_triggers(equations: Equations) -> list[Watched]:
         surfaces = {part: _surface_of(part, equations) for part in comparisons_in(condition)}
         found.append(Watched(trigger._replace(condition=condition, values=values), surfaces))
     return found
+
+
+def nan_if_any_undecided(watched: Iterable[Watched]) -> Node:
+    """Make a formula that is NaN where a `watched` event can fire, but has no answer."""
+    triggers = [one.trigger for one in watched]
+    return total(where(one.spent > 0.5, 0, nan_if_undecided(one.condition)) for one in triggers)
 
 
 def _surface_of(comparison: Node, equations: Equations) -> Surface:
