@@ -15,6 +15,7 @@ from pendula.simulation.horizon import Horizon
 from pendula.simulation.run import Run
 from support.paths import SYSTEMS
 
+PLACES = ("position", "centre")
 POINT_MASSES = (
     "double-spherical-pendulum",
     "driven-pendulum",
@@ -32,7 +33,8 @@ def in_other_units(name):
     document = tomllib.loads(catalogue.gallery()[name].read_text("utf-8"))
     system = document["system"]
     values = dict(pendula.load(name).values)
-    unit = {q: "1" if q in system.get("angles", ()) else "LENGTH" for q in system["coordinates"]}
+    spec = catalogue.scene(name).spec
+    unit = {q: "1" if q in spec.angles else "LENGTH" for q in spec.coordinates}
 
     def formula(text, factor):
         text = re.sub(r"\bt\b", "(t/TIME)", str(text))
@@ -48,12 +50,10 @@ def in_other_units(name):
         q: formula(text, f"{energy}/{unit[q]}") for q, text in system.get("forces", {}).items()
     }
     scaled["bodies"] = [
-        {
-            "mass": formula(body.get("mass", 1), "MASS"),
-            "position": [formula(x, "LENGTH") for x in body["position"]],
-        }
+        {key: body[key] for key in ("name", "parent", "hinge") if key in body}
+        | {key: [formula(x, "LENGTH") for x in body[key]] for key in PLACES if key in body}
+        | {"mass": formula(body.get("mass", 1), "MASS")}
         for body in system.get("bodies", ())
-        if body.get("mass") != 0
     ]
 
     def lab(length, mass, time):
@@ -65,8 +65,7 @@ def in_other_units(name):
             for key, value in values.items()
         }
         start |= {"LENGTH": length, "MASS": mass, "TIME": time}
-        angles = system.get("angles", [])
-        return pendula.build(system["coordinates"], start, angles=angles, **scaled), sizes
+        return pendula.build(spec.coordinates, start, angles=spec.angles, **scaled), sizes
 
     return lab
 

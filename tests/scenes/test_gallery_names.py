@@ -15,6 +15,7 @@ COLUMNS = {
     "four-bar": "theta phi psi theta_dot phi_dot psi_dot energy lambda_pin_x lambda_pin_z",
     "furuta": "phi theta phi_dot theta_dot energy u",
     "lorenz": "x y z",
+    "pendulum": "theta theta_dot energy x z",
     "newtons-cradle": (
         "theta1 theta2 theta3 theta4 theta5 theta1_dot theta2_dot theta3_dot theta4_dot theta5_dot "
         "energy lambda_gap1 lambda_gap2 lambda_gap3 lambda_gap4"
@@ -54,5 +55,6 @@ def test_square_brackets_round_a_formula_are_a_product_and_round_a_number_an_ind
     assert value_in("newtons-cradle", "theta[2 + 3]", theta5=0.4) == 0.4
 
 
-def test_the_coupled_pendulums_may_repel_each_other():
-    assert parse('scene = "coupled-pendulums"\nvalues = { k = -1 }').values["k"] == -1
+@pytest.mark.parametrize("name", ["k", "d"])
+def test_the_coupled_pendulums_spring_may_have_negative_values(name):
+    assert parse(f'scene = "coupled-pendulums"\n[values]\n{name} = -0.5').values[name] == -0.5
