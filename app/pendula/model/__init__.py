@@ -26,6 +26,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     lengths.py: Which values are surely lengths, and so are labelled in metres.
     cost.py: The estimate by which a system is refused as too large.
     validation.py: Checks of the system with its values, and notices of likely mistakes.
+    slips.py: What newcomers write that would run, but would mean something else.
     tables.py: Helpers that read one key of a table.
 
 To add a shape, see shapes.py. To add a key to [system], list it in `spec.SYSTEM_KEYS`, read it in a

@@ -10,8 +10,8 @@ from pendula.errors import within
 from pendula.model.tables import (
     TomlTable,
     as_name,
-    check_keys,
     check_not_taken,
+    check_part_keys,
     table_at,
     tables_at,
     title_of,
@@ -24,6 +24,17 @@ _COMMON_KEYS = ("name", "from", "to", "length", "colour", "opacity", "label", "s
 CONNECTION_KEYS = {
     "spring": ("stiffness", "damping", "potential", *_COMMON_KEYS),
     "string": ("via", "release", "restitution", *_COMMON_KEYS),
+}
+_ADVICE_ON_KEYS = {
+    "spring": {
+        "k": "Write stiffness.",
+        **dict.fromkeys(("rest_length", "natural_length"), "Write length."),
+    },
+    "string": {
+        "stiffness": "A string does not stretch. "
+        'An elastic cord is a spring with potential = "k*max(stretch, 0)^2/2".',
+        **dict.fromkeys(("pulley", "over"), "List its pulleys in via."),
+    },
 }
 _LIMITS = {"spring": MAX_SPRINGS, "string": MAX_STRINGS}
 
@@ -76,7 +87,7 @@ def _entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
             with within(title), within("name"):
                 name = as_name(own_table["name"])
         with within(title):
-            check_keys(own_table, CONNECTION_KEYS[kind])
+            check_part_keys(own_table, CONNECTION_KEYS[kind], _ADVICE_ON_KEYS[kind])
             taken = {entry.name for entry in entries if entry.name}
             check_not_taken([name], taken, f"is the name of another {kind} already.", key="name")
         entries.append(ConnectionEntry(title, own_table, name))

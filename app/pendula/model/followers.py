@@ -30,6 +30,11 @@ MAX_CHARACTERS = 30_000  # in all the values' formulas together
 
 # These have their usual meaning in a value, even if another value has such a name.
 _CONSTANTS = ("pi", "deg")
+# A number with a unit, such as 2 m. It would be a product, if a value had the unit's name.
+WITH_UNIT = re.compile(
+    r"\s*(?P<number>[-+]?[\d.]+(?:[eE][-+]?\d+)?)(?P<space>\s*)"
+    r"(?P<unit>(?:[kcm]?m|k?g|m?s|N|J|Hz)(?:/[sm](?:\^?2|²)?)?)\s*"
+)
 _ASSIGNMENT = re.compile(r"(?<![<>=!])=(?!=)")
 
 
@@ -227,10 +232,22 @@ def _read(texts: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> dict[st
     followers = {}
     for name, text in texts:
         with within(name):
+            _refuse_unit(text, names)
             formula = translate(read_formula(text, names))
         leaders = frozenset(part.name for part in walk([formula]) if part.name)
         followers[name] = Follower(text, formula, leaders | words_in(text).intersection(names))
     return followers
+
+
+def _refuse_unit(text: str, names: Collection[str]) -> None:
+    """Refuse a value's `text` if it is a number with a unit, which may be among the `names`."""
+    match = WITH_UNIT.fullmatch(text)
+    if not match:
+        return
+    message = f"{quoted(text)} seems to have a unit. Give the number alone, in SI."
+    if words_in(text).issubset(names):
+        message += f" For a product, write {match['number']}*{match['unit']}."
+    raise InputError(message)
 
 
 def _in_order(followers: Mapping[str, Follower]) -> Followers:

@@ -214,6 +214,19 @@ class JointReader:
         return limit
 
 
+def axle_of(entry: PieceEntry, joints: Iterable[Joint]) -> Vector:
+    """Give the direction in a piece's own frame about which it turns, or else that of a hinge.
+
+    Args:
+        entry: The piece's table and names.
+        joints: Its joints.
+    """
+    for joint in joints:
+        if joint.kind == "hinge":
+            return joint.direction
+    return _PLANE_NORMALS.get("".join(entry.freedom.places), _ANTICLOCKWISE)
+
+
 def _given_for(kind: str, key: str, entry: PieceEntry) -> Any:
     """Return what a body's `key` holds for its joint of this `kind`, or None.
 

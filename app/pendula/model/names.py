@@ -23,6 +23,7 @@ from pendula.model.tables import (
     check_count,
     check_keys,
     check_not_taken,
+    check_part_keys,
     named_entries_at,
     names_at,
     table_at,
@@ -76,6 +77,16 @@ _COMMON_PIECE_KEYS = (
 PIECE_KEYS = {
     "body": ("mass", "inertia", "exhaust", "link", *JOINT_KEYS, *_COMMON_PIECE_KEYS),
     "scenery": (*_COMMON_PIECE_KEYS, "path", "over", "from", "to", "length"),
+}
+_START_ADVICE = "A start goes in [values], under its coordinate's name, as in x = 1 or x_dot = 2."
+_SIZE_ADVICE = 'A shape has a size, as in shape = "disc" and size = [r, h].'
+_ADVICE_ON_KEYS = {
+    **dict.fromkeys(("velocity", "speed", "angle", "start"), _START_ADVICE),
+    **dict.fromkeys(("radius", "width", "height"), _SIZE_ADVICE),
+    "length": 'A pendulum has its mass at centre = [0, 0, "-l"], and a shape has a size.',
+    "force": 'A force goes in [system], on a coordinate, as in forces = { x = "F" }.',
+    "torque": 'A torque goes in [system], on an angle, as in forces = { theta = "T" }.',
+    "friction": 'Write it in [system], as in forces = { x = "-F*sign(x_dot) - b*x_dot" }.',
 }
 
 
@@ -174,7 +185,7 @@ def _read_entry(
         with within(title), within("name"):
             name = as_name(table["name"])
     with within(title):
-        check_keys(table, PIECE_KEYS[kind])
+        check_part_keys(table, PIECE_KEYS[kind], _ADVICE_ON_KEYS)
         points = named_entries_at(table, "points", MAX_POINTS)
         entry = PieceEntry(kind, title, table, name, points, read_freedom(table, name, others))
         if entry.is_free and not (entry.is_body and name):

@@ -13,7 +13,7 @@ from pendula.algebra.graph import ZERO, Node, variable
 from pendula.errors import InputError, unknown, within
 from pendula.model.formulas import FormulaScope, names_of, refuse_names
 from pendula.model.frames import ORIGIN, ReferenceFrame, Vector
-from pendula.model.joints import Joint, JointReader
+from pendula.model.joints import Joint, JointReader, axle_of
 from pendula.model.names import PieceEntry, SystemNames
 from pendula.model.shapes import VECTOR_FORM, Shape, read_shape, unit_inertia
 from pendula.model.system import Attitude, Exhaust
@@ -189,7 +189,9 @@ class PieceReader:
         frame, joints = self._read_frame(entry)
         self._publish_names(entry, frame)
         mass = self._read_mass(entry)
-        shape = read_shape(entry, self._scope, frame, self.points, is_centred=mass is not ZERO)
+        axle = axle_of(entry, joints)
+        is_centred = mass is not ZERO
+        shape = read_shape(entry, self._scope, frame, self.points, is_centred, axle)
         is_surface = shape is not None and shape.kind == "surface"
         default_opacity = _SURFACE_OPACITY if is_surface else _OPACITY.default
         at_centre = self._joints.moved(frame, self._read_vector(table, "centre"))

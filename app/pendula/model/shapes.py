@@ -40,8 +40,8 @@ VECTOR_FORM = 'three formulas, as in ["l*sin(a)", "0", "-l*cos(a)"]'  # for mess
 class Shape:
     """The shape of a body or a piece of scenery, in that piece's frame.
 
-    A solid's axis is z, and a cone points up. Its centroid is at the origin, unless it has an
-    outline and no mass, when it stays where it was drawn.
+    A cone points along its axis. A solid's centroid is at the origin, unless it has an outline and
+    no mass, when it stays where it was drawn.
 
     Attributes:
         kind: A key of SOLIDS or SWEPT, or one of SPANNING.
@@ -51,6 +51,7 @@ class Shape:
         over: The first and last value of each running variable.
         ends: The two points that it spans. These alone are in the world's frame.
         length: A string's length, if one was given. It sags when its ends are nearer than that.
+        axis: Which of the frame's axes a solid lies along: 0, 1 or 2. It is z, but for a wheel.
     """
 
     kind: str
@@ -60,6 +61,12 @@ class Shape:
     over: Mapping[str, Vector] = field(default_factory=dict)
     ends: Sequence[Vector] = ()
     length: Vector = ()
+    axis: int = 2
+
+    @property
+    def axis_order(self) -> list[int]:
+        """For each of the frame's axes, which of the solid's own x, y and z lies along it."""
+        return [(index + 2 - self.axis) % 3 for index in range(3)]
 
     @property
     def formulas(self) -> list[Node]:
@@ -154,6 +161,7 @@ SOLIDS = {
     "prism": SolidKind(("h",), _prism_moments),
     "lathe": SolidKind((), _lathe_moments),
 }
+WHEELS = {"disc": "cylinder", "hoop": "torus"}  # each is that solid, laid along its axle
 OUTLINED = ("prism", "lathe")  # the solids that are extruded or revolved from an outline
 # The other shapes have no inertia, and only scenery can have them.
 SWEPT = {"curve": 1, "surface": 2}  # each with its number of running variables
@@ -168,11 +176,12 @@ def unit_inertia(shape: Shape) -> Matrix:
     if shape.kind not in SOLIDS:
         return [[ZERO] * 3 for _ in range(3)]
     xx, yy, zz, xy = SOLIDS[shape.kind].second_moments(shape)
-    return [
+    along_z = [
         [yy + zz, -xy, ZERO],
         [-xy, xx + zz, ZERO],
         [ZERO, ZERO, xx + yy],
     ]
+    return [[along_z[row][column] for column in shape.axis_order] for row in shape.axis_order]
 
 
 # Integrals over an outline
@@ -238,6 +247,7 @@ def read_shape(
     frame: ReferenceFrame,
     points: Mapping[str, Vector],
     is_centred: bool,
+    axle: Vector,
 ) -> Shape | None:
     """Read a piece's shape, or return None if it has none.
 
@@ -247,12 +257,15 @@ def read_shape(
         frame: Its frame, in which `from` and `to` may be given.
         points: The position in the world of each named point, for `from` and `to`.
         is_centred: Whether an outline is moved so that its solid's centroid is the origin.
+        axle: The direction in its frame along which a wheel lies.
     """
     table = entry.table
     kind = _read_kind(entry)
     if kind is None:
         return None
     size = _read_size(kind, table, scope)
+    if kind in WHEELS:
+        return Shape(WHEELS[kind], size, axis=_axis_along(axle, kind))
     if kind in OUTLINED:
         outline = _closed(kind, _read_outline(kind, table["outline"], scope))
         if is_centred:
@@ -273,10 +286,20 @@ def read_shape(
     return Shape(kind, size)
 
 
+def _axis_along(axle: Vector, kind: str) -> int:
+    """Say which of a frame's axes the `axle` of a wheel of this `kind` lies along."""
+    axes = [index for index, component in enumerate(axle) if component is not ZERO]
+    if len(axes) > 1:
+        raise InputError(
+            f'a {kind} turns about "x", "y" or "z". To tilt it, use `rotation`.', key="axis"
+        )
+    return axes[0]
+
+
 def _read_kind(entry: PieceEntry) -> str | None:
     """Read the key `shape`, and check that the piece has just the other keys that this needs."""
     table = entry.table
-    kinds = tuple(SOLIDS)
+    kinds = (*SOLIDS, *WHEELS)
     if not entry.is_body:
         kinds += (*SWEPT, *SPANNING)
     if "shape" not in table:
@@ -285,6 +308,8 @@ def _read_kind(entry: PieceEntry) -> str | None:
                 raise InputError(f"it needs a shape. Choose from: {', '.join(kinds)}.", key=key)
         return None
 
+    if entry.is_body and table["shape"] == "rod":
+        raise InputError('a rod with mass is a "cylinder", with size = [r, l].', key="shape")
     kind: str = Choice("shape", "", "", options=kinds).read(table["shape"])
     for key, needing_kinds in _NEEDED_BY.items():
         if key in table and kind not in needing_kinds:
@@ -298,8 +323,8 @@ def _read_kind(entry: PieceEntry) -> str | None:
 
 def _read_size(kind: str, table: TomlTable, scope: FormulaScope) -> list[Node]:
     """Read a solid's sizes, or the optional radius of a curve or of what spans two points."""
-    if kind in SOLIDS:
-        names = SOLIDS[kind].size_names
+    if kind in SOLIDS or kind in WHEELS:
+        names = SOLIDS[WHEELS.get(kind, kind)].size_names
     elif "size" in table and kind != "surface":
         names = ("r",)
     else:

@@ -4,6 +4,7 @@ Nothing is derived here, so it is quick enough to run while the user types. The 
 the formulas' form. Those that need their values are in validation.py.
 """
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cached_property
@@ -246,6 +247,12 @@ class SystemSpec(SystemNames):
             if piece.shape is not None:
                 formulas += piece.shape.formulas
         return names_of(formulas)
+
+    @cached_property
+    def unused_values(self) -> list[str]:
+        """The parameters that are in no formula, and that no value follows."""
+        used = {"g", *self._used_names, *self.counts, *self.followers.leaders}
+        return [name for name in self.parameters if name not in used]
 
     # Reading
 
@@ -565,26 +572,24 @@ class SystemSpec(SystemNames):
     def _check_unused_values(self) -> None:
         """Refuse an unused value that seems a misspelt start value. Any other is harmless.
 
-        One that values follow is used. If the start is given too, it may have followed that one.
+        If the start is given too, it may have followed that one.
         """
-        leaders = self.followers.leaders
         turning_starts = {
             name: entry.title
             for entry in self.entries
             if entry.freedom.is_loose_point
             for name in (f"{entry.name}_angle", f"{entry.name}_angle_dot", *entry.spin_names)
         }
-        for name in self.parameters:
-            if name == "g" or name in self._used_names or name in self.counts:
-                continue
-            if name in turning_starts and name not in leaders:
+        for name in self.unused_values:
+            if name in turning_starts:
                 raise InputError(
                     f"{turning_starts[name]} has no inertia, so it does not turn, and "
                     f"{quoted(name)} does nothing. Give it a shape or an inertia.",
                     name=name,
                 )
-            meant = get_close_matches(name.lower(), self.variables, 1, _MISSPELLING_LIKENESS)
-            if meant and meant[0] not in self.values and name not in leaders:
+            spelling = re.sub(r"_v([xyz])$", r"_\1_dot", name.lower())  # ball_vz is a rate
+            meant = get_close_matches(spelling, self.variables, 1, _MISSPELLING_LIKENESS)
+            if meant and meant[0] not in self.values:
                 raise InputError(
                     f"No formula uses the value {quoted(name)}. Did you mean '{meant[0]}'?",
                     name=name,

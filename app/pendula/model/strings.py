@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from pendula.algebra.calculus import gradient
 from pendula.algebra.creases import ROUNDED_RULES
-from pendula.algebra.graph import ONE, ZERO, Node, dot, total, variable
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, total, variable
 from pendula.errors import InputError, within
 from pendula.model.connection_names import ConnectionEntry
 from pendula.model.connections import (
@@ -243,6 +244,9 @@ def _segment(reader: ConnectionReader, start: Anchor, end: Anchor, has_pulleys: 
     segment = _Segment((start, end), length, length, direction_of(offset))
     if not reader.has_coordinate(components):
         return segment
+    if is_along_axis and _only_switches(reader, components[0]):
+        length = apply("abs", components[0])
+        return segment._replace(length=length, smooth_length=length)
     built = reader.as_built(components[0])
     if has_pulleys and is_along_axis and built is not ZERO:
         side = built * (built * built) ** -0.5
@@ -252,6 +256,12 @@ def _segment(reader: ConnectionReader, start: Anchor, end: Anchor, has_pulleys: 
     if has_pulleys or is_along_axis:
         return segment._replace(smooth_length=ROUNDED_RULES["hypot"](*components))
     return segment
+
+
+def _only_switches(reader: ConnectionReader, formula: Node) -> bool:
+    """Say whether the coordinates change a `formula` only by an `if`, as they bring in a peg."""
+    coordinates = [variable(name) for name in reader.system.configuration]
+    return all(slope is ZERO for slope in gradient(formula, coordinates))
 
 
 def _pulls(segments: Sequence[_Segment]) -> list[Vector]:

@@ -74,6 +74,8 @@ def as_name(given: object) -> str:
     name = unicodedata.normalize("NFKC", str(given)).strip()
     if _NAME.fullmatch(name[:-1]) and name.endswith(("'", "′", "’")):
         raise InputError(f"{quoted(given)} cannot be a name: write {name[:-1]}_dot.", name=name)
+    if _NAME.fullmatch(name.removesuffix("(0)")) and name.endswith("(0)"):
+        raise InputError(f"{quoted(given)} cannot be a name: write {name[:-3]}.", name=name)
     if not isinstance(given, str) or not _NAME.fullmatch(name):
         raise InputError(
             f"{quoted(given)} cannot be a name: use letters, then digits or _.", name=str(given)
@@ -89,6 +91,20 @@ def check_keys(keys: Iterable[str], known: Collection[str], kind: str = "key") -
     for key in keys:
         if key not in known:
             raise unknown(kind, key, known)
+
+
+def check_part_keys(table: TomlTable, known: Collection[str], advice: Mapping[str, str]) -> None:
+    """Refuse a key that a part may not have.
+
+    Args:
+        table: The part's table.
+        known: The keys that it may have.
+        advice: What to write instead of each of some keys that people expect it to have.
+    """
+    for key in table:
+        if key not in known and key in advice:
+            raise InputError(f"Unknown key {quoted(key)}. {advice[key]}", name=key)
+    check_keys(table, known)
 
 
 def check_count(key: str, given: Collection[Any], limit: int) -> None:

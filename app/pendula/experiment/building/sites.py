@@ -181,7 +181,8 @@ class StartPose:
         if piece.shape.kind == "box":
             return halves
         radius, radius_as_written = sizes[0]
-        return [(radius, _bracketed(radius_as_written))] * 2 + halves[1:]
+        along_z = [(radius, _bracketed(radius_as_written))] * 2 + halves[1:]
+        return [along_z[index] for index in piece.shape.axis_order]
 
 
 def tidy(number: float, digits: int = 6) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import node, stacked
+from pendula.model.formulas import names_of
 from pendula.model.frames import Vector
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, Shape
@@ -106,6 +107,7 @@ def fixtures_of(blueprint: Blueprint) -> Fixtures:
         if np.isfinite(fixture.travel).all() and is_new and not is_held:
             points.append(fixture)
     rails = [_between_seats(rail, points) for rail in shared_rails(list(_rails(blueprint)))]
+    rails = [_up_to_pulleys(blueprint, rail) for rail in rails]
     return Fixtures(points, rails, blueprint.gauge)
 
 
@@ -136,8 +138,20 @@ def _pivots(blueprint: Blueprint) -> Iterator[Fixture]:
             yield _fixture_at(blueprint, joint.origin)._replace(
                 axis=blueprint.start.of(joint.axis),
                 radius=max(pin_reaches(blueprint, piece)),
-                is_fulcrum=_is_lever(blueprint, piece),
+                is_fulcrum=_is_lever(blueprint, piece) and piece not in _drums(blueprint),
             )
+
+
+def _drums(blueprint: Blueprint) -> list[Piece]:
+    """List the hinged bodies in a `blueprint` that strings wind on, such as a heavy pulley."""
+    spec = blueprint.poses.spec
+    winding = names_of(string.length for string in spec.strings)
+    return [
+        piece
+        for piece in spec.pieces
+        if [joint.kind for joint in piece.joints] == ["hinge"]
+        and piece.joints[0].coordinate in winding
+    ]
 
 
 def _is_lever(blueprint: Blueprint, piece: Piece) -> bool:
@@ -166,8 +180,13 @@ def _anchors(blueprint: Blueprint) -> Iterator[Fixture]:
                 yield fixture._replace(axis=pulley.axis, radius=radius)
     for shape in _tethers(blueprint):
         for end, beside in (shape.ends[:2], shape.ends[:-3:-1]):
-            if blueprint.is_of_world(end):
+            if blueprint.is_of_world(end) and not _is_on_a_drum(blueprint, end):
                 yield _end_of(blueprint, shape, end, beside)
+
+
+def _is_on_a_drum(blueprint: Blueprint, end: Vector) -> bool:
+    """Say whether a string's `end` is where it leaves a drum, and so needs nothing to hold it."""
+    return any(blueprint.meshes_at(drum, blueprint.start.of(end)) for drum in _drums(blueprint))
 
 
 def _tethers(blueprint: Blueprint) -> Iterator[Shape]:
@@ -246,7 +265,12 @@ def _runs_on_scenery(blueprint: Blueprint, piece: Piece, down: Array) -> bool:
 
 def _hangs(blueprint: Blueprint, piece: Piece) -> bool:
     """Say whether a `piece` hangs straight down by a spring or a string, and so needs no guide."""
-    return any(directions[0, 2] > _PLUMB for directions in blueprint.lines_from(piece))
+    for directions in blueprint.lines_from(piece):
+        # A cord has no direction while the body is at its other end, as a bungee's is at first.
+        heights = directions[directions.any(axis=1), 2]
+        if (heights[:1] > _PLUMB).any():
+            return True
+    return False
 
 
 def _between_seats(rail: Rail, fixtures: Sequence[Fixture]) -> Rail:
@@ -260,6 +284,23 @@ def _between_seats(rail: Rail, fixtures: Sequence[Fixture]) -> Rail:
             rail = replace(rail, low=place - rail.thickness)
         elif fixture.pull @ rail.along < 0 and place > middle:
             rail = replace(rail, high=place + rail.thickness)
+    return rail
+
+
+def _up_to_pulleys(blueprint: Blueprint, rail: Rail) -> Rail:
+    """Make a `rail` end at any pulley on its line, so that the load hangs over its edge."""
+    starts = [one.offset + one.sign * blueprint.rows[one.coordinate][0] for one in rail.runners]
+    for string in blueprint.poses.spec.strings:
+        for pulley, point in zip(pulleys_of(blueprint, string), string.places[1:], strict=False):
+            place, aside, up = rail.own_coordinates(blueprint.start.of(point))
+            is_on_line = np.hypot(aside, up) < 2 * rail.half_width + pulley.radius
+            if rail.stops or not is_on_line or not blueprint.is_still(point):
+                continue
+            clear = 2.5 * pulley.radius
+            if max(starts) < place - clear < rail.high:
+                rail = replace(rail, high=place - clear)
+            elif rail.low < place + clear < min(starts):
+                rail = replace(rail, low=place + clear)
     return rail
 
 

@@ -41,6 +41,7 @@ _BALL_AMONG_SPRINGS = 0.25
 # As fractions of that radius.
 _LIGHTEST_BALL = 0.45
 _GAUGE = 0.2
+_MAX_DEFAULT_TRAILS = 4
 
 
 class MechanismView(TypedView):
@@ -69,7 +70,7 @@ class MechanismView(TypedView):
         self.rig = Rig(self.poses, parts, self.lookahead.start)
         start_radii = stacked(ball_radii.values(), self.rig.start_values.inputs).tolist()
         self.radii = np.array(list(map(self._drawn_radius, ball_radii, start_radii)))
-        self._trailed = _trailed_pieces(self.poses.all_pieces, self.poses.bodies[-1])
+        self._trailed = _trailed_pieces(self.poses)
 
         sample = sparse_rows(self.lookahead.rows)
         self._names = MechanismNames(self.rig, self.experiment.declared, sample)
@@ -267,9 +268,15 @@ def _heaviest_radius(poses: PiecePoses, start: Row, size: float) -> float:
     return float(np.fmin(radius, fraction * spacing))
 
 
-def _trailed_pieces(pieces: list[Piece], last_body: Piece) -> list[Piece]:
-    """List the pieces that ask for a trail, last first. By default the last body has one."""
-    asking = [piece for piece in reversed(pieces) if piece.trail]
-    if not asking and last_body.trail is None:
-        return [last_body]
-    return asking
+def _trailed_pieces(poses: PiecePoses) -> list[Piece]:
+    """List the pieces in `poses` that ask for a trail, last first.
+
+    By default the last body has one, or each of a few that all fly free.
+    """
+    asking = [piece for piece in reversed(poses.all_pieces) if piece.trail]
+    if asking:
+        return asking
+    bodies = poses.bodies
+    all_fly = bodies == poses.loose_bodies and not poses.connections
+    trailed = bodies if all_fly and len(bodies) <= _MAX_DEFAULT_TRAILS else bodies[-1:]
+    return [body for body in reversed(trailed) if body.trail is None]

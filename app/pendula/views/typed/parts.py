@@ -207,7 +207,7 @@ class SolidPart(Part):
         if symmetry == "spherical":
             return any(spins_about)
         if symmetry == "axial":
-            return spins_about[2]
+            return spins_about[self.shape.axis]
         return sum(spins_about) > 1  # a bar that swings in a plane stays plain
 
     def _mesh(self, numbers: Array) -> Mesh:
@@ -222,10 +222,14 @@ class SolidPart(Part):
         """Give its outermost vertices for these `values`, at the largest size that it has there."""
         numbers = np.atleast_2d(values.of(self.mesh_formulas))
         largest = numbers[np.nan_to_num(np.abs(numbers).sum(axis=1)).argmax()]
-        return transform_points(values.pose(self.piece), _outermost_vertices(self._mesh(largest)))
+        return transform_points(self._pose(values), _outermost_vertices(self._mesh(largest)))
 
     def _plain_solids(self, values: FormulaValues) -> list[Solid]:
-        return [Solid(self._mesh(values.of(self.mesh_formulas)), values.pose(self.piece))]
+        return [Solid(self._mesh(values.of(self.mesh_formulas)), self._pose(values))]
+
+    def _pose(self, values: FormulaValues) -> Array:
+        """Give the transform to the world of its mesh, which lies along z, for these `values`."""
+        return np.asarray(values.pose(self.piece) @ np.eye(4)[[*self.shape.axis_order, 3]])
 
 
 @lru_cache(maxsize=512)

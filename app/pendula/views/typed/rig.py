@@ -415,5 +415,5 @@ def _body_line(body: Piece, outline: Array) -> Array:
         # For each of many directions in the body's plane, take the point that reaches furthest.
         reaches = outline[:, [middle, longest]] @ [np.cos(_RIM_ANGLES), np.sin(_RIM_ANGLES)]
         return np.asarray(outline[reaches.argmax(axis=0)])
-    axis = 2 if style.is_line_along_z else longest
+    axis = body.shape.axis if style.is_line_along_z else longest
     return np.outer([outline[:, axis].min(), outline[:, axis].max()], np.eye(3)[axis])
