@@ -58,6 +58,8 @@ def random_tree(random):
             body["axis"] = axes if len(kinds) == 2 else axes[kinds[0]]
         shape, size_count = [("box", 3), ("cylinder", 2), ("sphere", 1)][random.integers(3)]
         body |= {"shape": shape, "size": random.uniform(0.2, 1, size_count).tolist()}
+        if shape == "cylinder" and "hinge" in kinds:  # a flat one must name its axis
+            body["axis"] = {"hinge": DEFAULT_AXES["hinge"]} | axes
         bodies.append(body)
     return bodies
 

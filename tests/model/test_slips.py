@@ -71,7 +71,7 @@ def test_a_heavy_pulley_that_its_string_would_not_turn_is_refused(via):
 
 @pytest.mark.parametrize("text", ["2 m", "2m", "10 g", "3 kg", "9.8 m/s^2"])
 def test_a_value_with_a_unit_is_not_taken_for_a_product(text):
-    with pytest.raises(InputError, match="l: .* seems to have a unit"):
+    with pytest.raises(InputError, match=r"l: .* seems to have a unit"):
         pendula.build(bodies=[PENDULUM], values={"g": G, "m": 3, "l": text})
 
 

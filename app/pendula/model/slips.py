@@ -100,14 +100,16 @@ def _check_is_turned(spec: SystemSpec, wheel: Piece) -> None:
 def unit_notices(spec: SystemSpec) -> list[str]:
     """Point out each size in `spec` such as "2 m", where a value has the unit's name."""
     notices = []
-    for entry in (*spec.entries, *spec.spring_entries, *spec.string_entries):
+    tables = {entry.title: entry.table for entry in spec.entries}
+    tables |= {entry.title: entry.table for entry in spec.spring_entries + spec.string_entries}
+    for title, table in tables.items():
         for key in _MEASURED_KEYS:
-            given = entry.table.get(key, [])
+            given = table.get(key, [])
             for text in given if isinstance(given, list | tuple) else [given]:
                 match = WITH_UNIT.fullmatch(str(text))
                 if match and match["space"]:
                     notices.append(
-                        f"{entry.title}: {key}: {quoted(text)} is read as the product "
+                        f"{title}: {key}: {quoted(text)} is read as the product "
                         f"{match['number']}*{match['unit']}. Give a number in SI, without its unit."
                     )
     return notices
