@@ -100,6 +100,13 @@ def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
     assert path["lambda_rod"][0] == pytest.approx(-9.81 * math.sqrt(1 - 0.9**2))
 
 
+def test_the_textbook_problem_has_the_books_answer(follow, tmp_path):
+    follow("problems.md")
+    path = read_csv((tmp_path / "atwood.csv").read_text("utf-8"))
+    last = [path[name][-1] for name in ("z2", "a", "lambda_left", "lambda_right")]
+    assert last == pytest.approx([1, 9.81 / 7, 3 * 9.81 * 6 / 7, 2 * 9.81 * 8 / 7])
+
+
 def test_the_example_controller_balances(follow, tmp_path):
     follow("control.md")
     assert read_csv((tmp_path / "arm.csv").read_text("utf-8"))["theta"][-1] == pytest.approx(

@@ -273,3 +273,36 @@ def test_spokes_reach_a_ring_that_carries_a_crank():
     player = playing({"bodies": [ring], "scenery": [crank]}, {"g": G})
     radii = np.linalg.norm(vertices(player, "spokes of ring"), axis=1)
     assert radii.max() == pytest.approx(1, abs=0.01)
+
+
+def test_a_disc_lies_along_its_hinge_and_holds_the_string_that_winds_on_it():
+    drum = {"name": "drum", "hinge": "a", "shape": "disc", "size": [0.4, 0.1]}
+    load = {"name": "load", "slider": "z", "axis": "z", "position": [0.4, 0, -1]}
+    cord = {"from": [0.4, 0, 0], "to": "load", "length": "1 - 0.4*a"}
+    player = playing({"bodies": [drum, load], "strings": [cord]}, {"g": G})
+    assert box(player, "drum")[1] == pytest.approx([0.4, 0.05, 0.4], abs=0.01)
+    stand = vertices(player, "stand")
+    assert stand[stand[:, 2] > -0.5, 0].max() < 0.2
+
+
+def test_an_incline_ends_before_the_pulley_at_its_top():
+    block = {"name": "block", "slider": "s", "rotation": ["y", -math.atan(0.5)]}
+    load = {"name": "load", "slider": "z", "axis": "z", "position": [2, 0, 0.7]}
+    cord = {"from": "block", "via": [[2, 0, 1]], "to": "load"}
+    stand = vertices(playing({"bodies": [block, load], "strings": [cord]}, {"g": G}), "stand")
+    assert stand[:, 2].max() < 1.1
+
+
+def test_a_jumper_who_starts_at_the_top_of_a_cord_has_no_rail():
+    jumper = {"name": "jumper", "slider": "z", "axis": "z"}
+    cord = {"from": [0, 0, 0], "to": "jumper", "length": 2, "potential": "9*max(stretch, 0)^2"}
+    stand = vertices(playing({"bodies": [jumper], "springs": [cord]}, {"g": G}), "stand")
+    below = stand[stand[:, 2] < -1]
+    assert np.hypot(below[:, 0], below[:, 1]).min() > 0.1
+
+
+def test_each_of_two_bodies_in_flight_leaves_a_trail():
+    bodies = [{"name": name, "moves": "xz"} for name in ("dart", "monkey")]
+    player = playing({"bodies": bodies}, {"g": G, "dart_x_dot": 3, "monkey_x": 2})
+    rows = {name: np.full(2, value) for name, value in player.playback.now.items()}
+    assert {trail.body for trail in player.view.trails(rows)} == {0, 1}
