@@ -7,6 +7,9 @@ import pytest
 
 import pendula
 from pendula import InputError, PendulaWarning
+from pendula.algebra.graph import evaluate
+from pendula.experiment.document import parse
+from pendula.experiment.editing import rewritten
 
 G = 9.81
 PENDULUM = {"hinge": "a", "mass": "m", "centre": [0, 0, "-l"]}
@@ -75,10 +78,22 @@ def test_a_value_with_a_unit_is_not_taken_for_a_product(text):
         pendula.build(bodies=[PENDULUM], values={"g": G, "m": 3, "l": text})
 
 
-def test_a_size_with_a_unit_gets_a_notice():
+def test_a_size_with_a_unit_is_refused_with_both_readings():
     bob = PENDULUM | {"centre": [0, 0, "-2 m"]}
-    with pytest.warns(PendulaWarning, match=r"centre: '-2 m' is read as the product -2\*m"):
+    with pytest.raises(InputError, match=r"centre: '-2 m' seems to have a unit.*'-2\*m'"):
         pendula.build(bodies=[bob], values={"g": G, "m": 3})
+
+
+def test_in_format_1_such_a_size_is_the_product():
+    text = """format = 1
+        values = { m = 3, x_dot = 1 }
+        system.coordinates = ["x"]
+        system.bodies = [{ mass = "2 m", position = ["x", "4 m", 0] }]
+    """
+    saved = rewritten(parse(text).changed({"x": 1}), text)
+    for experiment in (parse(text), parse(saved)):
+        (body,) = experiment.scene.spec.bodies
+        assert evaluate([body.mass, body.centre[1]], experiment.values) == [6, 12]
 
 
 def test_a_velocity_is_not_taken_for_a_misspelt_place():

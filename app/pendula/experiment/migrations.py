@@ -12,6 +12,7 @@ from pendula.control.values import CONTROL_VALUE_NAMES
 from pendula.errors import InputError
 from pendula.model.followers import formulas_among
 from pendula.model.formulas import names_of
+from pendula.model.slips import MEASURED_KEYS, as_product
 from pendula.model.spec import SystemSpec, read_spec
 from pendula.model.validation import check_weight
 from pendula.model.values import Number, read_number
@@ -51,6 +52,7 @@ def _from_format_1(document: FileTable) -> None:
         _keep_constants(_table_in(document, "values"))
     spec = _format_1_spec(system, _table_in(document, "values"))
     if spec:
+        _keep_products(system)
         _keep_changing_masses(system, spec)
         _keep_weight(system, spec)
     state = _table_in(_table_in(document, "snapshot"), "state")
@@ -105,6 +107,19 @@ def _format_1_spec(system: FileTable, values: FileTable) -> SystemSpec | None:
         return read_spec(system, own_values)
     except InputError:
         return None
+
+
+def _keep_products(system: FileTable) -> None:
+    """Write each size in a `system` such as "2 m" as the product that it was in format 1."""
+    for piece in (*system.get("bodies", []), *system.get("scenery", [])):
+        for key in MEASURED_KEYS:
+            given = piece.get(key)
+            if isinstance(given, list):
+                products: object = list(map(as_product, given))
+            else:
+                products = as_product(given)
+            if products != given:
+                piece[key] = products
 
 
 def _keep_changing_masses(system: FileTable, spec: SystemSpec) -> None:

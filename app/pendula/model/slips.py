@@ -6,7 +6,6 @@ Each of these has a plausible result, so nothing later would show the slip.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from itertools import pairwise
 
 from pendula.algebra.graph import stacked
@@ -20,7 +19,7 @@ from pendula.model.strings import String
 
 _ROD_LENGTH = 10  # in radii. A shorter cylinder that turns about its centre is taken for a roller.
 _WHEEL_SHAPES = ("cylinder", "torus", "lathe")
-_MEASURED_KEYS = ("mass", "position", "centre", "size", "length", "stiffness", "from", "to")
+MEASURED_KEYS = ("mass", "position", "centre", "size", "length", "stiffness", "from", "to")
 _LIKE_A_SPEED = re.compile(r"(\w+_)?(v|omega|ω)_?[xyz]?_?[0i]?|u|speed|velocity")
 _START_SUFFIX = re.compile(r"_?0$")
 
@@ -96,23 +95,33 @@ def _check_is_turned(spec: SystemSpec, wheel: Piece) -> None:
     )
 
 
-@lru_cache(maxsize=32)
-def unit_notices(spec: SystemSpec) -> list[str]:
-    """Point out each size in `spec` such as "2 m", where a value has the unit's name."""
-    notices = []
+def check_no_units(spec: SystemSpec) -> None:
+    """Refuse a size in `spec` such as "2 m", where a value has the unit's name."""
     tables = {entry.title: entry.table for entry in spec.entries}
     tables |= {entry.title: entry.table for entry in spec.spring_entries + spec.string_entries}
     for title, table in tables.items():
-        for key in _MEASURED_KEYS:
-            given = table.get(key, [])
-            for text in given if isinstance(given, list | tuple) else [given]:
-                match = WITH_UNIT.fullmatch(str(text))
-                if match and match["space"]:
-                    notices.append(
-                        f"{title}: {key}: {quoted(text)} is read as the product "
-                        f"{match['number']}*{match['unit']}. Give a number in SI, without its unit."
-                    )
-    return notices
+        for key in MEASURED_KEYS:
+            with within(title), within(key):
+                _check_no_unit(table.get(key, []))
+
+
+def _check_no_unit(given: object) -> None:
+    """Refuse what is `given`, a formula or a list of them, if one is like "2 m"."""
+    for text in given if isinstance(given, list | tuple) else [given]:
+        product = as_product(text)
+        if product is not text:
+            raise InputError(
+                f"{quoted(text)} seems to have a unit. Give the number alone, in SI, "
+                f"or write {quoted(product)} for the product."
+            )
+
+
+def as_product(given: object) -> object:
+    """Write what is `given` as "2*m" if it is like "2 m", and else give it back."""
+    match = WITH_UNIT.fullmatch(str(given))
+    if match and match["space"]:
+        return f"{match['number']}*{match['unit']}"
+    return given
 
 
 def start_notices(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:

@@ -23,7 +23,7 @@ from pendula.model.formulas import names_of
 from pendula.model.joints import Joint
 from pendula.model.pieces import Piece
 from pendula.model.shapes import SOLIDS, Shape, area_moment
-from pendula.model.slips import start_notices, unit_notices
+from pendula.model.slips import start_notices
 from pendula.model.spec import SystemSpec
 
 Edge = tuple[complex, complex]  # from one corner of an outline to the next, each as x + iy
@@ -281,7 +281,7 @@ def likely_mistakes(spec: SystemSpec, values: Mapping[str, float]) -> list[str]:
     idle = spec.repetition.idle_values
     if idle:
         notices.append(f"These values are past the count, and have no effect: {', '.join(idle)}.")
-    notices += unit_notices(spec) + start_notices(spec, values)
+    notices += start_notices(spec, values)
     return notices + slack_notices(spec.strings, values)
 
 

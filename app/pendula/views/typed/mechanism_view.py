@@ -187,6 +187,9 @@ class MechanismView(TypedView):
 
     def known_forces(self, rows: Rows) -> list[PlacedForce]:
         """Give the forces of joints, springs and strings on the bodies, in these `rows`."""
+        # A lone bob is drawn with its rod's tension, as in a book.
+        if self.has_sure_supports and not self.spec.connections and self.supports(rows):
+            return []
         return self._part_forces.on_bodies(rows)
 
     def reactions(self, rows: Rows) -> list[PlacedForce]:
