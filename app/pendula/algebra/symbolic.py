@@ -109,6 +109,27 @@ def to_sympy(
     return [written[output] for output in outputs], named
 
 
+def with_roots_named(expressions: Sequence[Expression]) -> tuple[list[Expression], NamedParts]:
+    """Give a name to each long square root that recurs in `expressions`, as a spring's length does.
+
+    Returns:
+        The expressions with the names in them, and the root that each name stands for.
+    """
+    roots = [
+        part
+        for expression in expressions
+        for part in sp.preorder_traversal(expression)
+        if part.is_Pow and (2 * part.exp).is_odd
+    ]
+    names: dict[Expression, Expression] = {}  # by what is under the root
+    for base, uses in Counter(root.base for root in roots).items():
+        if uses > 1 and sp.count_ops(base) > MAX_UNNAMED_OPERATIONS:
+            names[base] = sp.Symbol(rf"\mathcal{{R}}_{{{len(names) + 1}}}")
+    powers = {root: names[root.base] ** (2 * root.exp) for root in roots if root.base in names}
+    named = {name: sp.sqrt(base.xreplace(powers)) for base, name in names.items()}
+    return [expression.xreplace(powers) for expression in expressions], named
+
+
 def _unshared_size(outputs: Sequence[Node]) -> int:
     """Count the nodes that these formulas would have as trees."""
     sizes: dict[Node, int] = {}
@@ -254,7 +275,7 @@ def short_expressions(
     Raises:
         TooLong: If they are too long even with names.
     """
-    formulas = _without_zero_distance_cases(formulas)
+    formulas = without_zero_distance_cases(formulas)
     with suppress(TooLong):
         # Keep the shorter of each formula and its tidied form.
         pairs = zip(tidy(formulas, rates, others), formulas, strict=True)
@@ -273,11 +294,11 @@ def short_expressions(
     return expressions, {}
 
 
-def _without_zero_distance_cases(formulas: Sequence[Node]) -> list[Node]:
+def without_zero_distance_cases(formulas: Sequence[Node]) -> list[Node]:
     """Write the derivative of a distance as a book does, with no case for a distance of zero.
 
     The derivative of √s has a choice that gives 0 where s = 0. If s is a squared distance, that
-    test is replaced by false, which removes the choice.
+    test is replaced by false in the `formulas`, which removes the choice.
     """
     never_true = {}
     for part in walk(formulas):

@@ -43,6 +43,8 @@ MIN_INTERVAL = 1e-4
 MAX_INTERVAL = 10.0
 # A vector that shrinks by this in the shortest interval is wiped out, as by a closing contact.
 COLLAPSED = 1e-9
+# Of a unit vector. A component that is smaller is judged as if it were this large.
+LEAST_SHARE = 1e-3
 MAX_RECORDS = 2000
 
 # With a number after it, the key of one entry of the Jacobian in the kernel's row.
@@ -261,12 +263,13 @@ class Lyapunov:
         for entry, value in zip(self._kernel.flow.state, row[self._size**2 :], strict=False):
             self._stepper[entry.name] = value
         try:
-            tangents = np.linalg.solve(self._metric_at(row), frame)
+            inverse = np.linalg.inv(self._metric_at(row))
         except np.linalg.LinAlgError:
             raise PendulaError(
                 "The exponents cannot be computed: the mass matrix is singular, to rounding."
             ) from None
-        self._stepper.set_tangents(np.asarray(tangents, np.float64))
+        least_sizes = LEAST_SHARE * np.abs(inverse).max(axis=1)
+        self._stepper.set_tangents(inverse @ frame, least_sizes)
 
     def _add_record(self, record: Array) -> None:
         """Make this the last record. Earlier ones are thinned out, so that memory is bounded.

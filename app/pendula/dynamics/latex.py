@@ -1,12 +1,15 @@
 """The Lagrangian and the derived equations as lines of LaTeX, for the window."""
 
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from sympy import Symbol
 
-from pendula.algebra.graph import ZERO, Node, dot, variable
+from pendula.algebra.graph import ZERO, Node, dot, substituted, variable, walk
 from pendula.algebra.latex import PANEL_WIDTH, dotted_names, event_lines, sum_lines
-from pendula.algebra.symbolic import to_sympy
+from pendula.algebra.magnitude import is_typical
+from pendula.algebra.symbolic import to_sympy, with_roots_named, without_zero_distance_cases
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
@@ -17,8 +20,37 @@ from pendula.dynamics.printed_events import printed_events
 from pendula.model.system import System
 
 MAX_TYPESET = 2000  # characters of LaTeX, which take a second or two to typeset
+MAX_TYPESET_COST = 5000  # as `_typesetting_cost` counts it, which takes about three seconds
+
+_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
 
 _Relation = tuple[str, Node]  # the LaTeX up to and including "=" or "≤", and the right side
+
+
+def quick_to_typeset(lines: Sequence[str]) -> list[str]:
+    """Take as many of the first `lines` as can be typeset within a few seconds."""
+    characters = 0
+    cost = 0.0
+    for count, line in enumerate(lines):
+        characters += len(line)
+        cost += _typesetting_cost(line)
+        if characters > MAX_TYPESET or cost > MAX_TYPESET_COST:
+            return list(lines[:count])
+    return list(lines)
+
+
+def _typesetting_cost(line: str) -> float:
+    """Count the symbols that the typesetter lays out. It does so twice for each group round one."""
+    depth = 0
+    cost = 0.0
+    for token in _TOKEN.findall(line):
+        if token in ("{", r"\left"):
+            depth += 1
+        elif token in ("}", r"\right"):
+            depth -= 1
+        else:
+            cost += 2**depth
+    return cost
 
 
 @lru_cache(maxsize=8)
@@ -51,7 +83,7 @@ def _written_out(equations: Equations, width: int) -> list[str] | None:
     """
     speeds = equations.variables[len(equations.q) :]
     try:
-        tidied = tidy([equations.formulas[0]], speeds, [*equations.q, TIME])
+        tidied = tidy(_as_in_a_book([equations.formulas[0]]), speeds, [*equations.q, TIME])
         (expression,), named_parts = to_sympy(tidied)
         # It was too large for one expression, so some of its parts were given names.
         if named_parts:
@@ -60,9 +92,15 @@ def _written_out(equations: Equations, width: int) -> list[str] | None:
         lines = sum_lines(left, expression, equations.q, width)
     except TooLong:
         return None
-    if len("".join(lines)) > MAX_TYPESET:
+    if quick_to_typeset(lines) != lines:
         return None
     return lines
+
+
+def _as_in_a_book(formulas: Sequence[Node]) -> list[Node]:
+    """Take out of some `formulas` the tiny terms that round off creases and keep roots finite."""
+    sharp = {part: ZERO for part in walk(formulas) if is_typical(part)}
+    return without_zero_distance_cases([substituted(formula, sharp) for formula in formulas])
 
 
 def _in_general_terms(system: System) -> str:
@@ -89,10 +127,12 @@ def equation_lines(system: System) -> list[list[str]]:
     equations = derive(system)
     try:
         relations = _relations(equations)
-        rights, named_parts = to_sympy([right for _, right in relations])
+        rights, named_parts = to_sympy(_as_in_a_book([right for _, right in relations]))
         events = printed_events(system)
     except TooLong:
         return []
+    if not named_parts:
+        rights, named_parts = with_roots_named(rights)
     lefts = [left for left, _ in relations]
     written = list(zip(lefts, rights, strict=True))
     written += [(f"{name.name} =", part) for name, part in named_parts.items()]

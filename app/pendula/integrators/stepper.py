@@ -346,15 +346,17 @@ class Stepper:
         end = kernel.first + kernel.count
         return self.state[first_tangent:end].reshape(-1, kernel.directions)
 
-    def set_tangents(self, directions: Array) -> None:
+    def set_tangents(self, directions: Array, least_sizes: Array | float = 0.0) -> None:
         """Set the tangents. Each one's size becomes its largest value in any direction.
 
         Args:
             directions: A row for each tangent. Columns that it lacks become zero.
+            least_sizes: For each row. One that a contact holds at zero has only its rounding, which
+                no step could follow to the tolerance.
         """
         self.tangents[:] = 0
         self.tangents[:, : directions.shape[1]] = directions
-        sizes = np.abs(directions).max(axis=1, initial=0)
+        sizes = np.maximum(np.abs(directions).max(axis=1, initial=0), least_sizes)
         # A state ends with the tangents' sizes, against which their errors are judged.
         self.state[-self.tangents.size :] = np.repeat(sizes, self.kernel.directions)
 

@@ -1,10 +1,9 @@
 """The editor for a system of one's own, with the equations that are derived from it."""
 
-from bisect import bisect
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
-from itertools import accumulate, chain
+from itertools import chain
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import (
@@ -451,10 +450,10 @@ class EquationsPage(Scroller):
         typeset = typesetter(experiment.view.theme)
 
         def derive_and_typeset(progress: Progress) -> tuple[LatexEquations, list[bytes]]:
-            from pendula.dynamics.latex import equation_lines
+            from pendula.dynamics.latex import equation_lines, quick_to_typeset
 
             equations = equation_lines(system)
-            lines = _lines_to_typeset(equations)
+            lines = quick_to_typeset(list(chain.from_iterable(equations)))
             pictures = []
             for number, line in enumerate(lines):
                 progress(number / len(lines))
@@ -482,12 +481,3 @@ class EquationsPage(Scroller):
             column.addWidget(paragraph("Copy LaTeX has the rest.", "muted"))
         column.addStretch()
         self.setWidget(page)
-
-
-def _lines_to_typeset(equations: LatexEquations) -> list[str]:
-    """Take the equations' first lines, up to the limit on characters that are typeset."""
-    from pendula.dynamics.latex import MAX_TYPESET
-
-    lines = list(chain.from_iterable(equations))
-    characters_so_far = list(accumulate(len(line) for line in lines))
-    return lines[: bisect(characters_so_far, MAX_TYPESET)]

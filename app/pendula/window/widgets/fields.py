@@ -1,6 +1,7 @@
 """A labelled row of input widgets for each kind of declared value."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
@@ -30,6 +31,9 @@ TINY_LABEL = 2.6
 SHORT_LABEL = 3.4
 USUAL_LABEL = 4.6
 LONG_LABEL = 6.0
+
+# An index is written out as (3). Between operators it needs no brackets.
+_BRACKETED_INDEX = re.compile(r"(?:(?<=[-+*/^(,])|(?<=[-+*/^(,] )|^)\((\d+)\)(?= ?[-+*/^),]|$)")
 
 
 class ValueField(QWidget):
@@ -143,7 +147,7 @@ class NumberField(ValueField):
             self.entry.display("none")
             return
         if self.number.whole:
-            self.entry.display(str(value))
+            self.entry.display(str(round(value)))
         else:
             self.entry.display(number_text(value, self.number.unit))
         if self.number.slider and not self.is_dragged:
@@ -178,6 +182,7 @@ class FollowerField(NumberField):
         if text and not self.formula:
             self.formula = self._add_formula_box()
         if self.formula:
+            text = _BRACKETED_INDEX.sub(r"\1", text)
             self.formula.display(f"= {text}")
             self.formula.setToolTip(f"It follows {text}, until you give it a number.")
             self.formula.setVisible(bool(text))

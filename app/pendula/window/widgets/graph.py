@@ -120,7 +120,7 @@ class Graph(QWidget):
         self._styled_for: object = None
 
         axes = {side: TickAxis(side) for side in ("bottom", "left")}
-        self.widget: Any = TimedPlotWidget(enableMenu=False, axisItems=axes)
+        self.widget: Any = TimedPlotWidget(background=None, enableMenu=False, axisItems=axes)
         # With its own size ignored, two graphs share their room evenly.
         self.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -174,12 +174,13 @@ class Graph(QWidget):
         self.widget.scene().prepareForPaint()
 
     def clear(self) -> None:
-        """Show no plot."""
+        """Show no plot, and no axes."""
         self.legend.hide()
         self._display(None, self._curves.theme)
 
     def _display(self, plot: Plot | None, theme: str) -> None:
         self.plot = plot
+        self.item.setVisible(plot is not None)
         self._backdrop.display(plot, theme, self.is_bold)
         self._curves.display(plot, theme, self.is_bold)
 
