@@ -58,6 +58,12 @@ def test_a_sampled_controller_gives_the_poles_of_its_discrete_loop():
     assert lab.lyapunov(200)["exponents"] == pytest.approx(np.sort(poles)[::-1], abs=0.04)
 
 
+def test_a_mass_that_is_dragged_along_the_ground_from_the_start_has_exponents():
+    with pytest.warns(UserWarning, match="4 of 8"):  # the ground and the sling each hold two
+        exponents = pendula.load("trebuchet").lyapunov(0.3)["exponents"]
+    assert np.isfinite(exponents).all()
+
+
 def test_elastic_bounces_keep_the_pairs():
     lab = pendula.load(
         "cart-pole", controller="none", noise=0, restitution=1, rail=0.5, x_dot=1, phi=1

@@ -42,6 +42,11 @@ def test_a_pendulums_pivot_bears_its_tension():
     assert at_start({"bodies": [BOB]}, SWINGING, ["a_force"]) == pytest.approx([TENSION])
 
 
+def test_a_loose_body_whose_start_follows_a_hinge_does_not_hide_its_force():
+    ball = {"name": "ball", "moves": "xz", "position": ["3*sin(a)", 0, 0]}
+    assert reaction({"bodies": [BOB, ball]}, SWINGING) == pytest.approx(TENSION * INWARDS)
+
+
 def test_the_arrow_is_at_the_pivot():
     system = Experiment.typed({"bodies": [BOB | {"position": [1, 2, 3]}]}, SWINGING).system
     row = row_of(Flow(derive(system)))

@@ -15,7 +15,7 @@ from scipy.integrate import solve_ivp
 
 import pendula
 from pendula.algebra.latex import aligned
-from pendula.dynamics.latex import equation_lines, lagrangian_lines
+from pendula.dynamics.latex import equation_lines, lagrangian_lines, quick_to_typeset
 from pendula.dynamics.typed_scene import label_of
 from pendula.experiment.document import dump, parse
 from pendula.experiment.editing import error_span, rewritten
@@ -255,6 +255,31 @@ def test_the_equations_are_written_as_a_textbook_has_them():
         in lower
     )
     assert r"\cos{\left(\theta_{1} - \theta_{2} \right)}" in "".join(lagrangian_lines(system, 40))
+
+
+def test_a_springs_length_is_written_once_and_has_no_case_for_zero():
+    bob = {"name": "bob", "moves": "xz", "position": [0, 0, -1]}
+    spring = {"from": [1, 0, 2], "to": "bob", "stiffness": "k", "length": "d"}
+    system = Experiment.typed({"bodies": [bob], "springs": [spring]}, {"k": 1, "d": 1}).system
+    *motion, (length,) = equation_lines(system)
+    assert length.startswith(r"\mathcal{R}_{1} =  \sqrt")
+    for equation in map(aligned, motion):
+        assert r"\mathcal{R}_{1}" in equation
+        assert "sqrt" not in equation
+        assert "otherwise" not in equation
+
+
+def test_drag_is_written_without_the_term_that_keeps_its_root_finite():
+    across, _ = equation_lines(Experiment.of("projectile").system)
+    assert aligned(across).count(r"c \sqrt{\dot{ball}_{x}^{2} + \dot{ball}_{z}^{2}}") == 1
+    assert "typical" not in aligned(across)
+
+
+def test_a_line_is_not_typeset_if_it_is_long_or_deeply_nested():
+    nested = 20 * r"\sqrt{" + "x" + 20 * "}"
+    assert quick_to_typeset(["a = b", nested, "c = d"]) == ["a = b"]
+    assert quick_to_typeset(["a = b", 600 * "x + "]) == ["a = b"]
+    assert quick_to_typeset(["a = b", 100 * "x + "]) == ["a = b", 100 * "x + "]
 
 
 def test_long_equations_name_the_parts_that_they_share():

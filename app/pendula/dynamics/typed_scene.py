@@ -188,6 +188,8 @@ def _is_periodic(spec: SystemSpec) -> bool:
 
 # The sliders
 
+_CHANGED_BY_EVENTS = "Changed by events"
+
 
 class _SliderGuess(NamedTuple):
     """How a value is presented, as guessed from its role and its size."""
@@ -230,7 +232,10 @@ def _declared_release(name: str, value: float) -> Number:
     """Declare the value that says whether a string has let go, and check it."""
     string = name.removesuffix("_released")
     help_text = f"1 if {string} has let go already"
-    number = Number(name, value, help_text, label=f"{string} let go", least=0, most=1, whole=True)
+    label = f"{string} let go"
+    number = Number(
+        name, value, help_text, label=label, group=_CHANGED_BY_EVENTS, least=0, most=1, whole=True
+    )
     number.read(value)
     return number
 
@@ -357,7 +362,7 @@ def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) ->
     group = "Parameters"
     if name in spec.changing_parameters:
         help_text += " at the start. Events change it"
-        group = "Changed by events"
+        group = _CHANGED_BY_EVENTS
     return _SliderGuess(label_of(name), help_text, spec.units.get(name, unit), group, span)
 
 

@@ -247,6 +247,7 @@ class PieceReader:
         position = self._read_vector(entry.table, "position", is_rounded=entry.is_body)
         if entry.freedom.places:
             frame = self._joints.loose_frame(entry, position)
+            self._placing = list(frame.origin)  # the rest of its position is only its start
         else:
             frame = self._joints.moved(self._parent_frame(entry.table), position)
         for axis, angle in self._read_rotations(entry.rotations):
