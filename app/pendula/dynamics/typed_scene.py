@@ -28,7 +28,7 @@ from pendula.model.names import MAX_COORDINATES
 from pendula.model.odes import check_solvable
 from pendula.model.repetition import for_each_name
 from pendula.model.scene import Scene
-from pendula.model.slips import check_wheels
+from pendula.model.slips import check_no_units, check_wheels
 from pendula.model.spec import SystemSpec
 from pendula.model.system import Body, System
 from pendula.model.validation import check_physical, check_weight, likely_mistakes
@@ -49,6 +49,7 @@ def scene_from_spec(spec: SystemSpec, title: str, tables: Values | None = None) 
         tables: Defaults for `run`, `map`, `view` and `sliders`, in place of the guesses.
     """
     check_weight(spec)
+    check_no_units(spec)
     check_wheels(spec)
     tables = tables or {}
     given_sliders = for_each_name(tables.get("sliders", {}), spec.repetition, spec.values)
