@@ -121,3 +121,19 @@ def test_a_string_that_meets_a_peg_swings_to_the_height_that_it_left():
     assert path["bob_z"][-1] == pytest.approx(-drop, rel=1e-5)
     assert path["bob_x"][-1] == pytest.approx(0.4 * math.sqrt(1 - cosine**2), rel=1e-5)
     assert path["lambda_cord"][-1] == pytest.approx(G * cosine, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("[[bodies]]\nhinge = 'a'", "Write [[system.bodies]]."),
+        ("[define]\nw = 1", "Write [system.define]."),
+        ("coordinates = ['x']\n[system]", "Put it below that line."),
+        ("[values]\nx[i]_dot = 1", 'in quotes, as "x[i]_dot".'),
+        ("[system]\ndefine = { x0 = 0, x[N+1] = 0 }", 'in quotes, as "x[N+1]".'),
+    ],
+)
+def test_a_key_that_is_misplaced_or_lacks_its_quotes_is_put_right(text, advice):
+    with pytest.raises(InputError) as refusal:
+        parse(text)
+    assert str(refusal.value).endswith(advice)

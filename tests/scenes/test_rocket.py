@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import pendula
+from pendula.experiment.experiment import Experiment
+from pendula.players.trajectory.player import MotionPlayer
 
 GAIN = 60 * (math.log(32 / 14) + math.log(8 / 4))  # of both stages, in m/s
 
@@ -22,6 +24,13 @@ def test_it_waits_on_the_pad_until_its_thrust_is_more_than_its_weight():
     table = pendula.load("rocket").set(rate=4).run(30, 0.001)
     lift_off = (32 - 4 * 60 / 9.81) / 4
     assert table["t"][np.argmax(table["z"] > 1e-12)] == pytest.approx(lift_off, abs=0.002)
+
+
+def test_more_fuel_starts_the_flight_again_and_a_faster_exhaust_acts_at_once():
+    player = MotionPlayer(Experiment.of("rocket"))
+    player.seek(1, lambda fraction: None)
+    assert not player.adopt(player.experiment.changed({"fuel1": 22}))
+    assert player.adopt(player.experiment.changed({"u": 70}))
 
 
 def test_a_fit_moves_the_moment_of_staging():

@@ -153,6 +153,14 @@ def test_an_error_is_marked_where_it_is_typed(user, editor):
     user.until(lambda: not editor.message.isVisible())
 
 
+def test_a_mistake_that_only_the_run_finds_is_marked_too(user, editor):
+    editor.text.appendPlainText('[run]\nuntil = "rr < 0"')
+    user.push("Apply")
+    user.until(editor.text.extraSelections)
+    assert editor.text.extraSelections()[0].cursor.selectedText() == "rr"
+    assert "until: Unknown name 'rr'" in editor.message.text()
+
+
 def test_the_old_system_runs_on_while_the_new_one_is_derived_or_cancelled_or_refused(user, editor):
     def children():
         compilers = []

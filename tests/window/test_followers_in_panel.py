@@ -24,3 +24,8 @@ def test_a_follower_shows_its_formula_until_it_gets_a_number_and_undo_brings_it_
     user.set("values.alpha", "pi/6 + 10*c")  # in radians, although the field shows degrees
     values = user.session.experiment.values
     assert (values["ball_x_dot"], values["alpha"]) == pytest.approx((4, math.pi / 6 + 0.3))
+
+
+def test_an_index_in_a_formula_is_shown_without_brackets(new_user):
+    fields = new_user("metronomes").window.panel.fields
+    assert fields["values.a3"].formula.text() == "= A*cos(2*3^2)"

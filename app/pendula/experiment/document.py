@@ -18,12 +18,14 @@ from pendula.experiment.new_values import idle_names_of
 from pendula.experiment.setting_kinds import Extent, NamedRange
 from pendula.experiment.settings import DIAGRAMS, TABLES
 from pendula.model.repetition import for_each_name, is_pattern
+from pendula.model.spec import SYSTEM_KEYS
 from pendula.model.values import BACKSLASHES, Number, Numbers, Text, Values
 
 _TABLE_KEYS = ("system", "values", *TABLES, "sliders", "snapshot")
 _KEYS = ("format", "scene", "title", *_TABLE_KEYS, "keyframes")
 _USE_QUOTES = 'Put all but plain numbers in straight quotes, as in theta1 = "120deg" or m1 = "0,5".'
 _BARE_KEY = re.compile(r"(?m)(?P<before>(?:^|[{,])[ \t]*)(?P<key>\w+)(?=[ \t]*=)")
+_BARE_INDEXED_KEY = re.compile(r'(?:^|[{,])\s*(?P<key>\w+\[[^]"]*]\w*)\s*=')
 _BACKSLASH_IN_QUOTES = re.compile(r'^[^#]*"[^"]*\\')
 
 
@@ -98,17 +100,36 @@ def _toml_error(text: str, error: ValueError) -> TomlError:
 
     lines = text.split("\n")[: int(position["line"])]
     faulty_line = lines[-1]
-    advice = BACKSLASHES if _BACKSLASH_IN_QUOTES.search(faulty_line) else _USE_QUOTES
-    message += f" The line is {quoted(faulty_line.strip())}. {advice}"
+    message += f" The line is {quoted(faulty_line.strip())}. {_advice_on(faulty_line)}"
     line_end = len("\n".join(lines))
     line_start = line_end - len(faulty_line)
     start = min(line_start + int(position["column"]) - 1, line_end - 1)
     return TomlError(message, range(max(0, start), line_end))
 
 
+def _advice_on(line: str) -> str:
+    """Say what most likely mends a `line` that is not TOML."""
+    if _BACKSLASH_IN_QUOTES.search(line):
+        return BACKSLASHES
+    if indexed := _BARE_INDEXED_KEY.search(line):
+        return f'Put a key with an index in quotes, as "{indexed["key"]}".'
+    return _USE_QUOTES
+
+
+def _way_to_place(key: str, content: object) -> str:
+    """Say how to move into [system] a `key` that has this `content`."""
+    if isinstance(content, dict):
+        return f"Write [system.{key}]."
+    if isinstance(content, list) and all(isinstance(entry, dict) for entry in content):
+        return f"Write [[system.{key}]]."
+    return "Put it below that line."
+
+
 def _check_keys(document: dict[str, Any]) -> None:
     """Refuse a top-level key that is unknown, is not the table that it should be, or clashes."""
     for key, content in document.items():
+        if key in SYSTEM_KEYS and key not in _KEYS:
+            raise InputError(f"{key} belongs to [system]. {_way_to_place(key, content)}", name=key)
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
         if key in _TABLE_KEYS and not isinstance(content, dict):

@@ -361,13 +361,17 @@ class MotionPlayer(Player):
     def _starts_again_for(self, new: Experiment) -> bool:
         """Say whether it is too late for a change to act, so that it can show only from the start.
 
-        That is so at the run's end, and for a parameter that an event has replaced by now.
+        That is so at the run's end, and for a parameter that an event has replaced by now. If
+        such a parameter is a formula, as a rocket's first mass is, that holds only at the start.
         """
         old = self.experiment
         if self.is_at_end and not new.has_path_of(old):
             return True
         now = self.playback.now
-        return any(now[name] != old.values[name] for name in changed_memory(old, new))
+        return any(
+            name in new.followers or now[name] != old.values[name]
+            for name in changed_memory(old, new)
+        )
 
     def _carry_on(self, experiment: Experiment, impulse: Shove | None = None) -> None:
         """Make every run go on from the present, and forget what was to come.

@@ -341,6 +341,14 @@ class SystemEditor(QDockWidget):
         self.message.complain(f"Line {line}: {in_window_words(message)}")
         self.text.setExtraSelections([self._error_mark(span)])
 
+    def complain_of_start(self, message: str) -> None:
+        """Say in a `message` why the text that was applied cannot start, and mark the place."""
+        error = self.session.loader.last_error
+        span = range(0)
+        if isinstance(error, InputError):
+            span = error_span(self.text.toPlainText(), error)
+        self.complain(message, span)
+
     def _error_mark(self, span: range) -> QTextEdit.ExtraSelection:
         """Make a wavy underline for those characters of the text."""
         text = self.text.toPlainText()

@@ -117,7 +117,7 @@ class NoticeRouter(QObject):
     def _show_refusal(self, field: str, message: str) -> None:
         """Show a refusal at the field that it is about, or in the bar if that is out of sight."""
         if field == EDITOR_FIELD:
-            self._editor.complain(message)
+            self._editor.complain_of_start(message)
             return
         is_shown = self._panel.complain(field, message)
         if not is_shown:

@@ -46,6 +46,7 @@ class PlayerLoader(QObject):
         map_backend: "auto", "gpu" or "cpu", for the next map that is loaded.
         is_sliding: Whether a slider is being dragged.
         task: The load that is in progress, if any.
+        last_error: Why the last load that was given up failed, or None if it was cancelled.
         changed: Emitted when a load begins or ends.
         replaced: Emitted when there is a new player, before `changed`.
         reverted: Emitted with the played document, when a failed load makes it `document` again.
@@ -69,6 +70,7 @@ class PlayerLoader(QObject):
         self.map_backend = "auto"
         self.is_sliding = False
         self.task: ProgressTask | None = None
+        self.last_error: Exception | None = None
         self._tasks = tasks
         self._on_opened: Callable[[], None] | None = None
         self._last_map: LivePicture | None = None  # so that going back to a map need not compute it
@@ -256,6 +258,7 @@ class PlayerLoader(QObject):
             field: The field that asked for the load, as "table.name", or "".
             reason: The error to show there, or "".
         """
+        self.last_error = self.task.error if self.task else None
         self.task = None
         if self.player:
             self.player.end_drag()

@@ -30,6 +30,7 @@ class ProgressTask(Task):
 
     Attributes:
         fraction_done: From 0 to 1, as the work last reported.
+        error: What the work raised, once it has ended in that way.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class ProgressTask(Task):
         self.title = title
         self.output = output
         self.fraction_done = 0.0
+        self.error: Exception | None = None
         self._on_cancel = on_cancel
 
     def report_progress(self, fraction_done: float) -> None:
@@ -117,6 +119,7 @@ class TaskRunner(QObject):
         def finish(result: Any, error: Exception | None) -> None:
             """On the window's thread, hand the work's outcome to the callback that is due."""
             self.unfinished.remove(task)
+            task.error = error
             if task.is_cancelled:
                 if error is None:
                     on_unwanted(result)
