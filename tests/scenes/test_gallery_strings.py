@@ -7,6 +7,8 @@ import pytest
 
 import pendula
 from pendula.experiment.document import parse
+from pendula.experiment.experiment import Experiment
+from pendula.players.trajectory.player import MotionPlayer
 from support.paths import ROOT
 
 G = 9.81
@@ -42,6 +44,17 @@ def test_the_trebuchets_stone_leaves_at_its_aim_and_lands_where_a_projectile_wou
     flight = (w + math.sqrt(w**2 + 2 * G * (z - 0.14))) / G
     assert path["stone_x"][-1] == pytest.approx(x + u * flight, abs=1e-3)
     assert lab.set(s=1).run(5)["stone_x"][-1] < path["stone_x"][-1] / 2
+
+
+def test_a_heavier_weight_in_mid_flight_does_not_frame_a_throw_that_was_never_made():
+    def width(player):
+        return np.ptp(player.view.default_framing(player.playback.now).bounds[:, 0])
+
+    player = MotionPlayer(Experiment.of("trebuchet"))
+    player.seek(3.5, lambda fraction: None)
+    before = width(player)
+    assert player.adopt(player.experiment.changed({"M": 60}))
+    assert width(player) < 1.5 * before
 
 
 def test_the_trebuchet_takes_at_most_45_lines_besides_its_description_and_settings():

@@ -246,6 +246,14 @@ def test_a_gallery_system_is_edited_with_its_present_values(new_user):
     assert "[system]" in user.window.editor.text.toPlainText()
 
 
+def test_a_large_systems_text_follows_its_sliders(new_user):
+    user = new_user("fput")
+    user.press("ctrl+i")
+    user.set("values.k", "900")
+    user.until(lambda: "k = 900" in user.window.editor.text.toPlainText())
+    assert user.session.document.draft is None
+
+
 def test_a_file_that_was_reloaded_and_saved_closes_unasked(user, editor, pick, reply):
     path = pick("a.toml")
     asked = reply("Cancel")

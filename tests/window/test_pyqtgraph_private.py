@@ -72,3 +72,15 @@ def test_a_region_has_two_edges(private):
 
     region = pg.LinearRegionItem((2, 5))
     assert [edge.value() for edge in private.edges_of(region)] == [2, 5]
+
+
+@pytest.mark.parametrize("decades", [0.5, 1, 3, 12])
+def test_the_labels_of_a_log_scale_have_room(app, monkeypatch, decades):
+    from pendula.window.widgets import graph
+
+    monkeypatch.setattr(graph, "em", lambda: 12)
+    axis = graph.TickAxis("left")
+    axis.setLogMode(True)
+    ticks = np.unique([tick for _, level in axis.tickValues(-decades, 0, 400) for tick in level])
+    assert len(ticks) >= 3
+    assert np.diff(ticks).min() * 400 / decades > 12

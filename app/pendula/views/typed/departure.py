@@ -40,6 +40,18 @@ class Flight(NamedTuple):
     times: Array
     centres: Array
 
+    def path_to(self, centre: Array, time: float, machine_size: float) -> Array:
+        """Give the centres up to a `time`, for a body that has then come to this `centre`.
+
+        After a change in play, it may have gone less far than was foreseen. The path is then shrunk
+        to suit. Distances that are small beside the `machine_size` make no difference.
+        """
+        start = self.centres[0]
+        foreseen = [np.interp(time, self.times, along) for along in self.centres.T]
+        reach, foreseen_reach = np.linalg.norm([centre, foreseen] - start, axis=1)
+        scale = np.fmin(1, (reach + machine_size) / (foreseen_reach + machine_size))
+        return np.asarray(start + scale * (self.centres[self.times <= time] - start))
+
 
 class Departure(NamedTuple):
     """A body that leaves.
@@ -73,7 +85,7 @@ class Departure(NamedTuple):
     def framing(self, first: Framing, centre: Array, time: float) -> Framing:
         """Stretch and move the `first` framing, to hold the body at this `centre` and `time`."""
         if self.flight:
-            so_far = self.flight.centres[self.flight.times <= time]
+            so_far = self.flight.path_to(centre, time, box_size(self.home_box))
             passed = extreme_points(drawable_points(np.vstack([so_far, centre])))
             margin = _MARGIN_OF_THROW * np.ptp(passed, axis=0).max()
             return replace(first, bounds=np.vstack([first.bounds, padded_points(passed, margin)]))

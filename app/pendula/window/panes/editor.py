@@ -1,5 +1,6 @@
 """The editor for a system of one's own, with the equations that are derived from it."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
@@ -60,6 +61,7 @@ from pendula.window.widgets.wording import in_window_words
 
 EDITOR_FIELD = "system.text"  # what the session calls the editor, when it refuses a system
 PAUSE_MS = 250  # in typing or sliding, before the editor acts on it
+MAX_QUICK_COORDINATES = 12  # of a system that is read within about a tenth of a second
 
 LatexEquations = list[list[str]]  # the lines of LaTeX of each equation
 
@@ -128,7 +130,8 @@ class SystemEditor(QDockWidget):
         self._check_timer.timeout.connect(self.check)
         self._update_timer = QTimer(self)
         self._update_timer.setSingleShot(True)
-        self._update_timer.timeout.connect(self._update_text)
+        self._update_timer.timeout.connect(self._follow_panel)
+        self._rewriting: ProgressTask | None = None
         self.text.textChanged.connect(self._store_draft)
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self).activated.connect(self.apply)
@@ -244,6 +247,29 @@ class SystemEditor(QDockWidget):
         if document.draft:
             return document.draft.text == self.text.toPlainText()
         return not self._was_draft
+
+    def _follow_panel(self) -> None:
+        """Bring the panel's edits into the text.
+
+        The new text is read back, which is slow for a large system. So that is first done in a
+        thread, and the window's own reading then comes from the cache.
+        """
+        tasks = self.session.tasks
+        document = self.session.document
+        spec = document.experiment.scene.spec
+        is_large = spec is not None and len(spec.coordinates) > MAX_QUICK_COORDINATES
+        if self.isHidden() or not is_large:
+            self._update_text()
+        elif self._rewriting in tasks.running:
+            self._update_timer.start(PAUSE_MS)
+        else:
+            unchanging = copy(document)
+
+            def update_if_unchanged(_: object) -> None:
+                if self.session.document.experiment is unchanging.experiment:
+                    self._update_text()
+
+            self._rewriting = tasks.start("Writing", lambda _: unchanging.text, update_if_unchanged)
 
     def _update_text(self) -> None:
         """Show the open document's text, or hide the editor if that is a built-in scene.

@@ -27,6 +27,8 @@ from pendula.window.widgets.wording import with_minus_signs
 MAX_LINES_IN_LEGEND = 6
 ROUND_SPACINGS = (5, 10, 20, 50, 100, 200)  # of ticks, times a power of ten
 DEGREE_SPACINGS = (30, 45, 90, 180)
+# On a log scale, the leading digits that have ticks, if a decade has at least so many ems.
+LOG_DIGITS = ((30, range(1, 11)), (5, (1, 2, 5, 10)))
 
 
 class TickAxis(pg.AxisItem):  # type: ignore[misc]
@@ -60,6 +62,23 @@ class TickAxis(pg.AxisItem):  # type: ignore[misc]
             if spacing >= units_per_em * self._ems_per_label(low, high, spacing):
                 return [(spacing, 0)]
         return [(spacings[-1], 0)]
+
+    def logTickValues(self, low: float, high: float, pixels: float, usual: Any) -> Any:
+        """Choose the ticks of a log scale, with no more between the powers of ten than fit.
+
+        Args:
+            low: The logarithm at one end.
+            high: That at the other.
+            pixels: The axis's length.
+            usual: The levels of ticks that a linear scale would have.
+        """
+        levels = super().logTickValues(low, high, pixels, usual)
+        ems_per_decade = pixels / em() / max(high - low, 1e-9)
+        digits = next((some for least, some in LOG_DIGITS if ems_per_decade >= least), (1, 10))
+        return [
+            (spacing, [tick for tick in ticks if round(10 ** (tick % 1)) in digits])
+            for spacing, ticks in levels
+        ]
 
     def _ems_per_label(self, low: float, high: float, spacing: float) -> float:
         """Estimate the room, in ems, that a label needs along the axis.
