@@ -33,6 +33,8 @@ OF_ONE = {
     "atanh": np.arctanh,
     "exp": np.exp,
     "log": np.log,
+    "log10": np.log10,
+    "acot": lambda x: np.arctan(1 / x),
     "sqrt": np.sqrt,
     "abs": np.abs,
     "sign": np.sign,

@@ -15,6 +15,7 @@ from pendula.dynamics.rows import state_key
 from pendula.errors import InputError
 from pendula.experiment import catalogue
 from pendula.files.sources import open_source
+from pendula.maps.accuracy import Accuracy
 from pendula.maps.compute import compute
 from pendula.maps.plan import MapPlan
 from pendula.players.trajectory.player import MotionPlayer
@@ -87,9 +88,11 @@ def outcome_of_run(plan, row, column, nudge=0.0):
             last = lab.run(end, end, until=formula)["t"][-1]
             return last if last < end else np.nan
         run = Run(lab._experiment)
-        rows = run.sample(
-            np.arange(0, end + 1e-9, lab.values["sample_time"]) if kind == "recovery" else [end]
-        )
+        if kind == "recovery":
+            rows = run.sample(np.arange(0, end + 1e-9, lab.values["sample_time"]))
+        else:
+            run.play([end])  # which stops at any `until`, as a pixel does
+            rows = run.sample([run.time])
     except Diverged:
         return -np.inf
     state = {part.name: rows[state_key(part)] for part in run.kernel.flow.state}
@@ -163,6 +166,15 @@ def test_the_maps_that_fixed_steps_and_f32_got_wrong():
         plan = MapPlan(experiment_of("cooling").changed(map={"size": size}))
         cooled = 293 + (plan.x - 293) * np.exp(-3600 / plan.y[:, None])
         assert compute(plan).values == pytest.approx(cooled, abs=0.01)
+
+
+def test_f32_is_given_up_early_where_rounding_makes_its_steps_tiny():
+    plan = MapPlan(experiment_of("hanging-chain"), "cpu")
+    assert plan.draft((8, 8), None).precision == "f64"
+    budget = 50_000  # f32 would need millions
+    starts = np.linspace(0.1, 1, 32)
+    trial = plan._trial_map(Accuracy("f32", 3e-6), starts, starts, budget, lambda reached: None)
+    assert budget < trial.steps < 20 * budget
 
 
 def test_fixed_steps_leave_f32_too_where_it_would_not_cool():

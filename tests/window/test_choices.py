@@ -78,8 +78,8 @@ def test_every_item_of_the_scene_menu(user, complaints, monkeypatch):
         if isinstance(dialog := QApplication.activeModalWidget(), QDialog):
             dialog.close()
     assert {experiment.name for experiment in opened} == {*catalogue.scene_names(), "system"}
-    assert len(actions) - len(opened) == 2
-    assert complaints == []  # Browse and Edit open nothing
+    assert len(actions) - len(opened) == 3  # Browse, Edit and Add Part open nothing
+    assert complaints == []
 
 
 def use_drop_downs(user, within, caught_up=lambda: None):

@@ -101,7 +101,8 @@ class AccuracyTrial:
     """Compares ways of computing one map, on a small grid of its starts.
 
     Args:
-        compute: Computes the map one way, on a grid with these columns and rows.
+        compute: Computes the map one way, on a grid with these columns and rows. It may give up
+            once they have taken more than so many steps in all.
         spans: The map's axes.
         measure: What its pixels hold.
         time_blur: If they hold times, how well those are known, in seconds.
@@ -109,7 +110,7 @@ class AccuracyTrial:
 
     def __init__(
         self,
-        compute: Callable[[Accuracy, Array, Array], TrialMap],
+        compute: Callable[[Accuracy, Array, Array, float], TrialMap],
         spans: tuple[NamedRange, NamedRange],
         measure: Measure,
         time_blur: float,
@@ -135,13 +136,15 @@ class AccuracyTrial:
                 return cheap
         return best
 
-    def _map(self, accuracy: Accuracy, is_nudged: bool = False) -> TrialMap:
-        """Compute the trial's starts one way, unless that has been done."""
+    def _map(
+        self, accuracy: Accuracy, is_nudged: bool = False, max_steps: float = math.inf
+    ) -> TrialMap:
+        """Compute the trial's starts one way, unless that has been done or passes `max_steps`."""
         key = (accuracy, is_nudged)
         if key not in self._computed:
             x = _places(self._spans[0], self._fractions[0], is_nudged)
             y = _places(self._spans[1], self._fractions[1], is_nudged)
-            self._computed[key] = self._compute(accuracy, x, y)
+            self._computed[key] = self._compute(accuracy, x, y, max_steps)
         return self._computed[key]
 
     @np.errstate(invalid="ignore")
@@ -151,10 +154,12 @@ class AccuracyTrial:
         A start is excused if it is chaotic, so that a nudge changes the `reference`'s answer too,
         and its cheap value is a possible one.
         """
-        found, steps = self._map(cheap)
         true, reference_steps = self._map(reference)
-        # So many steps mean that f32's error estimates see only rounding, and f64 is quicker.
-        if cheap.precision == "f32" and steps > MAX_STEP_RATIO_IN_F32 * reference_steps:
+        max_steps = math.inf
+        if cheap.precision == "f32":
+            max_steps = MAX_STEP_RATIO_IN_F32 * reference_steps
+        found, steps = self._map(cheap, max_steps=max_steps)
+        if steps > max_steps:
             return False
         allowed = self._allowed_errors(true)
         is_wrong = self._differs(found, true, allowed)

@@ -4,6 +4,7 @@ A *tile* is a run of a map's pixels, numbered along the rows. It stays on its ba
 starts to its results. A *batch* takes all its running pixels some steps further.
 """
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -218,7 +219,12 @@ class AdaptiveJob:
         backend: What computes it.
         inputs_for: Gives the inputs of the map that ends at a target.
         pixels: The tile's.
+
+    Attributes:
+        max_steps: Once the pixels have taken more in all, it gives up, and their values are void.
     """
+
+    max_steps = math.inf
 
     def __init__(
         self, backend: Backend, inputs_for: Callable[[int], MapInputs], pixels: range
@@ -238,4 +244,9 @@ class AdaptiveJob:
         while job.running:
             attempts = job.run_batch(attempts + MAX_ATTEMPTS_IN_A_BATCH)
             tick(target * (count - job.running) // count)
+            # Fetching the count costs time, so wait until it can have passed the limit.
+            if attempts * count > self.max_steps:
+                so_far = TileResult(self._pixels, *job.tile.result())
+                if so_far.steps > self.max_steps:
+                    return so_far
         return job.advance(attempts)  # takes no more steps, and only fetches the results

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +64,7 @@ PRECISION = Choice(
     "auto takes f32 where a trial shows that it holds",
     options=("auto", "f32", "f64"),
 )
+MAX_UNTRIED_IN_F32 = 4  # coordinates, for a draft that comes before the trial
 SLOW_WORK = 30_000  # of a typed system's estimate of the work to derive it
 
 
@@ -184,18 +185,26 @@ class MapPlan:
         Args:
             size: Its width and height.
             tried: A plan that has had its trial. If it is like this one, the draft takes its
-                accuracy and back end. Otherwise it takes the way that a trial would try first.
+                accuracy and back end. Otherwise it takes the first likely way of a trial.
         """
         if tried and self._is_like(tried):
             accuracy = tried.accuracy()
             backend = tried.backend.name
         else:
             best, ways = self._ways()
+            if self._may_crawl_in_f32:
+                ways = {way: ways[way] for way in ways if way.precision == "f64"}
             accuracy = next(iter(ways), best)
             backend = quickest_to_start(self.wanted_backend, accuracy.precision)
         draft = self.changed(backend, size=size)
         draft._accuracy = accuracy
         return draft
+
+    @property
+    def _may_crawl_in_f32(self) -> bool:
+        """Whether f32's rounding may make its steps tiny, as at the still end of a long chain."""
+        is_large = len(self.experiment.system.coordinates) > MAX_UNTRIED_IN_F32
+        return is_large and self.is_adaptive and not self._lacks_f64
 
     def _is_like(self, tried: "MapPlan") -> bool:
         """Say whether a plan that was `tried` has a kernel that would serve this one too.
@@ -356,14 +365,14 @@ class MapPlan:
         if not ways:
             return best
 
-        def compute(accuracy: Accuracy, x: Array, y: Array) -> TrialMap:
-            return self._trial_map(accuracy, x, y, tick)
-
+        compute = partial(self._trial_map, tick=tick)
         trial = AccuracyTrial(compute, self.spans, self.measure, self.time_blur)
         return trial.cheapest(ways, best)
 
-    def _trial_map(self, accuracy: Accuracy, x: Array, y: Array, tick: Tick) -> TrialMap:
-        """Compute the map with some accuracy, on the columns `x` and the rows `y`."""
+    def _trial_map(
+        self, accuracy: Accuracy, x: Array, y: Array, max_steps: float, tick: Tick
+    ) -> TrialMap:
+        """Compute the map one way, on the columns `x` and rows `y`, or stop past `max_steps`."""
         kernel = self._kernel_for(accuracy)
         values = self._values_for(accuracy)
         backend: Backend
@@ -373,6 +382,8 @@ class MapPlan:
             backend = cpu_backend(kernel)
         inputs = backend.code.inputs(x, y, values)
         job = self._job_on(backend, lambda steps: inputs, range(len(x) * len(y)))
+        if isinstance(job, AdaptiveJob):
+            job.max_steps = max_steps
         tile = job.advance(self.steps, tick)
         found = tile.values.astype(np.float64)
         if self.measure.event:  # the kernel gives its time in units of dt
