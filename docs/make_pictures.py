@@ -94,7 +94,7 @@ MOMENTS = {  # the time at which each scene is best seen
     "metronomes": 3,
     "fput": 4,
     "rocket": 1.5,
-    "projectile": 2.5,
+    "projectile": 1.2,
 }
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34
