@@ -11,6 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import pendula
 from measuring import last_line, least_times, report, run_sections
+from pendula.window.application import application
 from support.display import start_display
 from window import Install
 
@@ -104,6 +105,7 @@ def large():
     with tempfile.TemporaryDirectory() as folder:
         start_display(folder)
         os.environ["PENDULA_STATE"] = folder
+        app = application()  # noqa: F841  (it keeps the display open)
         for name, count in LARGE.items():
             path = Path(folder, f"{name}.toml")
             path.write_text(f'scene = "{name}"\n[values]\nN = {count}\n')
