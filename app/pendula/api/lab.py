@@ -722,7 +722,7 @@ def _collect(
     try:
         for block in blocks:
             for name in names:
-                pieces[name].append(block[name].copy())
+                pieces[name].append(np.ascontiguousarray(block[name]))
     except Diverged as error:
         error.trajectory = joined()
         raise

@@ -9,7 +9,7 @@ times. Its steps depend on the experiment alone, so a snapshot is enough to comp
   past to rewind, and `ensemble/` many runs at once. `changes.py` tells which new values a live run
   can take with no new set-up.
 - `ending.py` compiles the condition `until`, at which `Run.play` stops.
-- `horizon.py` finds how long a path can be believed.
+- `horizon.py` finds how long a path can be believed. `row_memory.py` lends memory for rows.
 - `right_hand_side.py` hands the equations to other solvers, and `placing.py` makes a start from a
   pose.
 - `precompile.py` compiles a user's system in another process.

@@ -40,6 +40,7 @@ from pendula.simulation.checks import (
 from pendula.simulation.ending import Ending, ending_of, is_own_until
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
 from pendula.simulation.pace import Pace, Spell
+from pendula.simulation.row_memory import lent_memory
 
 Array = NDArray[np.float64]
 Columns = Mapping[str, Array]  # rows of a table, as an array for each column's name
@@ -141,7 +142,11 @@ class Run:
     # Moving on
 
     def sample(
-        self, times: ArrayLike, max_steps: int | None = None, watched: WatchedGuard | None = None
+        self,
+        times: ArrayLike,
+        max_steps: int | None = None,
+        watched: WatchedGuard | None = None,
+        memory: Array | None = None,
     ) -> Columns:
         """Compute a row at each time, and move the present to the last of them.
 
@@ -150,13 +155,15 @@ class Run:
             max_steps: A limit on the work. With one, the main thread also does not wait long for
                 a controller in another process.
             watched: A watched guard at which to stop.
+            memory: A flat array to hold the rows, in place of a new one.
 
         Returns:
             The rows. There are fewer than times if the steps ran out, the run stopped (see `fault`)
             or the guard fired (see `has_guard_fired`). The present is as far as it came.
         """
         times = np.array(times, np.float64)
-        rows = np.empty((len(times), len(self.kernel.row)))
+        shape = (len(times), len(self.kernel.row))
+        rows = np.ndarray(shape, np.float64, memory)
         filled = self._fill_rows(times, rows, max_steps, watched)
         columns = dict(zip(self.kernel.row, rows[:filled].T, strict=True))
         self._keep_evidence(columns, filled)
@@ -177,7 +184,9 @@ class Run:
             return None
         return self.stepper.watched_guard(self.ending.routine, is_condition=True)
 
-    def play(self, times: ArrayLike, max_steps: int | None = None) -> Columns:
+    def play(
+        self, times: ArrayLike, max_steps: int | None = None, memory: Array | None = None
+    ) -> Columns:
         """Do as `sample` does, but go no further than the moment when `until` comes true.
 
         The run also ends where that condition has no answer, which is a fault.
@@ -185,10 +194,11 @@ class Run:
         Args:
             times: Ascending times in seconds, none before the present.
             max_steps: A limit on the work.
+            memory: A flat array to hold the rows, in place of a new one.
         """
         ending = self.ending
         if not ending:
-            return self.sample(times, max_steps)
+            return self.sample(times, max_steps, memory=memory)
         # A saved moment may lie within a step, where the guard is seen only as it rises.
         if self._may_be_at_end:
             self._may_be_at_end = False
@@ -197,7 +207,7 @@ class Run:
             times = np.asarray(times, np.float64)
             rows = self.sample(times[times <= self.time], max_steps)
         else:
-            rows = self.sample(times, max_steps, self.end_guard)
+            rows = self.sample(times, max_steps, self.end_guard, memory)
             self.has_ended = self.has_guard_fired
         if self.has_ended and not self.fault and not self._is_true(ending.is_decided):
             until = quoted(self.experiment.run.until)
@@ -346,7 +356,7 @@ class Run:
         """
         last_row_time = -1.0
         for times in blocks:
-            block = self.play(times)
+            block = self._table_at(times)
             just_before = self.time * (1 - 1e-14)
             # A row that only rounding parts from the end would lack what an event sets there.
             if self.has_ended and self.kernel.flow.triggers:
@@ -365,6 +375,12 @@ class Run:
         notice(*self.doubts(), *self._idle_events())
         if self.fault:
             raise self.fault
+
+    def _table_at(self, times: Array) -> Columns:
+        """Play on through these `times`, and give only the columns that users see."""
+        with lent_memory(len(times) * len(self.kernel.row)) as memory:
+            rows = self.play(times, memory=memory)
+            return {name: rows[name].copy() for name in self.columns}
 
     def _is_true(self, condition: Node) -> bool:
         """Evaluate a condition at the present."""
