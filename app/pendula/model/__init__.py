@@ -23,7 +23,8 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     loads.py: The forces on the bodies, and which joints' forces follow from them.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
     events.py: Events, which set the state or a parameter when a condition becomes true.
-    lengths.py: Which values are surely lengths, and so are labelled in metres.
+    units.py: The names' units, with lengths.py for which values are surely lengths.
+    form_checks.py: Checks that need only the formulas.
     cost.py: The estimate by which a system is refused as too large.
     validation.py: Checks of the system with its values, and notices of likely mistakes.
     slips.py: What newcomers write that would run, but would mean something else.

@@ -1,28 +1,25 @@
 """A [system] table, read and checked.
 
-Nothing is derived here, so it is quick enough to run while the user types. The checks here are of
-the formulas' form. Those that need their values are in validation.py.
+Nothing is derived here, so it is quick enough to run while the user types. It ends with the checks
+of form_checks.py. Those that need the formulas' values are in validation.py.
 """
 
-import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from pendula.algebra.graph import Node, split_sign, variable, walk
+from pendula.algebra.graph import Node, variable
 from pendula.algebra.translate import translate
 from pendula.cache.kept import call_by_disk
-from pendula.errors import InputError, quoted, unknown, within
+from pendula.errors import InputError, unknown, within
 from pendula.model.accelerations import Accelerations
 from pendula.model.connections import Connection, ConnectionReader
 from pendula.model.constraints import ConstraintReader
 from pendula.model.corners import check_face_count
-from pendula.model.cost import MAX_COST, estimate_cost
 from pendula.model.events import EventReader, formulas_of, set_by
-from pendula.model.formulas import TOO_LONG, FormulaScope, names_of, refuse_names
+from pendula.model.form_checks import check_form, checked_cost
+from pendula.model.formulas import FormulaScope, names_of
 from pendula.model.joints import Joint, stops_of
-from pendula.model.lengths import length_names, squared_parts
 from pendula.model.loads import JointLoads, LoadReader
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.odes import read_odes
@@ -33,7 +30,6 @@ from pendula.model.strings import read_releases, read_strings
 from pendula.model.system import multiplier
 from pendula.model.tables import (
     TomlTable,
-    as_name,
     as_text,
     check_keys,
     check_not_taken,
@@ -42,11 +38,11 @@ from pendula.model.tables import (
     names_at,
     table_at,
 )
+from pendula.model.units import read_units
 from pendula.model.values import Flag, Values
 
 MAX_NAMED_FORMULAS = 200  # in `define`, and again in `columns`
 MAX_REPEATED_FORMULAS = 600  # the same, if one line may make many
-_MISSPELLING_LIKENESS = 0.8  # an unused value's name that is so like a variable's was meant for it
 
 SUBJECTS = (
     "Pendulums",
@@ -177,13 +173,11 @@ class SystemSpec(SystemNames):
         events = EventReader(self, scope, self.constraints, force_columns | in_joints)
         self.events = read_releases(self.string_entries, events) + events.read_all()
         self._read_columns(scope, force_columns)
-        self.units = self._read_units(scope, values)
+        self.units = read_units(self, scope, values)
         self._read_description()
 
-        self._check_inputs()
-        self._check_motion_is_determined()
-        self._check_unused_values()
-        self.cost = self._checked_cost()
+        check_form(self)
+        self.cost = checked_cost(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SystemSpec) and self.table == other.table
@@ -219,18 +213,21 @@ class SystemSpec(SystemNames):
     @cached_property
     def formulas(self) -> list[Node]:
         """All the formulas that decide the motion or place a body."""
-        return [*self._piece_formulas, *self._force_formulas, *self._energies_and_constraints]
+        return [*self.piece_formulas, *self.force_formulas, *self.energies_and_constraints]
 
     @property
-    def _piece_formulas(self) -> list[Node]:
+    def piece_formulas(self) -> list[Node]:
+        """Those through which the bodies affect the motion."""
         return [formula for piece in self.pieces for formula in piece.formulas]
 
     @property
-    def _force_formulas(self) -> list[Node]:
+    def force_formulas(self) -> list[Node]:
+        """The dissipation, the generalised forces and the derivatives."""
         return [self.dissipation, *self.forces.values(), *self.derivatives.values()]
 
     @property
-    def _energies_and_constraints(self) -> list[Node]:
+    def energies_and_constraints(self) -> list[Node]:
+        """The energies, the constraints, and the contacts' gaps and restitutions."""
         energies = (self.potential, self.lagrangian, self.hamiltonian)
         formulas = [energy for energy in energies if energy is not None]
         formulas += self.constraints.values()
@@ -239,7 +236,7 @@ class SystemSpec(SystemNames):
         return formulas
 
     @cached_property
-    def _used_names(self) -> set[str]:
+    def used_names(self) -> set[str]:
         """The names in the motion, the columns, the shapes and the scenery's positions."""
         formulas = [*self.formulas, *self.columns.values(), *formulas_of(self.events)]
         for piece in (*self.pieces, *self.scenery):
@@ -251,7 +248,7 @@ class SystemSpec(SystemNames):
     @cached_property
     def unused_values(self) -> list[str]:
         """The parameters that are in no formula, and that no value follows."""
-        used = {"g", *self._used_names, *self.counts, *self.followers.leaders}
+        used = {"g", *self.used_names, *self.counts, *self.followers.leaders}
         return [name for name in self.parameters if name not in used]
 
     # Reading
@@ -386,70 +383,6 @@ class SystemSpec(SystemNames):
                 if name in self.parts and name not in texts:  # or else a value has taken the name
                     self.columns[name] = self.parts[name]
 
-    def _read_units(self, scope: FormulaScope, values: Values) -> dict[str, str]:
-        """Read the table `units`, on top of "rad" for likely angles and "m" for sure lengths."""
-        units = dict.fromkeys(self._guessed_angles(values), "rad")
-        known = [*scope.names, *self.columns, *self.force_columns, *self.joint_force_names]
-        for name, unit in table_at(self.table, "units", known).items():
-            units[name] = as_text("units", unit)
-
-        angles = [*self.angles, *(name for name, unit in units.items() if unit == "rad")]
-        lengths = self._sure_lengths(angles)
-        # One length in feet, or g in them, shows that the system is not in metres.
-        is_in_metres = all(units.get(name, "m") == "m" for name in lengths)
-        if is_in_metres and units.get("g", "m/s²").startswith("m/"):
-            for connection in self.connections:
-                units = connection.units | units
-            return dict.fromkeys(lengths, "m") | self._joint_units() | units
-        return units
-
-    def _joint_units(self) -> dict[str, str]:
-        """Give the SI units of the joints' forces, and of those of their stops."""
-        known = self.joint_loads.units
-        units = {name: known[name] for name in self.joint_force_names}
-        for joint in self.joints:
-            unit = "N" if joint.kind == "slider" else "N·m"
-            units |= {f"lambda_{name}": unit for name in joint.stops}
-        return units
-
-    def _sure_lengths(self, angles: list[str]) -> list[str]:
-        """Find the coordinates and parameters that are lengths, from how they place the masses.
-
-        What is only drawn proves nothing, since any quantity may be shown as a distance. In every
-        form but "bodies", that goes for the bodies too.
-        """
-        if self.form != "bodies":
-            return self.declared_lengths
-        lengths = [variable(name) for name in self.declared_lengths]
-        lengths += [connection.length for connection in self.connections]
-        for body in self.bodies:
-            lengths += body.centre
-            if body.shape and body.frame.is_rotating:  # its size then gives its inertia
-                lengths += body.shape.size
-        gaps = [contact.gap for contact in self.contacts.values()]
-        balanced = [*self.constraints.values(), *gaps, *squared_parts(self.potential)]
-        found = length_names(lengths, balanced, self.formulas, angles)
-        found -= {"g", *(body.mass.name for body in self.bodies)}
-        return [name for name in (*self.coordinates, *self.parameters) if name in found]
-
-    def _guessed_angles(self, values: Values) -> list[str]:
-        """Find the parameters that a sine or cosine is taken of, and what is given in degrees.
-
-        `values` are as the user wrote them, such as "30deg". Those alone would not do, since a
-        saved file has its values in radians.
-        """
-        trig_operands = {part.args[0] for part in walk(self.formulas) if part.op in ("sin", "cos")}
-        for joint in self.joints:
-            if joint.kind == "hinge":
-                trig_operands |= {split_sign(limit)[1] for limit in joint.limits}
-        angles = [name for name in self.parameters if variable(name) in trig_operands]
-        for key, value in values.items():
-            name = as_name(key)
-            is_in_degrees = str(value).rstrip().endswith(("deg", "°"))
-            if is_in_degrees and (name in self.parameters or name in self.coordinates):
-                angles.append(name)
-        return angles
-
     def _read_description(self) -> None:
         """Read the keys `about`, `subject` and `try`, which describe the system to its users."""
         self.about = as_text("about", self.table.get("about", ""))
@@ -458,168 +391,6 @@ class SystemSpec(SystemNames):
             with within("subject"):
                 raise unknown("subject", self.subject, SUBJECTS)
         self.ideas = [as_text("try", idea) for idea in list_at(self.table, "try")]
-
-    # Checking
-
-    def _check_inputs(self) -> None:
-        """Check that each input is used, and only in forces, since it jumps at every sample."""
-        if not self.inputs:
-            return
-        key = "forces" if self.is_mechanical else self.form
-        placing = self._piece_formulas
-        if self.odes:  # a body's spin may then be an input, as a robot's is
-            placing = [x for piece in self.pieces for x in piece.centre]
-        refuse_names(
-            [*placing, *self._energies_and_constraints],
-            self.inputs,
-            f"{{}} can act only through {key}, not an energy, a body or a constraint.",
-            "inputs",
-        )
-        unused = set(self.inputs) - names_of(self._force_formulas)
-        if unused:
-            name = min(unused)
-            first_variable = [*self.coordinates, *self.spins][0]
-            example = f'{key} = {{ {first_variable} = "{name}" }}'
-            if self.odes:
-                example = f"{self.odes.unknowns[0]} = {name}"
-            raise InputError(
-                f"{quoted(name)} does nothing. Use it, as in {example}.", key="inputs", name=name
-            )
-
-    def _check_motion_is_determined(self) -> None:
-        """Check that every variable will have an equation of motion."""
-        if not self.is_mechanical:
-            for name in self.coordinates:
-                if name not in self.derivatives:
-                    message = f"the coordinate {quoted(name)} needs one."
-                    raise InputError(message, key="derivatives", name=name)
-        elif self.hamiltonian is not None:
-            self._check_hamiltonian(self.hamiltonian)
-        else:
-            self._check_kinetic_energy()
-
-    def _check_hamiltonian(self, hamiltonian: Node) -> None:
-        """Check that it is written in each momentum, and in no rate."""
-        used = names_of([hamiltonian])
-        for name, rate, momentum in zip(self.coordinates, self.rates, self.momenta, strict=True):
-            requirement = f"it must be written in {quoted(momentum)}, the momentum of {name}"
-            if rate in used:
-                raise InputError(f"{requirement}, not in {rate}.", key="hamiltonian")
-            if momentum not in used:
-                raise InputError(f"{requirement}.", key="hamiltonian")
-
-    def _check_kinetic_energy(self) -> None:
-        """Check that each rate and each spin is in the Lagrangian or in a constraint."""
-        if self.lagrangian is None and not self.bodies:
-            raise InputError(
-                "[system] needs a lagrangian, a hamiltonian, derivatives, equations, "
-                "or a [[system.bodies]] with a mass."
-            )
-        present = self._names_in_equations()
-        for name, rate in zip(self.coordinates, self.rates, strict=True):
-            if rate not in present:
-                for joint in self.joints:
-                    if joint.coordinate == name and self.lagrangian is None:
-                        joint.refuse_as_massless()
-                raise self._massless_coordinate(name)
-        missing_spins = set(self.spins) - present
-        if missing_spins:
-            raise self._massless_spin(min(missing_spins))
-
-    def _names_in_equations(self) -> set[str]:
-        """Return the names, with those of rates, that the Lagrangian and the constraints have.
-
-        The bodies' formulas and the constraints get differentiated in time, so each name in them
-        brings in its rate, NAME_dot.
-        """
-        differentiated = list(self.constraints.values())
-        if self.lagrangian is None:
-            for body in self.bodies:
-                differentiated += body.formulas
-            energy = self.potential
-        else:
-            energy = self.lagrangian
-        names = names_of(differentiated)
-        return names | {f"{name}_dot" for name in names} | names_of([energy])
-
-    def _massless_coordinate(self, name: str) -> InputError:
-        """Make the error for a coordinate that has no kinetic energy."""
-        orientations = [row for piece in self.pieces for row in piece.frame.axes]
-        turns_a_piece = any(name in names_of(row) for row in orientations)
-        if name in self._used_names or turns_a_piece:
-            fault = "has no kinetic energy, so the mass matrix is singular"
-        else:
-            fault = "is unused"
-        if self.lagrangian is None:
-            remedy = "a body's position, or give the body that it turns an inertia"
-        else:
-            remedy = f"the lagrangian, as {name}_dot"
-        return InputError(
-            f"The coordinate {quoted(name)} {fault}. Remove it, or use it in {remedy}.", name=name
-        )
-
-    def _massless_spin(self, spin: str) -> InputError:
-        """Make the error for a free body's spin, such as top_wx, that has no kinetic energy."""
-        body, _, _ = spin.rpartition("_")
-        if self.lagrangian is None:
-            remedy = "Give it a shape or an inertia"
-        else:
-            remedy = f"Use {spin} in the lagrangian"
-        return InputError(
-            f"The free body {quoted(body)} has no inertia to turn with. {remedy}.", name=body
-        )
-
-    def _check_unused_values(self) -> None:
-        """Refuse an unused value that seems a misspelt start value. Any other is harmless.
-
-        If the start is given too, it may have followed that one.
-        """
-        turning_starts = {
-            name: entry.title
-            for entry in self.entries
-            if entry.freedom.is_loose_point
-            for name in (f"{entry.name}_angle", f"{entry.name}_angle_dot", *entry.spin_names)
-        }
-        for name in self.unused_values:
-            if name in turning_starts:
-                raise InputError(
-                    f"{turning_starts[name]} has no inertia, so it does not turn, and "
-                    f"{quoted(name)} does nothing. Give it a shape or an inertia.",
-                    name=name,
-                )
-            spelling = re.sub(r"_v([xyz])$", r"_\1_dot", name.lower())  # ball_vz is a rate
-            meant = get_close_matches(spelling, self.variables, 1, _MISSPELLING_LIKENESS)
-            if meant and meant[0] not in self.values:
-                raise InputError(
-                    f"No formula uses the value {quoted(name)}. Did you mean '{meant[0]}'?",
-                    name=name,
-                )
-
-    def _checked_cost(self) -> int:
-        """Return the estimated cost of deriving the system, or refuse it if that is too high."""
-        # The inertial formulas give the mass matrix, and so need second derivatives.
-        if self.lagrangian is None:
-            inertial = [component for body in self.bodies for component in body.centre]
-        else:
-            inertial = [self.lagrangian]
-        gaps = [contact.gap for contact in self.contacts.values()]
-        cost = estimate_cost(
-            self.configuration,
-            inertial,
-            others=[*self.formulas, *self.columns.values(), *formulas_of(self.events)],
-            constraints=[*self.constraints.values(), *gaps],
-        )
-        total_cost = cost.differentiating + cost.solving
-        if total_cost <= MAX_COST:
-            return total_cost
-        if cost.solving > cost.differentiating:
-            raise InputError(
-                f"{TOO_LONG}: it has too many constraints and contacts for so many coupled "
-                "coordinates. Use fewer of either."
-            )
-        raise InputError(
-            f"{TOO_LONG}: its formulas are past the limit for so many coordinates. Shorten them."
-        )
 
 
 def read_spec(table: TomlTable, values: Values) -> SystemSpec:
