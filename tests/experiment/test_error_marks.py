@@ -120,3 +120,9 @@ def test_a_mistake_in_repeated_equations_is_marked(new, message):
 def test_a_mistake_in_a_formula_of_several_lines_is_marked():
     text = '[system]\ncoordinates = ["x"]\nlagrangian = """\n  x_dot^2\n  - x^2\n"""\n'
     check_marked(text, "- x^2", "- «q»^2", "Unknown name")
+
+
+@pytest.mark.parametrize("count", [0, 65, 500])
+def test_a_count_that_gives_too_many_or_none_is_marked(count):
+    text = '[[system.bodies]]\neach = "i = 1..N"\nslider = "x[i]"\n\n[values]\nN = 2\n'
+    check_marked(text, "N = 2", f"«N» = {count}", f"N: with {count}, ")

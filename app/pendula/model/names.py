@@ -19,6 +19,7 @@ from pendula.model.joint_names import (
 from pendula.model.ode_names import check_equation_count, orders_of
 from pendula.model.tables import (
     TomlTable,
+    WrongCount,
     as_name,
     check_count,
     check_keys,
@@ -292,7 +293,7 @@ class SystemNames:
         """Refuse too few or too many coordinates, a name that misleads, or an unknown angle."""
         count = len(self.coordinates) + len(self.spins)
         if count == 0:
-            raise InputError(
+            raise WrongCount(
                 '[system] needs coordinates. Add a line such as: coordinates = ["x", "theta"]. '
                 "Or give a body a hinge or a slider."
             )
@@ -300,7 +301,7 @@ class SystemNames:
             counted = f"there are {count}"
             if self.spins:
                 counted += ", with three for each free body"
-            raise InputError(f"{counted}, and the limit is {MAX_COORDINATES}.", key="coordinates")
+            raise WrongCount(f"{counted}, and the limit is {MAX_COORDINATES}.", key="coordinates")
         for name in self.coordinates:
             if name.endswith("_dot"):
                 message = f"{quoted(name)} ends in _dot, which is how a rate is named."

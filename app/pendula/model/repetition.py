@@ -21,6 +21,7 @@ from pendula.model.indices import RANGE, Expander, Indices, Passage
 from pendula.model.tables import (
     PartTable,
     TomlTable,
+    WrongCount,
     as_name,
     as_text,
     check_not_taken,
@@ -123,7 +124,13 @@ def written_out(table: TomlTable, values: Values) -> Iterator[PlainTables]:
         idle = _idle_values(repetition, plain_table, plain_values)
         plain_values = {name: plain_values[name] for name in plain_values if name not in idle}
         repetition = repetition._replace(idle_values=idle)
-        yield PlainTables(plain_table, plain_values, repetition, repeater.index_names)
+        try:
+            yield PlainTables(plain_table, plain_values, repetition, repeater.index_names)
+        except WrongCount as error:
+            if not repetition.counts:
+                raise
+            name = max(repeater.counts, key=repeater.counts.__getitem__)
+            raise InputError(f"with {repeater.counts[name]}, {error}", key=name) from None
 
 
 def _idle_values(repetition: Repetition, table: TomlTable, values: Values) -> tuple[str, ...]:

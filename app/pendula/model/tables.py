@@ -63,6 +63,10 @@ def spelled_indices(indices: Mapping[str, int]) -> str:
     return ", ".join(f"{name} = {number}" for name, number in indices.items())
 
 
+class WrongCount(InputError):
+    """There are too many of something, or too few."""
+
+
 def as_text(key: str, given: object) -> str:
     """Return `given` as text, or raise an error that names `key`."""
     text: str = Text(key, "", "").read(given)
@@ -110,7 +114,7 @@ def check_part_keys(table: TomlTable, known: Collection[str], advice: Mapping[st
 def check_count(key: str, given: Collection[Any], limit: int) -> None:
     """Refuse what is `given` under `key` if it has more entries than the `limit`."""
     if len(given) > limit:
-        raise InputError(f"there are {len(given)}, and the limit is {limit}.", key=key)
+        raise WrongCount(f"there are {len(given)}, and the limit is {limit}.", key=key)
 
 
 def check_not_taken(
