@@ -154,7 +154,7 @@ def thumbnails() -> None:
         image = offscreen_renderer().photograph(
             replace(picture, drawables=drawables, lettering=1.6), THUMBNAIL_SIZE
         )
-        image.save(str(entry.thumbnail), quality=88, method=6)
+        image.save(str(entry.thumbnail), quality=84, method=6)
 
 
 @cache

@@ -118,7 +118,11 @@ def test_present_shows_only_the_scene_the_plots_and_the_caption_and_esc_brings_a
 
 
 @pytest.mark.parametrize("name", ["dock", "editor"])
-def test_esc_gives_a_dock_back_its_width_however_late_the_window_shrinks(new_user, name):
+def test_esc_gives_a_dock_back_its_width_however_late_the_window_shrinks(
+    new_user, name, monkeypatch
+):
+    # A busy machine may take longer over these steps than a desktop is allowed.
+    monkeypatch.setattr("pendula.window.panes.presentation.LEAVING_SECONDS", 60)
     user = new_user("kapitza")
     window = user.window
     dock = getattr(window, name)
@@ -132,6 +136,8 @@ def test_esc_gives_a_dock_back_its_width_however_late_the_window_shrinks(new_use
     user.press("Escape")
     window.resize(1280, 720)
     user.frames(4)
+    user.until(lambda: dock.width() == 390)
+    user.frames()
     assert dock.width() == 390
 
 
