@@ -45,7 +45,9 @@ def pose_errors(source, model, times):
     experiment = paced(open_source(source))
     view = view_of(experiment)
     size = view.framing.size
-    rows = Run(experiment).sample(experiment.run.speed * times)
+    trial = Run(experiment)
+    trial.play([experiment.run.speed * times[-1]])  # to find where any `until` stops it
+    rows = Run(experiment).sample(np.minimum(experiment.run.speed * times, trial.time))
     by_count = {}
     bends = {}
     for name in model.mesh_names:

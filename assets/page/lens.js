@@ -17,11 +17,20 @@ class Lens {
 
   /** Give where the eye must be for the framing to fill the view, as in views/camera.py. */
   fitAt(sample) {
+    // A framing may widen at every sample, and must do so as smoothly as the bodies move.
+    const before = this.storedFit(Math.floor(sample));
+    const after = this.storedFit(Math.min(Math.ceil(sample), this.framings.length / 3 - 1));
+    const row = before.map((value, column) => mix(value, after[column], sample % 1));
+    return { centre: row.subarray(0, 3), radius: row[3], distance: row[4], shift: row.subarray(5) };
+  }
+
+  /** Give the numbers of the fit at a whole sample, for the shape of the screen. */
+  storedFit(sample) {
     const { canvas } = this.viewer;
     const [least, most] = this.optics.aspects;
     const aspect = canvas.clientWidth / canvas.clientHeight;
     const along = Math.min(1, Math.max(0, Math.log(aspect / least) / Math.log(most / least)));
-    const [present, earlier, glide] = rowOf(this.framings, Math.floor(sample), 3);
+    const [present, earlier, glide] = rowOf(this.framings, sample, 3);
     const [fit, earlierFit] = [present, earlier].map((index) => {
       const table = this.fits[index];
       const place = along * (table.length / FIT_LENGTH - 1);
@@ -29,8 +38,7 @@ class Lens {
       const above = rowOf(table, Math.ceil(place), FIT_LENGTH);
       return below.map((value, column) => mix(value, above[column], place % 1));
     });
-    const row = fit.map((value, column) => mix(value, earlierFit[column], glide));
-    return { centre: row.subarray(0, 3), radius: row[3], distance: row[4], shift: row.subarray(5) };
+    return fit.map((value, column) => mix(value, earlierFit[column], glide));
   }
 
   /** Put the controls where the slide's own camera is at a sample, at once or in a glide. */
