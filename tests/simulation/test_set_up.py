@@ -15,7 +15,13 @@ from support.paths import MECHANISMS
 def calls_of(monkeypatch, owner, name):
     calls = []
     function = getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+
+    def noted(*arguments, **options):
+        if threading.current_thread() is threading.main_thread():  # not an earlier test's work
+            calls.append(arguments)
+        return function(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, noted)
     return calls
 
 
@@ -39,8 +45,9 @@ def test_a_body_is_checked_again_for_each_value_that_it_has():
 
 def test_a_slider_under_lqr_soon_stops_writing_to_the_disk(monkeypatch):
     lab = pendula.load("cart-pole")
+    # No other test has these masses. A set that is still in memory would not be counted.
     for index in range(caching.SETS_ON_DISK):
-        lab.set(m2=0.2 + 0.01 * index).run(1e-9)
+        lab.set(m2=0.20417 + 0.01 * index).run(1e-9)
     calls = calls_of(monkeypatch, caching, "call_by_disk")
     lab.set(m2=0.4321).run(1e-9)
     assert calls == []
