@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pendula.errors import within
 from pendula.model.tables import (
     TomlTable,
-    as_name,
     check_not_taken,
     check_part_keys,
+    name_in,
     table_at,
     tables_at,
     title_of,
@@ -82,10 +82,7 @@ def _entries(table: TomlTable, kind: str) -> list[ConnectionEntry]:
     entries: list[ConnectionEntry] = []
     for number, own_table in enumerate(tables_at(table, f"{kind}s", _LIMITS[kind]), 1):
         title = title_of(kind, number, own_table)
-        name = ""
-        if "name" in own_table:
-            with within(title), within("name"):
-                name = as_name(own_table["name"])
+        name = name_in(own_table, title)
         with within(title):
             check_part_keys(own_table, CONNECTION_KEYS[kind], _ADVICE_ON_KEYS[kind])
             taken = {entry.name for entry in entries if entry.name}

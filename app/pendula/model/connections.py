@@ -15,12 +15,9 @@ from pendula.model.connection_names import ConnectionEntry
 from pendula.model.formulas import FormulaScope, names_of, refuse_names
 from pendula.model.frames import Vector
 from pendula.model.names import PieceEntry, SystemNames
-from pendula.model.pieces import COLOUR_NAMES, Piece, PieceReader
+from pendula.model.pieces import COLOUR, OPACITY, Piece, PieceReader
 from pendula.model.tables import as_text
-from pendula.model.values import Choice, Number
 
-_COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
-_OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _ANCHOR_FORM = 'the name of a body or a point, or three formulas, as in [0, 0, "h"]'
 
 
@@ -141,8 +138,8 @@ class ConnectionReader:
         if not isinstance(size, list | tuple):
             size = [size]
         return {
-            "colour": _COLOUR.read(table.get("colour", _COLOUR.default)),
-            "opacity": _OPACITY.read(table.get("opacity", _OPACITY.default)),
+            "colour": COLOUR.read(table.get("colour", COLOUR.default)),
+            "opacity": OPACITY.read(table.get("opacity", OPACITY.default)),
             "label": as_text("label", table.get("label", "")),
             "size": self.scope.read_row("size", size, int("size" in table), "[r], its radius"),
         }

@@ -25,6 +25,7 @@ from pendula.model.tables import (
     check_keys,
     check_not_taken,
     check_part_keys,
+    name_in,
     named_entries_at,
     names_at,
     table_at,
@@ -181,10 +182,7 @@ def _read_entry(
     `number` counts the pieces of its kind from 1, and `others` has all their tables.
     """
     title = title_of(kind, number, table)
-    name = ""
-    if "name" in table:
-        with within(title), within("name"):
-            name = as_name(table["name"])
+    name = name_in(table, title)
     with within(title):
         check_part_keys(table, PIECE_KEYS[kind], _ADVICE_ON_KEYS)
         points = named_entries_at(table, "points", MAX_POINTS)

@@ -44,8 +44,8 @@ COLOUR_NAMES = (
 
 _LINK = Choice("link", "none", "", options=("rod", "spring", "none"))
 _EXHAUST = Choice("exhaust", "still", "", options=("still", "lossless"))
-_COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
-_OPACITY = Number("opacity", 1.0, "", least=0, most=1)
+COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
+OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _SURFACE_OPACITY = 0.4  # by default, since a surface would otherwise hide what moves inside it
 _NO_INERTIA = [list(ORIGIN)] * 3
 _TURNS_ITS_OWN_JOINT = (
@@ -193,7 +193,7 @@ class PieceReader:
         is_centred = mass is not ZERO
         shape = read_shape(entry, self._scope, frame, self.points, is_centred, axle)
         is_surface = shape is not None and shape.kind == "surface"
-        default_opacity = _SURFACE_OPACITY if is_surface else _OPACITY.default
+        default_opacity = _SURFACE_OPACITY if is_surface else OPACITY.default
         at_centre = self._joints.moved(frame, self._read_vector(table, "centre"))
         inertia = self._read_inertia(table, mass, shape)
         formula_names = names_of(chain(self._placing, *inertia))
@@ -207,8 +207,8 @@ class PieceReader:
             shape=shape,
             mass=mass,
             link=_LINK.read(table.get("link", _LINK.default)),
-            colour=_COLOUR.read(table.get("colour", _COLOUR.default)),
-            opacity=_OPACITY.read(table.get("opacity", default_opacity)),
+            colour=COLOUR.read(table.get("colour", COLOUR.default)),
+            opacity=OPACITY.read(table.get("opacity", default_opacity)),
             centre=at_centre.origin,
             velocity=at_centre.velocity,
             inertia=inertia,

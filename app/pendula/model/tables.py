@@ -90,6 +90,14 @@ def as_name(given: object) -> str:
     return name
 
 
+def name_in(table: TomlTable, title: str) -> str:
+    """Return the `name` in a part's `table`, or "" if it has none. Errors give its `title`."""
+    if "name" not in table:
+        return ""
+    with within(title), within("name"):
+        return as_name(table["name"])
+
+
 def check_keys(keys: Iterable[str], known: Collection[str], kind: str = "key") -> None:
     """Refuse the first of `keys` that is not `known`. The message calls it an unknown `kind`."""
     for key in keys:
