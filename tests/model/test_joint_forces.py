@@ -205,3 +205,9 @@ def test_a_long_chain_has_columns_for_its_first_joints_and_for_those_that_are_as
 def test_a_users_own_name_is_not_taken_for_a_force():
     system = {"bodies": [BOB], "columns": {"twice": "2*a_force"}}
     assert at_start(system, {"a_force": 4}, ["twice"]) == [8]
+
+
+def test_a_hinge_whose_angle_also_moves_its_pin_gives_no_force():
+    cam = {"hinge": "a", "position": ["a/2", 0, 0], "centre": [0, 0, -1]}
+    with pytest.raises(pendula.InputError, match="ties several motions"):
+        pendula.build(bodies=[cam], values={"g": 9.81}, columns={"pin": "a_force"})

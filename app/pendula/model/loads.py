@@ -189,36 +189,53 @@ class LoadReader:
 
     def _reasons_against(self) -> dict[Piece, str]:
         """Say why, for each piece on which the force from its parent cannot be known."""
-        by_name = {piece.name: piece for piece in self._pieces}
-        lineages: dict[Piece, list[Piece]] = {}  # a piece, its parent, and so on to the world
-        for piece in self._pieces:
-            ancestors = lineages[by_name[piece.parent]] if piece.parent else []
-            lineages[piece] = [piece, *ancestors]
+        lineages = self._lineages()
         loaded = [piece for piece in self._pieces if piece.is_massive]
         loaded += [load.piece for load in self._loads]
         acting = {carrier for piece in loaded for carrier in lineages[piece]}
 
-        reasons = {}
-        users: dict[str, list[Piece]] = defaultdict(list)  # by a name, the pieces that it places
+        reasons = {piece: _CARRIES_NOTHING for piece in self._pieces if piece not in acting}
+        # By a name, the lineage of each piece that it places. One that it moves in two ways is
+        # there twice, since those motions are tied too.
+        placed: dict[str, list[list[Piece]]] = defaultdict(list)
         for piece in self._pieces:
             if piece not in acting:
-                reasons[piece] = _CARRIES_NOTHING
                 continue
             for name in piece.placed_by:
-                users[name].append(piece)
+                placed[name].append(lineages[piece])
         for name in self._system.configuration:
-            pieces = users[name]
-            carried = Counter(carrier for piece in pieces for carrier in lineages[piece])
-            for carrier, count in carried.items():
-                if name in self._unplaced:
-                    reasons[carrier] = self._unplaced[name]
-                # Whatever ties these pieces together may pull on one side of the joint alone.
-                elif len(pieces) > 1 and (count < len(pieces) or carrier in pieces):
-                    reasons[carrier] = f"{quoted(name)} ties several motions, by unknown forces"
+            reasons |= self._reasons_from(name, placed[name])
         for body in self._pieces:
             if body.exhaust is None and self._changes(body.mass):
                 reasons |= dict.fromkeys(lineages[body], f"mass passes to or from {body.title}")
         return reasons
+
+    def _lineages(self) -> dict[Piece, list[Piece]]:
+        """List for each piece itself, its parent, and so on to the world."""
+        by_name = {piece.name: piece for piece in self._pieces}
+        lineages: dict[Piece, list[Piece]] = {}
+        for piece in self._pieces:
+            ancestors = lineages[by_name[piece.parent]] if piece.parent else []
+            lineages[piece] = [piece, *ancestors]
+        return lineages
+
+    def _reasons_from(self, name: str, lineages: list[list[Piece]]) -> dict[Piece, str]:
+        """Say whose force a coordinate leaves unknown, and why.
+
+        Args:
+            name: The coordinate's.
+            lineages: That of each piece which it places.
+        """
+        carried = Counter(carrier for lineage in lineages for carrier in lineage)
+        if name in self._unplaced:
+            return dict.fromkeys(carried, self._unplaced[name])
+        if len(lineages) < 2:
+            return {}
+        # Whatever ties these pieces together may pull on one side of a joint alone.
+        tied = [lineage[0] for lineage in lineages]
+        carrying_some = [carrier for carrier, count in carried.items() if count < len(tied)]
+        reason = f"{quoted(name)} ties several motions, by unknown forces"
+        return dict.fromkeys([*tied, *carrying_some], reason)
 
     def _changes(self, formula: Node) -> bool:
         return not names_of([formula]).isdisjoint(["t", *self._system.configuration])
