@@ -45,7 +45,7 @@ _DERIVATIVES: dict[str, Callable[[Node, Node], Node]] = {
     "sqrt": lambda x, y: where(_is_flat_zero(x), 0, 0.5 * (1 / y)),
     "abs": lambda x, y: apply("sign", x),
 }
-_PIECEWISE_CONSTANT = CONDITIONS | {"floor", "round", "sign", "uniform"}
+_PIECEWISE_CONSTANT = CONDITIONS | {"floor", "round", "frozen", "sign", "uniform"}
 
 
 def _is_flat_zero(x: Node) -> Node:

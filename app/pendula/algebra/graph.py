@@ -53,6 +53,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "floor": np.floor,
     "round": np.rint,
+    "frozen": np.positive,  # its operand, but with no derivative
     "uniform": uniform,
     "where": np.where,
     "less": np.less,

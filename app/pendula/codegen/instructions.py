@@ -105,6 +105,8 @@ class _Emitter:
             return builder.fcmp_ordered("<", self.operation("abs", args[:1]), args[1])
         if op == "is_number":
             return builder.fcmp_ordered("==", args[0], args[0])
+        if op == "frozen":
+            return args[0]
         if op == "uniform":
             return self._uniform_noise(args)
         return self._call_c_library(op, args)

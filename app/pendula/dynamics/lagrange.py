@@ -42,12 +42,11 @@ from pendula.dynamics.formula_lists import added, flattened, substituted_list, s
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
 from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.cost import MAX_WRITTEN_SPEEDS
-from pendula.model.system import Expression, Symbol, System
+from pendula.model.system import Expression, Symbol, System, contact_mode
 
 Gradient = Callable[[Node, Sequence[Node]], list[Node]]
 
 # Each goes before a name, to make that of an internal variable.
-CLOSED = "#closed "  # a contact's mode. Snapshots store it.
 DEVIATION = "#step "  # a variable's distance from the rest that it is expanded about
 IMPULSE = "#impulse "  # an impulse along a speed
 
@@ -208,7 +207,7 @@ class LagrangeEquations(Equations):
         self.independence = self.mobility.independence
         self.mass_ratio = self.mobility.mass_ratio
         self.inertias = self.mobility.mass.diagonal
-        self.contact_modes = [variable(CLOSED + name) for name in kinematics.gaps]
+        self.contact_modes = [contact_mode(name) for name in kinematics.gaps]
         # A contact's mode is 1 while it is closed, and at most 0 while it is open.
         self.is_closed = [mode > 0.5 for mode in self.contact_modes]
 

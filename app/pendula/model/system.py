@@ -21,11 +21,31 @@ EVENT_TIME = variable("#event time")
 # The part that says how far the state is from LQR's target, as a fraction of a large change.
 OFF_TARGET = "#off target"
 _MULTIPLIER = "#lambda "  # before the name of a constraint or a contact
+_MODE = "#closed "  # before the name of a contact. Snapshots store it.
+
+# The modes of a closed contact. That of an open one is 0 or less.
+SLIDING = 1  # as one without friction always is
+STUCK = 2
+STRAINED = 3  # its static friction is at its limit, but other contacts keep it from sliding
+
+ROUGH = 1e8  # the coefficient of friction of a contact that never slips
+# A system with more contacts than this has them solved by loops, and not by formulas.
+MAX_WRITTEN_CONTACTS = 32
 
 
 def multiplier(name: str) -> Node:
     """Return the Lagrange multiplier of the constraint or contact `name`, for columns and parts."""
     return variable(_MULTIPLIER + name)
+
+
+def friction_force(name: str, index: int) -> Node:
+    """Return the friction of the contact `name` along its slip with this `index`, for columns."""
+    return variable(f"#friction {index} {name}")
+
+
+def contact_mode(name: str) -> Node:
+    """Return the variable in the state that holds the mode of the contact `name`."""
+    return variable(_MODE + name)
 
 
 def acceleration(speed: Node) -> Node:
@@ -86,8 +106,52 @@ class Attitude(NamedTuple):
     rates: Sequence[Node]
 
 
+class Friction(NamedTuple):
+    """Coulomb's law at a contact. Each coefficient is a formula, and may depend on the state.
+
+    Attributes:
+        static: The most friction that it bears while stuck, over its multiplier.
+        kinetic: The friction while it slides, over its multiplier.
+        restitution: The fraction of its slip that an impact reverses, if friction is enough.
+    """
+
+    static: Node
+    kinetic: Node
+    restitution: Node = ZERO
+
+
+class Feature(NamedTuple):
+    """Which corner, edge or face of a shape a contact is at. Its gap is smooth on each one.
+
+    A closed contact keeps its feature until an event, and every event takes the nearest afresh.
+
+    Attributes:
+        nearest: A number that stands for the feature, and whose derivatives are ZERO. The gap, the
+            slip, the site and the margin depend on the choice only through this very node.
+        margin: A formula that falls through zero when that feature, if kept, is no longer the
+            right one. It is above zero for the nearest.
+    """
+
+    nearest: Node
+    margin: Node
+
+
+class Site(NamedTuple):
+    """Where a contact acts, in the world's axes. Its forces are those on the first of its sides.
+
+    Attributes:
+        place: The point of contact.
+        normal: The normal force, for a multiplier of 1.
+        tangents: For each component of the slip, the direction of the friction along it.
+    """
+
+    place: Sequence[Node]
+    normal: Sequence[Node]
+    tangents: Sequence[Sequence[Node]] = ()
+
+
 class Contact(NamedTuple):
-    """A one-sided constraint, without friction.
+    """A one-sided constraint at one point.
 
     Attributes:
         gap: A formula that stays at or above zero.
@@ -96,6 +160,12 @@ class Contact(NamedTuple):
         written_at: The path of keys to it, such as ("string 1",), unless it is under `contacts`.
         overlap: What to say of a start inside it. That may hold {gap}, or its negative {depth}.
         moves_start: Whether such a start is moved out with a notice, and not refused.
+        slip: The velocity at which its surfaces slide, as up to three components at right angles.
+            Each is linear in the speeds. Three are the world's, which have none along the normal.
+        friction: Its coefficients, if it has friction. It then has a slip.
+        feature: For a gap between shapes that is smooth only piece by piece.
+        site: Where it acts, if that is known.
+        sides: The names of the two pieces whose shapes it keeps apart, if it came from shapes.
     """
 
     gap: Expression
@@ -104,6 +174,11 @@ class Contact(NamedTuple):
     written_at: tuple[str, ...] = ()
     overlap: str = "the start is inside this contact, where its gap is {gap:.6g}."
     moves_start: bool = False
+    slip: Sequence[Node] = ()
+    friction: Friction | None = None
+    feature: Feature | None = None
+    site: Site | None = None
+    sides: tuple[str, ...] = ()
 
     def refuse(self, name: str, message: str, key: str = "") -> NoReturn:
         """Raise an InputError at the place where this contact was written.
@@ -336,6 +411,12 @@ class System:
     def has_impacts(self) -> bool:
         """Whether contacts or triggers can make its state jump."""
         return bool(self.contacts or self.triggers)
+
+    @property
+    def needs_contact_solver(self) -> bool:
+        """Whether its contacts need loops, which no shader has: for friction, shapes or number."""
+        is_many = len(self.contacts) > MAX_WRITTEN_CONTACTS
+        return is_many or any(each.friction or each.sides for each in self.contacts.values())
 
     @property
     def is_constrained(self) -> bool:
