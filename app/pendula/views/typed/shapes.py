@@ -72,15 +72,32 @@ class SolidStyle(NamedTuple):
 def _sphere(recipe: SolidRecipe) -> Mesh:
     """Make a sphere, chequered so that a rotation about any axis shows."""
     (radius,) = recipe.size
+    return _capsule(recipe._replace(size=(radius, 0)))
+
+
+def _capsule(recipe: SolidRecipe) -> Mesh:
+    """Make two half spheres with a cylinder between them, chequered like a sphere."""
+    radius, height = recipe.size
     steps, sections = (4, 4) if recipe.is_coarse else (7, 8)
-    lower_arc = _unit_arc(-np.pi / 2, 0, steps)
-    upper_arc = _unit_arc(0, np.pi / 2, steps)
-    lower = quarter_revolution_mesh(radius * lower_arc, lower_arc, sections)
-    upper = quarter_revolution_mesh(radius * upper_arc, upper_arc, sections)
+    normals = _unit_arc(0, np.pi / 2, steps)
+    profile = radius * normals + (0, height / 2)
+    if height:
+        normals = np.vstack([(1, 0), normals])
+        profile = np.vstack([(radius, 0), profile])
+    upper = quarter_revolution_mesh(profile, normals, sections)
+    lower = quarter_revolution_mesh(profile[::-1] * (1, -1), normals[::-1] * (1, -1), sections)
     return join_meshes(
         _four_quarters(lower, recipe.mark, recipe.colour),
         _four_quarters(upper, recipe.colour, recipe.mark),
     )
+
+
+def _ellipsoid(recipe: SolidRecipe) -> Mesh:
+    """Stretch a sphere to three semi-axes."""
+    semi_axes = np.array(recipe.size)
+    sphere = _sphere(recipe._replace(size=(1.0,)))
+    normals = normalised(sphere.normals * (semi_axes.min() / semi_axes))
+    return replace(sphere, vertices=sphere.vertices * semi_axes, normals=normals)
 
 
 def _box(recipe: SolidRecipe) -> Mesh:
@@ -171,6 +188,8 @@ def _prism(recipe: SolidRecipe) -> Mesh:
 
 SOLID_STYLES = {
     "sphere": SolidStyle(_sphere, "spherical"),
+    "ellipsoid": SolidStyle(_ellipsoid, "none"),
+    "capsule": SolidStyle(_capsule, "axial", is_line_along_z=True),
     "box": SolidStyle(_box, "none"),
     "cylinder": SolidStyle(_cylinder, "axial", is_line_along_z=True),
     "cone": SolidStyle(_cone, "axial", is_line_along_z=True),
