@@ -21,6 +21,11 @@ VASE = [[0, 0], [1, 0], [0.4, 1], [0.8, 2], [0, 2]]
 # A body of each kind of solid, and a function that makes the same solid with trimesh.
 SOLID_EXAMPLES = [
     ({"shape": "sphere", "size": [2]}, lambda: trimesh.creation.icosphere(5, 2)),
+    (
+        {"shape": "ellipsoid", "size": [1, 2, 3]},
+        lambda: trimesh.creation.icosphere(5).apply_scale([1, 2, 3]),
+    ),
+    ({"shape": "capsule", "size": [1, 3]}, lambda: trimesh.creation.capsule(3, 1, [200, 200])),
     ({"shape": "box", "size": [1, 2, 3]}, lambda: trimesh.creation.box([1, 2, 3])),
     ({"shape": "cylinder", "size": [1, 3]}, lambda: trimesh.creation.cylinder(1, 3, 200)),
     ({"shape": "cone", "size": [1, 3]}, lambda: trimesh.creation.cone(1, 3, 200)),

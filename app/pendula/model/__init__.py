@@ -22,6 +22,7 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
         and connection_checks.py checks them with their values.
     loads.py: The forces on the bodies, and which joints' forces follow from them.
     constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
+    collisions/: The points at which two shapes can touch, each as a contact.
     events.py: Events, which set the state or a parameter when a condition becomes true.
     units.py: The names' units, with lengths.py for which values are surely lengths.
     form_checks.py: Checks that need only the formulas.

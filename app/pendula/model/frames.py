@@ -8,6 +8,7 @@ R is given by Rodrigues's formula, or by a unit quaternion. Everything is a form
 
 Two things keep a long chain's formulas short. Rotations about one axis are added as angles, as one
 would by hand. And a frame's velocity is carried in its own axes, where it needs only the last R.
+Contacts compare the motions of two frames, so each is carried in the world's axes too.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, cross, matrix_times_vector, transposed
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, total
+from pendula.algebra.graph import ONE, ZERO, Node, Operand, apply, dot, total
 
 Vector = Sequence[Node]
 
@@ -54,6 +55,8 @@ class ReferenceFrame(NamedTuple):
         spin: Its angular velocity, in its own axes.
         velocity: That of its origin, in its own axes.
         last_turn: The rotation that gave its axes, if that was about one axis.
+        world_spin: Its angular velocity, in the world's axes.
+        world_velocity: That of its origin, in the world's axes.
     """
 
     origin: Vector = ORIGIN
@@ -61,6 +64,8 @@ class ReferenceFrame(NamedTuple):
     spin: Vector = ORIGIN
     velocity: Vector = ORIGIN
     last_turn: _Turn | None = None
+    world_spin: Vector = ORIGIN
+    world_velocity: Vector = ORIGIN
 
     @property
     def is_rotating(self) -> bool:
@@ -69,13 +74,20 @@ class ReferenceFrame(NamedTuple):
 
     def to_world(self, point: Vector) -> list[Node]:
         """Return the position in the world of a `point` that is given in this frame."""
-        offset = matrix_times_vector(self.axes, point)
-        return [a + b for a, b in zip(self.origin, offset, strict=True)]
+        return added(self.origin, matrix_times_vector(self.axes, point))
+
+    def velocity_at(self, arm: Vector) -> list[Node]:
+        """Return the velocity of its point at `arm` from its origin, both in the world's axes."""
+        return added(self.world_velocity, cross(self.world_spin, arm))
 
     def moved(self, offset: Vector, rate: Vector) -> ReferenceFrame:
         """Return this frame, moved by an `offset` in it, whose time derivative there is `rate`."""
-        terms = zip(self.velocity, cross(self.spin, offset), rate, strict=True)
-        return self._replace(origin=self.to_world(offset), velocity=list(map(total, terms)))
+        carried = self.velocity_at(matrix_times_vector(self.axes, offset))
+        return self._replace(
+            origin=self.to_world(offset),
+            velocity=added(self.velocity, cross(self.spin, offset), rate),
+            world_velocity=added(carried, matrix_times_vector(self.axes, rate)),
+        )
 
     def turned(self, axis: Vector, angle: Node, rate: Node) -> ReferenceFrame:
         """Return this frame, turned about an axis through its origin.
@@ -89,7 +101,8 @@ class ReferenceFrame(NamedTuple):
         rotation = _axis_angle_matrix(unit_axis, angle)
         inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
         spin = [w + u * rate for w, u in zip(inherited_spin, unit_axis, strict=True)]
-        frame = self._rotated(rotation, spin)
+        turning = scaled(matrix_times_vector(self.axes, unit_axis), rate)
+        frame = self._rotated(rotation, spin)._replace(world_spin=added(self.world_spin, turning))
         joined = self.last_turn and self.last_turn.followed_by(unit_axis, angle)
         if not joined:
             return frame._replace(last_turn=_Turn(self.axes, unit_axis, angle))
@@ -106,22 +119,40 @@ class ReferenceFrame(NamedTuple):
         w, *vector = quaternion
         rotation = _quaternion_matrix(w, vector)
         inherited_spin = matrix_times_vector(transposed(rotation), self.spin)
-        relative_spin = [a - b for a, b in zip(spin, inherited_spin, strict=True)]
+        relative_spin = subtracted(spin, inherited_spin)
         # q′ = ½ q ⊗ (0, relative spin)
         product = [-dot(vector, relative_spin)]
         for omega, crossed in zip(relative_spin, cross(vector, relative_spin), strict=True):
             product.append(w * omega + crossed)
-        return self._rotated(rotation, spin), [0.5 * part for part in product]
+        frame = self._rotated(rotation, spin)
+        frame = frame._replace(world_spin=matrix_times_vector(frame.axes, spin))
+        return frame, [0.5 * part for part in product]
 
     def _rotated(self, rotation: Matrix, spin: Vector) -> ReferenceFrame:
         """Return the frame with the same origin, the axes `self.axes` · `rotation`, and `spin`."""
         velocity = matrix_times_vector(transposed(rotation), self.velocity)
-        return ReferenceFrame(self.origin, _product(self.axes, rotation), spin, velocity)
+        axes = _product(self.axes, rotation)
+        return self._replace(axes=axes, spin=spin, velocity=velocity, last_turn=None)
 
 
 def _product(left: Matrix, right: Matrix) -> Matrix:
     columns = transposed(right)
     return [matrix_times_vector(columns, row) for row in left]
+
+
+def added(*vectors: Vector) -> list[Node]:
+    """Return the sum of some `vectors`."""
+    return [total(components) for components in zip(*vectors, strict=True)]
+
+
+def subtracted(vector: Vector, other: Vector) -> list[Node]:
+    """Return `vector` - `other`."""
+    return [a - b for a, b in zip(vector, other, strict=True)]
+
+
+def scaled(vector: Vector, factor: Operand) -> list[Node]:
+    """Return a `vector` times a `factor`."""
+    return [component * factor for component in vector]
 
 
 def unit_vector(direction: Vector) -> list[Node]:

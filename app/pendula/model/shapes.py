@@ -14,6 +14,7 @@ To add a solid:
    and add an entry to `SOLID_STYLES`.
 3. Add it to the table in docs/mechanisms.md, to `SOLID_EXAMPLES` in tests/model/test_bodies.py,
    and to the test of meshes' volumes in tests/views/test_shapes.py.
+4. If it can collide, see collisions/__init__.py.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -44,8 +45,9 @@ class Shape:
     no mass, when it stays where it was drawn.
 
     Attributes:
-        kind: A key of SOLIDS or SWEPT, or one of SPANNING.
+        kind: A key of SOLIDS or SWEPT, one of SPANNING, or PLANE.
         size: A solid's sizes. For a curve, or what spans two points, its radius if one was given.
+            For a plane, how much of it is drawn along x and y, if that was given.
         outline: The corners (x, y) of a prism or (r, z) of a lathe, ending with the first again.
         path: The point (x, y, z) of a curve or a surface, as formulas in its running variables.
         over: The first and last value of each running variable.
@@ -107,6 +109,22 @@ def _sphere_moments(shape: Shape) -> SecondMoments:
     return SecondMoments(mean_square, mean_square, mean_square)
 
 
+def _ellipsoid_moments(shape: Shape) -> SecondMoments:
+    a, b, c = shape.size  # its semi-axes
+    return SecondMoments(a * a / 5, b * b / 5, c * c / 5)
+
+
+def _capsule_moments(shape: Shape) -> SecondMoments:
+    """Return the second moments of a cylinder, h long, with a hemisphere on each end."""
+    radius, height = shape.size
+    straight = height / (height + 4 / 3 * radius)  # its share of the volume
+    caps = 1 - straight
+    across = (straight / 4 + caps / 5) * (radius * radius)
+    # A cap's centroid is 3r/8 from its flat face, which is h/2 from the centre.
+    along_caps = radius * radius / 5 + 3 / 8 * (radius * height) + height * height / 4
+    return SecondMoments(across, across, straight * (height * height) / 12 + caps * along_caps)
+
+
 def _box_moments(shape: Shape) -> SecondMoments:
     x, y, z = shape.size
     return SecondMoments(x * x / 12, y * y / 12, z * z / 12)
@@ -154,6 +172,8 @@ def _lathe_moments(shape: Shape) -> SecondMoments:
 
 SOLIDS = {
     "sphere": SolidKind(("r",), _sphere_moments),
+    "ellipsoid": SolidKind(("a", "b", "c"), _ellipsoid_moments),
+    "capsule": SolidKind(("r", "h"), _capsule_moments),
     "box": SolidKind(("x", "y", "z"), _box_moments),
     "cylinder": SolidKind(("r", "h"), _cylinder_moments),
     "cone": SolidKind(("r", "h"), _cone_moments),
@@ -163,12 +183,22 @@ SOLIDS = {
 }
 WHEELS = {"disc": "cylinder", "hoop": "torus"}  # each is that solid, laid along its axle
 OUTLINED = ("prism", "lathe")  # the solids that are extruded or revolved from an outline
+PLANE = "plane"  # the xy plane of its frame. It is solid below and endless, and has no inertia.
 # The other shapes have no inertia, and only scenery can have them.
 SWEPT = {"curve": 1, "surface": 2}  # each with its number of running variables
 SPANNING = ("rod", "spring", "string", "arrow")  # drawn from one point to another
 
 # The keys that some kinds need, and that no other kind may have.
 _NEEDED_BY = {"outline": OUTLINED, "path": SWEPT, "over": SWEPT, "from": SPANNING, "to": SPANNING}
+
+
+def size_names(kind: str) -> tuple[str, ...]:
+    """Say what the entries of `size` are called, for a shape of this `kind`."""
+    if kind in SOLIDS:
+        return SOLIDS[kind].size_names
+    if kind == PLANE:
+        return ("x", "y")
+    return () if kind == "surface" else ("r",)
 
 
 def unit_inertia(shape: Shape) -> Matrix:
@@ -299,7 +329,7 @@ def _axis_along(axle: Vector, kind: str) -> int:
 def _read_kind(entry: PieceEntry) -> str | None:
     """Read the key `shape`, and check that the piece has just the other keys that this needs."""
     table = entry.table
-    kinds = (*SOLIDS, *WHEELS)
+    kinds = (*SOLIDS, *WHEELS, PLANE)
     if not entry.is_body:
         kinds += (*SWEPT, *SPANNING)
     if "shape" not in table:
@@ -322,12 +352,9 @@ def _read_kind(entry: PieceEntry) -> str | None:
 
 
 def _read_size(kind: str, table: TomlTable, scope: FormulaScope) -> list[Node]:
-    """Read a solid's sizes, or the optional radius of a curve or of what spans two points."""
-    if kind in SOLIDS or kind in WHEELS:
-        names = SOLIDS[WHEELS.get(kind, kind)].size_names
-    elif "size" in table and kind != "surface":
-        names = ("r",)
-    else:
+    """Read a solid's sizes, or the optional ones of any other shape."""
+    names = size_names(WHEELS.get(kind, kind))
+    if kind not in SOLIDS and kind not in WHEELS and "size" not in table:
         names = ()
     form = f"[{', '.join(names)}]" if names else "left out"
     given = table.get("size", [])

@@ -22,7 +22,7 @@ from pendula.model.connection_checks import check_connections, slack_notices
 from pendula.model.formulas import names_of
 from pendula.model.joints import Joint
 from pendula.model.pieces import Piece
-from pendula.model.shapes import SOLIDS, Shape, area_moment
+from pendula.model.shapes import SOLIDS, Shape, area_moment, size_names
 from pendula.model.slips import start_notices
 from pendula.model.spec import SystemSpec
 
@@ -123,8 +123,7 @@ def _check_size(shape: Shape, values: Mapping[str, float]) -> None:
     """Check that each of a shape's sizes is finite and above zero, and that they go together."""
     sizes = stacked(shape.size, values)
     solid = SOLIDS.get(shape.kind)
-    names = solid.size_names if solid else ("r",)  # any other shape has at most a radius
-    for name, size in zip(names, sizes, strict=False):
+    for name, size in zip(size_names(shape.kind), sizes, strict=False):
         if not 0 < size < np.inf:
             raise InputError(f"the {shape.kind}'s {name} is {size:g}, and must be greater than 0.")
     if solid and solid.check_sizes:

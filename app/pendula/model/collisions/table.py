@@ -1,0 +1,62 @@
+"""Which pairs of shapes can collide, and the function that gives the points of each."""
+
+from collections.abc import Callable
+
+from pendula.errors import InputError, quoted
+from pendula.model.collisions import planes
+from pendula.model.collisions.pair import Pair, Solid, seen_from_second
+from pendula.model.pieces import Piece
+from pendula.model.system import Contact
+
+# Each pair is here in one order only. A function raises InputError, with just the reason, if its
+# shapes collide only when they move in some way that these do not.
+COLLISIONS: dict[tuple[str, str], Callable[[Pair], list[Contact]]] = {
+    ("sphere", "plane"): planes.sphere_on_plane,
+    ("box", "plane"): planes.box_on_plane,
+}
+
+
+def touch_points(first: Piece, second: Piece) -> list[Contact]:
+    """List the points at which two pieces can touch, with neither friction nor restitution yet.
+
+    There are none if the pieces cannot move towards each other. A point that cannot slide has no
+    components of slip.
+
+    Args:
+        first: A piece with a shape. The forces at each site are those on this one.
+        second: Another.
+
+    Raises:
+        InputError: If their shapes cannot collide.
+    """
+    one = _solid_of(first)
+    other = _solid_of(second)
+    kinds = (one.shape.kind, other.shape.kind)
+    refusal = f"the {kinds[0]} {quoted(one.name)} and the {kinds[1]} {quoted(other.name)}"
+    refusal += " cannot collide"
+    try:
+        if kinds in COLLISIONS:
+            return COLLISIONS[kinds](Pair(one, other))
+        if kinds[::-1] in COLLISIONS:
+            return list(map(seen_from_second, COLLISIONS[kinds[::-1]](Pair(other, one))))
+    except InputError as error:
+        raise InputError(f"{refusal}: {error}") from None
+    raise InputError(f"{refusal}. {' '.join(map(_partners_of, dict.fromkeys(kinds)))}")
+
+
+def _solid_of(piece: Piece) -> Solid:
+    if piece.shape is None:
+        raise InputError(
+            f"{quoted(piece.name)} has no shape, so it cannot collide. "
+            'Give it one, as in shape = "sphere" and size = 0.1.'
+        )
+    return Solid(piece.name, piece.shape, piece.frame)
+
+
+def _partners_of(kind: str) -> str:
+    """Say in a sentence which shapes one of this `kind` can collide with."""
+    partners = [pair[1 - pair.index(kind)] for pair in COLLISIONS if kind in pair]
+    subject = f"An {kind}" if kind[0] in "aeiou" else f"A {kind}"
+    if not partners:
+        return f"{subject} collides with nothing."
+    return f"{subject} collides with: {', '.join(partners)}."
