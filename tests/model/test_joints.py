@@ -68,9 +68,9 @@ def test_an_infinite_limit_has_no_stop():
 
 
 def test_stops_count_as_contacts():
-    bodies = [{"slider": f"x{i}", "limits": [-1, 1]} for i in range(17)]
-    with pytest.raises(InputError, match=r"body 17: limits: each stop .* 32 in all"):
-        spec_of(*bodies)
+    bodies = [{"slider": f"x{i}", "limits": [-1, 1]} for i in range(64)]
+    with pytest.raises(InputError, match=r"body 64: limits: each stop .* 128 in all"):
+        spec_of(*bodies, contacts={"wall": "x0 + 2"})
     with pytest.raises(InputError, match="body 1: limits: their stop is called 'x0_low'"):
         spec_of(bodies[0], contacts={"x0_low": "x0 + 2"})
 

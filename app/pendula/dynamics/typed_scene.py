@@ -342,11 +342,16 @@ def _parameter_slider(spec: SystemSpec, name: str, value: float, size: float) ->
     is_dimension = any(variable(name) in shape.size for shape in shapes)
     is_dimension |= any(variable(name) is string.length for string in spec.strings)
     is_of_spring = any(variable(name) in spring.coefficients.values() for spring in spec.springs)
-    is_restitution = variable(name) in [contact.restitution for contact in spec.contacts.values()]
+    frictions = [written.friction for written in spec.coefficients.values() if written.friction]
+    restitutions = [contact.restitution for contact in spec.contacts.values()]
+    restitutions += [law.restitution for law in frictions]
+    is_friction = any(variable(name) in (law.static, law.kinetic) for law in frictions)
 
     span: Range
-    if is_restitution:
+    if variable(name) in restitutions:
         span = (0, 1)
+    elif is_friction:
+        span = (0, max(1, 2 * value))
     elif is_mass or is_dimension:
         span = (size / 10, 3 * size)
     elif value > 0 or is_of_spring:

@@ -21,7 +21,8 @@ A [system] table is read into a `SystemSpec`, from which dynamics/typed_scene.py
     connections.py: What springs.py and strings.py share. connection_names.py lists their keys,
         and connection_checks.py checks them with their values.
     loads.py: The forces on the bodies, and which joints' forces follow from them.
-    constraints.py: Constraints and contacts, with corners.py for a gap that has corners.
+    constraints.py: Constraints, with pushes.py for where they and written gaps act.
+    contacts/: Contacts and their friction, with corners.py for a gap that has corners.
     collisions/: The points at which two shapes can touch, each as a contact.
     events.py: Events, which set the state or a parameter when a condition becomes true.
     units.py: The names' units, with lengths.py for which values are surely lengths.
@@ -37,5 +38,5 @@ stage of `SystemSpec`, and pass it on to the `System` in dynamics/typed_scene.py
 A new kind of part should be reduced here to what `System` already has, so that the engine needs no
 second path. One that declares a coordinate, as a joint does, does so in joint_names.py and places
 its body in `JointReader`. One that adds a force or an energy belongs in
-`SystemSpec._read_motion`, and one that makes contacts, as two shapes would, in `ConstraintReader`.
+`SystemSpec._read_motion`, and one that makes contacts in `ContactReader`.
 """

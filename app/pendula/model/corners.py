@@ -20,7 +20,7 @@ from pendula.model.formulas import subexpressions
 from pendula.model.system import Expression
 
 FACE = ", face "  # between a contact's name and a face's number. No user's name can hold it.
-MAX_FACES = 32  # of all the contacts together
+MAX_POINTS = 128  # of all the contacts together, with the stops and the strings
 _INCREASING = ("exp", "sinh", "tanh", "asinh", "atan", "erf")  # f(min(a, b)) = min(f(a), f(b))
 
 
@@ -43,10 +43,17 @@ def faces_of(gap: Expression) -> list[Node]:
 
 def check_face_count(count: int) -> None:
     """Refuse a `count` of faces that is past the limit."""
-    if count > MAX_FACES:
+    if count > MAX_POINTS:
         raise InputError(
-            f"each side of a corner is a contact of its own, and the limit is {MAX_FACES} in all."
+            f"each side of a corner is a contact of its own, and the limit is {MAX_POINTS} in all."
         )
+
+
+def point_names(name: str, count: int) -> list[str]:
+    """Name the `count` faces or points of the contact `name`. A single one keeps that name."""
+    if count == 1:
+        return [name]
+    return [f"{name}{FACE}{number}" for number in range(1, count + 1)]
 
 
 class _FaceSplitter:

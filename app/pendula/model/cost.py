@@ -13,6 +13,7 @@ from pendula.algebra.hessian import is_polynomial
 
 MAX_COST = 250_000  # this much takes 20 to 80 s. A chain of 64 hinges in space is within it.
 MAX_WRITTEN_SPEEDS = 12  # with more, the mass matrix is too large to be worth writing out
+_TIME_DERIVATIVES = 4  # the nodes that each node of a gap or a slip adds, besides its gradient
 _SOLVE_COPIES = 10  # of the solve for constraint forces, in a run's routines and their derivatives
 
 
@@ -28,6 +29,7 @@ def estimate_cost(
     inertial: Sequence[Node],
     others: Sequence[Node],
     constraints: Sequence[Node],
+    in_solver: Sequence[Node] = (),
 ) -> DerivationCost:
     """Estimate the work to derive a system.
 
@@ -36,9 +38,11 @@ def estimate_cost(
         inertial: The formulas that give the mass matrix, and so need second derivatives: the
             Lagrangian alone, or else the components of the bodies' positions.
         others: The formulas that need first derivatives.
-        constraints: Its constraints, and its contacts' gaps.
+        constraints: Its constraints, and the gaps of contacts that are solved by formulas.
+        in_solver: The gaps and slips of contacts that are solved by loops. They add to the work
+            only in proportion to their number.
     """
-    counts = _coordinate_counts(coordinates, [*inertial, *others, *constraints])
+    counts = _coordinate_counts(coordinates, [*inertial, *others, *constraints, *in_solver])
     power = 1 if _is_swept(coordinates, inertial) else 2
     second_derivatives = sum(counts[part] ** power for part in walk(inertial))
     first_derivatives = sum(counts[part] for part in walk(others))
@@ -50,7 +54,8 @@ def estimate_cost(
     row_products = sum(row_lengths) ** 2 // (2 * len(coordinates))
     return DerivationCost(
         differentiating=second_derivatives + first_derivatives,
-        solving=_SOLVE_COPIES * (responses + row_products),
+        solving=_SOLVE_COPIES * (responses + row_products)
+        + _TIME_DERIVATIVES * len(walk(in_solver)),
     )
 
 

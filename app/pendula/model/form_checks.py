@@ -175,11 +175,16 @@ def checked_cost(spec: SystemSpec) -> int:
     else:
         inertial = [spec.lagrangian]
     gaps = [contact.gap for contact in spec.contacts.values()]
+    in_solver = []
+    if spec.needs_contact_solver:
+        in_solver = gaps + [part for contact in spec.contacts.values() for part in contact.slip]
+        gaps = []
     cost = estimate_cost(
         spec.configuration,
         inertial,
         others=[*spec.formulas, *spec.columns.values(), *formulas_of(spec.events)],
         constraints=[*spec.constraints.values(), *gaps],
+        in_solver=in_solver,
     )
     total_cost = cost.differentiating + cost.solving
     if total_cost <= MAX_COST:

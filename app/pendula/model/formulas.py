@@ -61,6 +61,7 @@ class FormulaScope:
         if system.form != "derivatives":  # which has no rates, even of its bodies
             rate_names = {name: f"{name}_dot" for name in (*system.configuration, *positions)}
             spins = [name for entry in system.entries for name in entry.spin_names]
+            spins += [name for entry in system.entries for name in entry.omega_names]
             spins += [f"{name}_force" for name in springs]  # a damper's holds rates, as a spin does
 
         # A user's own name wins over one that a body would give.

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from pendula.algebra.calculus import gradient, matrix_times_vector
 from pendula.algebra.graph import ONE, ZERO, Node, total, variable
 from pendula.errors import InputError, quoted, within
-from pendula.model.corners import MAX_FACES
+from pendula.model.corners import MAX_POINTS
 from pendula.model.formulas import FormulaScope, refuse_names
 from pendula.model.frames import AXES, ReferenceFrame, Vector, unit_vector
 from pendula.model.joint_names import JOINT_KINDS
@@ -266,8 +266,8 @@ def stops_of(
                 if name in constraints or name in contacts:
                     message = f"their stop is called {quoted(name)}, which is in use."
                     raise InputError(message, key="limits")
-                if len(contacts) + len(stops) == MAX_FACES:
-                    message = f"each stop is a contact, and the limit is {MAX_FACES} in all."
+                if len(contacts) + len(stops) == MAX_POINTS:
+                    message = f"each stop is a contact, and the limit is {MAX_POINTS} in all."
                     raise InputError(message, key="limits")
             stops[name] = contact
     return stops

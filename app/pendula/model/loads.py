@@ -114,9 +114,8 @@ class LoadReader:
         self._scope = scope
         self._pieces = [*pieces.bodies, *pieces.scenery]
         self._places = pieces.points
-        self._owners: dict[str, Piece] = {}  # by the name of a point
-        for entry, piece in zip(system.entries, self._pieces, strict=True):
-            self._owners |= dict.fromkeys(entry.point_names, piece)
+        self._owners = pieces.owners
+        self._omegas = {name: entry.name for entry in system.entries for name in entry.omega_names}
         self._unplaced: dict[str, str] = {}  # by coordinate, the reason why its load has no place
         self._loads: list[Load] = []
 
@@ -141,6 +140,14 @@ class LoadReader:
         self._check_is_placed(source, written)
         for piece, place, slope in self._gradients(multiplier(name) * written, ""):
             self._loads.append(Load(piece, place, slope))
+
+    def add_friction(self, name: str, power: Node) -> None:
+        """Add the friction of the contact `name`, from its `power` in the slip as written."""
+        self._add_along_velocities(f"the slip of {quoted(name)}", power)
+
+    def add_placed(self, loads: Iterable[Load]) -> None:
+        """Add `loads` whose places are known already."""
+        self._loads += loads
 
     def add_forces(self, forces: Mapping[str, Node]) -> None:
         """Add the generalised `forces`, which are by coordinate or by a free body's spin."""
@@ -250,12 +257,14 @@ class LoadReader:
     def _add_torques(self, power: Node, names: Iterable[str]) -> None:
         """Add the gradient of `power` by those of these `names` that are spins."""
         for name in sorted(names):
-            if self._is_spin(name):
-                body = self._owners[name[: -len("_wx")]]
-                (slope,) = gradient(power, [variable(name)])
-                own = [self._scope.resolved(slope) if name[-1] == axis else ZERO for axis in "xyz"]
-                torque = matrix_times_vector(body.frame.axes, own)
-                self._loads.append(Load(body, body.centre, torque=torque))
+            if not self._is_spin(name):
+                continue
+            (slope,) = gradient(power, [variable(name)])
+            torque = [self._scope.resolved(slope) if name[-1] == axis else ZERO for axis in "xyz"]
+            body = self._owners[self._omegas.get(name, name[: -len("_wx")])]
+            if name not in self._omegas:
+                torque = matrix_times_vector(body.frame.axes, torque)
+            self._loads.append(Load(body, body.centre, torque=torque))
 
     def _gradients(self, written: Node, suffix: str) -> Iterator[tuple[Piece, Vector, Vector]]:
         """Yield the piece, the place and the gradient, for each point in what was `written`.
@@ -276,7 +285,8 @@ class LoadReader:
 
     def _is_spin(self, name: str) -> bool:
         is_given = name in self._scope.body_meanings or name in self._system.spins
-        return is_given and name[-3:] in ("_wx", "_wy", "_wz") and name[:-3] in self._owners
+        is_in_own_axes = name[-3:] in ("_wx", "_wy", "_wz") and name[:-3] in self._owners
+        return is_given and (is_in_own_axes or name in self._omegas)
 
     def _is_of_point(self, name: str) -> bool:
         point, _, axis = name.removesuffix("_dot").rpartition("_")

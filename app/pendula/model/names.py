@@ -88,7 +88,10 @@ _ADVICE_ON_KEYS = {
     "length": 'A pendulum has its mass at centre = [0, 0, "-l"], and a shape has a size.',
     "force": 'A force goes in [system], on a coordinate, as in forces = { x = "F" }.',
     "torque": 'A torque goes in [system], on an angle, as in forces = { theta = "T" }.',
-    "friction": 'Write it in [system], as in forces = { x = "-F*sign(x_dot) - b*x_dot" }.',
+    "friction": (
+        'It goes in [system.contacts], as in floor = { between = ["ball", "ground"], friction = '
+        '0.3 }. In a joint, write it in [system], as in forces = { x = "-F*sign(x_dot)" }.'
+    ),
 }
 
 
@@ -143,6 +146,13 @@ class PieceEntry(NamedTuple):
         if not self.name:
             return []
         return [f"{self.name}_w{axis}" for axis in "xyz"]
+
+    @property
+    def omega_names(self) -> list[str]:
+        """NAME_omega_x, _y and _z, for that in the world's axes, if it has a name."""
+        if not self.name:
+            return []
+        return [f"{self.name}_omega_{axis}" for axis in "xyz"]
 
     @property
     def point_names(self) -> list[str]:

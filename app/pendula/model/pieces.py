@@ -156,6 +156,7 @@ class PieceReader:
         bodies: The bodies, with those that have no mass.
         scenery: The pieces of scenery.
         points: The position in the world of each named point, and of each named piece's origin.
+        owners: The piece that each of those is on.
         attitudes: The variables of each body that turns freely.
         rotation_angles: The angle of every rotation.
     """
@@ -172,11 +173,13 @@ class PieceReader:
         self.bodies: list[Piece] = []
         self.scenery: list[Piece] = []
         self.points: dict[str, Vector] = {}
+        self.owners: dict[str, Piece] = {}
         self.attitudes: list[Attitude] = []
         self.rotation_angles: list[RotationAngle] = []
         for entry in system.entries:
             with within(entry.title):
                 piece = self._read_piece(entry)
+            self.owners |= dict.fromkeys(entry.point_names, piece)
             if entry.is_body:
                 self.bodies.append(piece)
             else:
@@ -302,7 +305,8 @@ class PieceReader:
         """Let what is read later use this piece's frame, its points and its angular velocity.
 
         A point called tip gives formulas the names tip_x, tip_x_dot and so on, in the world's axes.
-        A piece called arm gives arm_wx, arm_wy and arm_wz too, in its own axes.
+        A piece called arm gives arm_wx, arm_wy and arm_wz too, in its own axes, and
+        arm_omega_x and so on in the world's.
         """
         positions: dict[str, Vector] = {}
         if entry.name:
@@ -319,6 +323,8 @@ class PieceReader:
                 self._scope.set_body_meaning(f"{name}_{axis}", component)
                 self._scope.set_body_meaning(f"{name}_{axis}_dot", rate)
         for name, component in zip(entry.spin_names, frame.spin, strict=False):
+            self._scope.set_body_meaning(name, component)
+        for name, component in zip(entry.omega_names, frame.world_spin, strict=False):
             self._scope.set_body_meaning(name, component)
 
     # Its mass

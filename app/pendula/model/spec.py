@@ -14,7 +14,8 @@ from pendula.cache.kept import call_by_disk
 from pendula.errors import InputError, unknown, within
 from pendula.model.accelerations import Accelerations
 from pendula.model.connections import Connection, ConnectionReader
-from pendula.model.constraints import ConstraintReader
+from pendula.model.constraints import read_constraints
+from pendula.model.contacts.reader import ContactReader
 from pendula.model.corners import check_face_count
 from pendula.model.events import EventReader, formulas_of, set_by
 from pendula.model.form_checks import check_form, checked_cost
@@ -24,10 +25,11 @@ from pendula.model.loads import JointLoads, LoadReader
 from pendula.model.names import CONSTRAINT_KEYS, SystemNames
 from pendula.model.odes import read_odes
 from pendula.model.pieces import Piece, PieceReader
+from pendula.model.pushes import PushFinder
 from pendula.model.repetition import written_out
 from pendula.model.springs import read_springs
 from pendula.model.strings import read_releases, read_strings
-from pendula.model.system import multiplier
+from pendula.model.system import multiplier, needs_contact_solver
 from pendula.model.tables import (
     TomlTable,
     as_text,
@@ -111,13 +113,16 @@ class SystemSpec(SystemNames):
         odes: The `equations` that were solved for those, or None.
         gravity: Whether the bodies have weight from the value g.
         constraints: The formulas that stay zero.
-        contacts: The contacts, with one for each face of a corner.
+        contacts: The contacts, with one for each face of a corner and each point of two shapes.
+        coefficients: Those of each entry of the table `contacts`, as they were written.
+        contact_units: The SI units of those entries' columns, where they are sure.
         pushes: Where each of those acts, if that is known.
         events: The events, in the order in which they act.
         dependent: The start values that are solved for, to satisfy the constraints.
         columns: The user's own columns, and the named springs'. They may use `energy` and the force
             columns, by name.
-        force_columns: The multiplier of each constraint and contact, as lambda_NAME.
+        force_columns: lambda_NAME for each constraint and contact, with any friction_NAME and
+            slip_NAME.
         joint_loads: What the joints' forces are found from.
         joint_force_names: The names of those forces, such as a_force_x, that the user left free.
         units: The units that were given or could be guessed, by name.
@@ -155,20 +160,24 @@ class SystemSpec(SystemNames):
         self._read_motion(scope)
         self.gravity = self._read_gravity()
 
-        constraints = ConstraintReader(self, scope, pieces.points)
-        self.constraints = constraints.constraints
-        stops = stops_of(self.joints, constraints.constraints, constraints.contacts)
-        self.contacts = constraints.contacts | stops
-        self.pushes = constraints.pushes
+        finder = PushFinder(self, scope, pieces.points)
+        self.constraints = read_constraints(table, scope, finder)
+        contacts = ContactReader(self, scope, pieces, finder, self.constraints)
+        self.coefficients = contacts.coefficients
+        self.contact_units = contacts.units
+        stops = stops_of(self.joints, self.constraints, contacts.contacts)
+        self.contacts = contacts.contacts | stops
+        self.pushes = finder.pushes
         self._add_connections()
         self.dependent = self._read_dependent()
-        self.joint_loads = self._read_loads(scope, pieces, constraints.written)
+        self.joint_loads = self._read_loads(scope, pieces, finder.written, contacts)
         taken = {*scope.names, *self._new_names_at("columns")}
         self.joint_force_names = [name for name in self.joint_loads.units if name not in taken]
 
         stop_forces = {f"lambda_{name}": multiplier(name) for name in stops}
         tensions = {f"lambda_{string.name}": string.tension for string in self.strings}
-        force_columns = constraints.force_columns | stop_forces | tensions
+        reactions = {f"lambda_{name}": multiplier(name) for name in self.constraints}
+        force_columns = reactions | contacts.columns | stop_forces | tensions
         in_joints = {name: variable(name) for name in self.joint_force_names}
         events = EventReader(self, scope, self.constraints, force_columns | in_joints)
         self.events = read_releases(self.string_entries, events) + events.read_all()
@@ -206,6 +215,18 @@ class SystemSpec(SystemNames):
         return [*self.springs, *self.strings]
 
     @property
+    def needs_contact_solver(self) -> bool:
+        """Whether its contacts have friction or shapes, or are too many for formulas to solve."""
+        return needs_contact_solver(self.contacts.values())
+
+    @property
+    def _turning_names(self) -> list[str]:
+        """NAME_omega_x, _y and _z, for each named body with a mass that can turn."""
+        turning = [body.name for body in self.bodies if body.frame.is_rotating]
+        entries = [entry for entry in self.entries if entry.name in turning]
+        return [name for entry in entries for name in entry.omega_names]
+
+    @property
     def changing_parameters(self) -> list[str]:
         """The parameters that an event sets, and which are therefore part of the state."""
         return set_by(self.events, self.parameters)
@@ -227,12 +248,12 @@ class SystemSpec(SystemNames):
 
     @property
     def energies_and_constraints(self) -> list[Node]:
-        """The energies, the constraints, and the contacts' gaps and restitutions."""
+        """The energies, the constraints, and the contacts' gaps, slips and coefficients."""
         energies = (self.potential, self.lagrangian, self.hamiltonian)
         formulas = [energy for energy in energies if energy is not None]
         formulas += self.constraints.values()
         for contact in self.contacts.values():
-            formulas += [contact.gap, contact.restitution]
+            formulas += [contact.gap, contact.restitution, *contact.slip, *(contact.friction or ())]
         return formulas
 
     @cached_property
@@ -291,7 +312,11 @@ class SystemSpec(SystemNames):
             return scope.resolved(self._unresolved[key])
 
     def _read_loads(
-        self, scope: FormulaScope, pieces: PieceReader, constraints: Mapping[str, Node]
+        self,
+        scope: FormulaScope,
+        pieces: PieceReader,
+        constraints: Mapping[str, Node],
+        contacts: ContactReader,
     ) -> JointLoads:
         """Gather what the joints' forces need. `constraints` has those and the gaps, as written."""
         if not self.joints:
@@ -305,6 +330,9 @@ class SystemSpec(SystemNames):
         loads.add_forces(self.forces)
         for name, formula in constraints.items():
             loads.add_constraint(name, formula)
+        for name, power in contacts.rubbing.items():
+            loads.add_friction(self.contacts[name].corner or name, power)
+        loads.add_placed(contacts.loads)
         for spring in self.springs:
             loads.add_connection(spring, spring.tension, [spring.length, spring.stiffness])
         for string in self.strings:
@@ -381,6 +409,11 @@ class SystemSpec(SystemNames):
         for spring in self.springs:
             for name in spring.columns:
                 if name in self.parts and name not in texts:  # or else a value has taken the name
+                    self.columns[name] = self.parts[name]
+        if self.needs_contact_solver:
+            given_by_bodies = scope.body_meanings
+            for name in self._turning_names:
+                if name in given_by_bodies and name not in texts:
                     self.columns[name] = self.parts[name]
 
     def _read_description(self) -> None:

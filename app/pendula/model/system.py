@@ -4,7 +4,7 @@ Formulas here are plain numbers, or nodes of the graph. A built-in scene writes 
 then `on_graph` in notation.py translates them.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
@@ -192,6 +192,12 @@ class Contact(NamedTuple):
             for place in self.written_at or ("contacts", self.corner or name):
                 stack.enter_context(within(place))
             raise InputError(message, key=key)
+
+
+def needs_contact_solver(contacts: Collection[Contact]) -> bool:
+    """Say whether these `contacts` have friction or shapes, or are too many for formulas."""
+    is_many = len(contacts) > MAX_WRITTEN_CONTACTS
+    return is_many or any(contact.friction or contact.sides for contact in contacts)
 
 
 class Push(NamedTuple):
@@ -415,8 +421,7 @@ class System:
     @property
     def needs_contact_solver(self) -> bool:
         """Whether its contacts need loops, which no shader has: for friction, shapes or number."""
-        is_many = len(self.contacts) > MAX_WRITTEN_CONTACTS
-        return is_many or any(each.friction or each.sides for each in self.contacts.values())
+        return needs_contact_solver(self.contacts.values())
 
     @property
     def is_constrained(self) -> bool:

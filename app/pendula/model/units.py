@@ -27,6 +27,8 @@ def read_units(spec: SystemSpec, scope: FormulaScope, values: Values) -> dict[st
         values: The table [values], as it was written.
     """
     units = dict.fromkeys(_guessed_angles(spec, values), "rad")
+    omegas = [name for entry in spec.entries for name in entry.omega_names]
+    units |= {name: "rad/s" for name in omegas if name in spec.columns and name in spec.parts}
     known = [*scope.names, *spec.columns, *spec.force_columns, *spec.joint_force_names]
     for name, unit in table_at(spec.table, "units", known).items():
         units[name] = as_text("units", unit)
@@ -38,7 +40,7 @@ def read_units(spec: SystemSpec, scope: FormulaScope, values: Values) -> dict[st
     if is_in_metres and units.get("g", "m/s²").startswith("m/"):
         for connection in spec.connections:
             units = connection.units | units
-        return dict.fromkeys(lengths, "m") | _joint_units(spec) | units
+        return dict.fromkeys(lengths, "m") | _joint_units(spec) | spec.contact_units | units
     return units
 
 
@@ -66,7 +68,7 @@ def _sure_lengths(spec: SystemSpec, angles: list[str]) -> list[str]:
         lengths += body.centre
         if body.shape and body.frame.is_rotating:  # its size then gives its inertia
             lengths += body.shape.size
-    gaps = [contact.gap for contact in spec.contacts.values()]
+    gaps = [contact.gap for contact in spec.contacts.values() if not contact.sides]
     balanced = [*spec.constraints.values(), *gaps, *squared_parts(spec.potential)]
     found = length_names(lengths, balanced, spec.formulas, angles)
     found -= {"g", *(body.mass.name for body in spec.bodies)}

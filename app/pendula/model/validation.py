@@ -1,6 +1,6 @@
 """Checks of a typed system that need its values, and not just its formulas.
 
-- `check_physical` refuses sizes, outlines, inertias and restitutions that nothing could have.
+- `check_physical` refuses sizes, outlines, inertias and coefficients that nothing could have.
 - `check_weight` refuses a system that seems to count its weight twice.
 - `likely_mistakes` gives notices of what is allowed but was probably not meant.
 """
@@ -19,6 +19,7 @@ from pendula.algebra.graph import ZERO, Node, stacked, substitute, total, variab
 from pendula.errors import InputError, within
 from pendula.model.caching import cached_by_values
 from pendula.model.connection_checks import check_connections, slack_notices
+from pendula.model.contacts.coefficients import check_friction
 from pendula.model.formulas import names_of
 from pendula.model.joints import Joint
 from pendula.model.pieces import Piece
@@ -63,6 +64,10 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
             # A stop is written at its body's `limits`, but its restitution is beside that.
             owner = contact._replace(written_at=contact.written_at[:1])
             owner.refuse(name, f"it is {restitution:g}, and must be from 0 to 1.", "restitution")
+    for name, coefficients in spec.coefficients.items():
+        if coefficients.friction:
+            with within("contacts"), within(name):
+                check_friction(coefficients.friction, values)
     for joint in spec.joints:
         with within(joint.title):
             _check_joint(joint, values)
