@@ -7,11 +7,14 @@ This is Filippov's sliding mode. With f₊ and f₋ the right-hand sides above a
 The switch's mode is 0 meanwhile. The weight runs from -1, the lower side alone, to 1. Past either
 end the state slips off. Surfaces that hold at once give a linear system for their weights.
 
+A formula may have a static case f₀, for s = 0 alone, as static friction does. Where that pushes
+back harder than f₊ or f₋, it takes that one's place while the state is held.
+
 A crease is a jump in a force on a surface in the positions alone, as at the bottom of a V. There
 the weight keeps d²s/dt² = 0.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, matrix_times_vector, solve_unsymmetric
@@ -23,11 +26,12 @@ from pendula.algebra.graph import (
     apply,
     node,
     substitute,
+    substituted,
     total,
     walk,
     where,
 )
-from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
+from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.dynamics.events.base import RECENT, Event
 from pendula.dynamics.events.switches import Switch
 from pendula.dynamics.formula_lists import added, subtracted
@@ -102,7 +106,8 @@ class Sticking:
     def __init__(self, holds: Sequence[Hold], rhs: Formulas) -> None:
         self.holds = holds
         self._variables = list(rhs)
-        self._half_jumps = [_sides(rhs, hold.switch.mode).half_jump for hold in holds]
+        self._limits = [_Limits(hold, rhs) for hold in holds]
+        self._half_jumps = [limits.sides(rhs).half_jump for limits in self._limits]
         # Row i, column j: what a unit of weight j adds to the rate of what hold i keeps zero.
         self._effects = [
             [differential([hold.kept_zero], half_jump)[0] for half_jump in self._half_jumps]
@@ -116,6 +121,17 @@ class Sticking:
         midway = self._mixed(rhs, [ZERO] * len(holds))
         weights = self._cancelling([_rate(hold.kept_zero, midway) for hold in holds])
         self._weights = [_clipped(weight, node(MAX_WEIGHT)) for weight in weights]
+        self._margins = [self._margin(index, rhs) for index in range(len(holds))]
+
+    def _margin(self, index: int, rhs: Formulas) -> Node:
+        """Give how far past 1 the weight of the hold with this `index` must go for it to slip.
+
+        A static case may cancel the other forces in the `rhs`, which gives 1 only to rounding.
+        """
+        if not self._limits[index].has_static_case:
+            return ZERO
+        rounding = BLUR * size_of_terms(_rate(self.holds[index].kept_zero, rhs))
+        return BLUR + rounding / abs(self._effects[index][index])
 
     def _cancelling(self, residuals: Sequence[Node]) -> list[Node]:
         """Solve effects · amounts = -residuals among the stuck holds. The others' amounts are 0.
@@ -150,8 +166,8 @@ class Sticking:
         formulas below the surface, through 0, for their mean, to 1, for those above.
         """
         mixed = dict(formulas)
-        for hold, is_stuck, weight in zip(self.holds, self._is_stuck, weights, strict=True):
-            mean, half_jump = _sides(formulas, hold.switch.mode)
+        for limits, is_stuck, weight in zip(self._limits, self._is_stuck, weights, strict=True):
+            mean, half_jump = limits.sides(formulas)
             for key, unmixed in formulas.items():
                 if half_jump[key] is not ZERO:
                     change = mean[key] - unmixed + weight * half_jump[key]
@@ -236,7 +252,8 @@ class Sticking:
         is_knocked_off = self._is_knocked_off(index)
 
         (crossing,) = hold.switch.events()
-        overload = weight * weight - 1
+        # With twice the margin, so that rounding cannot keep the event from releasing it.
+        overload = weight * weight - (1 + 2 * self._margins[index]) ** 2
         guard = where(is_knocked_off, 1, where(is_stuck, overload, crossing.guard))
 
         side = apply("sign", where(apply("equal", surface, 0), hold.kept_zero, surface))
@@ -254,9 +271,10 @@ class Sticking:
         weight is the share of its greatest force that it needs, so beyond ±1 it slips that way.
         """
         modes = {}
-        for hold, is_stuck, weight in zip(self.holds, self._is_stuck, self._weights, strict=True):
+        for index, (hold, is_stuck) in enumerate(zip(self.holds, self._is_stuck, strict=True)):
             mode = hold.switch.mode
-            if_stuck = where(abs(weight) > 1, apply("sign", weight), 0)
+            weight = self._weights[index]
+            if_stuck = where(abs(weight) > 1 + self._margins[index], apply("sign", weight), 0)
             if_free = where(apply("equal", mode, 0), apply("sign", hold.switch.surface), mode)
             modes[mode] = where(is_stuck, if_stuck, if_free)
         return modes
@@ -290,14 +308,94 @@ class _Sides(NamedTuple):
     half_jump: dict[Node, Node]
 
 
-def _sides(formulas: Formulas, mode: Node) -> _Sides:
-    """Compare the formulas on the two sides of the jump with this mode."""
-    above = substitute(formulas, {mode: ONE})
-    below = substitute(formulas, {mode: -ONE})
-    return _Sides(
-        mean={key: 0.5 * (above[key] + below[key]) for key in formulas},
-        half_jump={key: 0.5 * (above[key] - below[key]) for key in formulas},
-    )
+class _Limits:
+    """The most that a `hold` can do to the right-hand side `rhs`, in each direction.
+
+    Without a static case, those are its two sides. With one, each is the stronger of that side and
+    the static case. In a force such as if(v == 0, static, kinetic) · sign(v), the static case is
+    also read with the sign of that side.
+    """
+
+    def __init__(self, hold: Hold, rhs: Formulas) -> None:
+        self._mode = hold.switch.mode
+        self._held = set(walk([hold.kept_zero]))
+        rate = _rate(hold.kept_zero, rhs)
+        self.has_static_case = not hold.is_crease and _has_static_case(rate, self._mode)
+        self._is_signed = self.has_static_case and _scales_sign_at_rest(rate, self._mode)
+        # By side: whether each of its cases after the first beats those before it.
+        self._is_stronger: dict[Node, list[Node]] = {ONE: [], -ONE: []}
+        if self.has_static_case:
+            for side, is_stronger in self._is_stronger.items():
+                strongest, *others = (case[rate] for case in self._cases({rate: rate}, side))
+                for other in others:
+                    is_stronger.append(side * other < side * strongest)
+                    strongest = where(is_stronger[-1], other, strongest)
+
+    def _cases(self, formulas: Formulas, side: Node) -> list[dict[Node, Node]]:
+        """Give the `formulas` on a `side`, and then in each reading of any static case."""
+        cases = [substitute(formulas, {self._mode: side})]
+        if self.has_static_case:
+            cases.append(substitute(formulas, {self._mode: ZERO}))
+        if self._is_signed:
+            at_rest = _outcomes(formulas.values(), self._mode, ZERO)
+            cases.append(substitute(formulas, at_rest | {self._mode: side}))
+        return cases
+
+    def sides(self, formulas: Formulas) -> _Sides:
+        """Compare the `formulas` at the two limits."""
+        above, *static_above = self._cases(formulas, ONE)
+        below, *static_below = self._cases(formulas, -ONE)
+        # What is the same on both sides, such as a count of the time spent sliding, is no force.
+        forces = [key for key in formulas if above[key] is not below[key] or key in self._held]
+        for side, limit, cases in ((ONE, above, static_above), (-ONE, below, static_below)):
+            for is_stronger, case in zip(self._is_stronger[side], cases, strict=True):
+                limit.update({key: where(is_stronger, case[key], limit[key]) for key in forces})
+        return _Sides(
+            mean={key: 0.5 * (above[key] + below[key]) for key in formulas},
+            half_jump={key: 0.5 * (above[key] - below[key]) for key in formulas},
+        )
+
+
+def _outcomes(formulas: Iterable[Node], mode: Node, value: Node) -> dict[Node, Node]:
+    """Decide the comparisons in some `formulas` that depend on a `mode` alone, for this `value`."""
+    comparisons = [part for part in walk(formulas) if part.op in ("less", "equal")]
+    signs = (mode, -mode, mode * mode, -(mode * mode), ZERO)
+    tests = {part: part for part in comparisons if all(arg in signs for arg in part.args)}
+    return substitute(tests, {mode: value})
+
+
+def _scales_sign_at_rest(formula: Node, mode: Node) -> bool:
+    """Say whether a `formula` has sign(s), the `mode`, with a factor of its own where s is 0."""
+    decided = [substituted(formula, _outcomes([formula], mode, value)) for value in (ZERO, ONE)]
+    at_rest, moving = differential(decided, {mode: ONE})
+    return at_rest is not moving and at_rest is not ZERO
+
+
+def _has_static_case(formula: Node, mode: Node) -> bool:
+    """Say whether a `formula` makes some choice only while this `mode` is 0."""
+    if mode * mode in walk([formula]):
+        return True
+    on_sides = _choices_made(formula, {mode: ONE}) | _choices_made(formula, {mode: -ONE})
+    return not _choices_made(formula, {mode: ZERO}) <= on_sides
+
+
+def _choices_made(formula: Node, known: Formulas) -> set[tuple[Node, Node]]:
+    """Give each choice that a `formula` may reach, and its outcome, if some modes are `known`."""
+    nodes = walk([formula])
+    conditions = substitute({part: part.args[0] for part in nodes if part.op == "where"}, known)
+    reached = {formula}
+    choices: set[tuple[Node, Node]] = set()
+    for part in reversed(nodes):
+        if part not in reached:
+            continue
+        if part.op != "where":
+            reached.update(part.args)
+            continue
+        _, yes, no = part.args
+        outcomes = {ONE: [yes], ZERO: [no]}.get(conditions[part], [yes, no])
+        reached.update(outcomes)
+        choices.update((part, outcome) for outcome in outcomes)
+    return choices
 
 
 def _rate(formula: Node, rhs: Formulas) -> Node:

@@ -6,13 +6,28 @@ state as a mode m, which changes only at an event:
     sign(s) → m,    |s| → m · s,    s > 0 → m > 0,    floor(s) → m
 
 Within a step the equations are then smooth. This is known as discontinuity locking.
+
+The mode is 0 while the state is held on the surface. So s == 0 becomes m == 0, and a test such as
+|s| > 0 reads that same mode.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.conditions import is_nan_guard
-from pendula.algebra.graph import Node, apply, dependents, split_sign, variable, walk, where
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    dependents,
+    is_sum_of_squares,
+    split_sign,
+    substitute,
+    variable,
+    walk,
+    where,
+)
 from pendula.dynamics.events.base import Event
 from pendula.errors import InputError
 
@@ -85,13 +100,14 @@ class Switches:
         only: Collection[Node] | None = None,
     ) -> None:
         formulas = list(formulas)
-        nodes = walk(formulas)
         self._varying = dependents(formulas, varying)
-        self._surfaces = self._find_surfaces(nodes, only)
+        self._static_tests = _static_tests(formulas, self._varying)
+        self._modes = self._find_modes(formulas, only)
         self._switches: dict[_Surface, Switch] = {}
         self._rewritten: dict[Node, Node] = {}
         self.in_modes(formulas)  # which makes the switches
-        jumping = {self._surface_of(part) for part in _jumping_nodes(nodes)}
+        jumping_nodes = _jumping_nodes(walk(formulas)) + self._static_tests
+        jumping = {self._deciding_surface(part) for part in jumping_nodes}
         self.jumps = [switch for surface, switch in self._switches.items() if surface in jumping]
 
     @property
@@ -99,16 +115,18 @@ class Switches:
         """Every switch, with the inner ones first."""
         return list(self._switches.values())
 
-    def _find_surfaces(self, nodes: Sequence[Node], only: Collection[Node] | None) -> set[_Surface]:
-        """Find the surfaces that are to have modes. A test for equality alone makes none.
+    def _find_modes(
+        self, formulas: Sequence[Node], only: Collection[Node] | None
+    ) -> dict[_Surface, Node]:
+        """Give each surface its mode. An equality alone makes none, unless it has a static case.
 
-        A surface is a formula at whose zero one of the `nodes` jumps or bends, and its mode is the
-        stored side. If `only` is given, other surfaces are left out. Too many raise InputError.
+        A surface is a formula at whose zero one of the `formulas` jumps or bends, and its mode is
+        the stored side. If `only` is given, other surfaces are left out. Too many raise InputError.
         """
+        found = {part: self._surface_of(part) for part in walk(formulas)}
         surfaces = set()
-        for part in nodes:
-            surface = self._surface_of(part)
-            if surface is None or part.op == "equal":
+        for part, surface in found.items():
+            if surface is None or (part.op == "equal" and part not in self._static_tests):
                 continue
             if only is None or surface.written in only:
                 surfaces.add(surface)
@@ -117,7 +135,10 @@ class Switches:
                 f"The formulas have {len(surfaces)} conditions, signs, abs, min, max and floor; "
                 f"the limit is {MAX_SWITCHES}."
             )
-        return surfaces
+        in_order = dict.fromkeys(
+            surface for surface in found.values() if surface and surface in surfaces
+        )
+        return {surface: variable(f"{MODE}{index}") for index, surface in enumerate(in_order)}
 
     def _surface_of(self, part: Node) -> _Surface | None:
         """Give the surface on which this node switches, if it can switch during a run."""
@@ -129,6 +150,18 @@ class Switches:
         _, without_sign = split_sign(argument)
         return _Surface(without_sign, is_floor=False)
 
+    def _deciding_surface(self, part: Node) -> _Surface | None:
+        """Give the surface whose mode decides a node. For |s|, s² and sign(s) that may be s."""
+        surface = self._surface_of(part)
+        if surface is None or surface.is_floor:
+            return surface
+        written = surface.written
+        if written.op in ("abs", "sign") or (written.op == "mul" and is_sum_of_squares(written)):
+            inner = _Surface(split_sign(written.args[0])[1], is_floor=False)
+            if inner in self._modes:
+                return inner
+        return surface
+
     def in_modes(self, formulas: Iterable[Node]) -> list[Node]:
         """Give the `formulas` with modes in place of the switches.
 
@@ -136,7 +169,7 @@ class Switches:
         side: |s| becomes mode · s. Rewritten nodes are remembered between calls.
         """
         formulas = list(formulas)
-        if not self._surfaces:
+        if not self._modes:
             return formulas
         rewritten = self._rewritten
         for part in walk(formulas, stop=rewritten):
@@ -144,7 +177,7 @@ class Switches:
                 continue
             args = [rewritten[arg] for arg in part.args]
             surface = self._surface_of(part)
-            if surface is not None and surface in self._surfaces:
+            if surface is not None and self._deciding_surface(part) in self._modes:
                 rewritten[part] = self._with_mode(part, args, surface)
             elif tuple(args) == part.args:
                 rewritten[part] = part
@@ -163,12 +196,11 @@ class Switches:
         argument = _switching_argument(args)
         # The surfaces s and -s share one mode, so a node on -s takes it with the sign turned.
         orientation = 1 if _switching_argument(part.args) is surface.written else -1
-        if surface not in self._switches:
-            mode = variable(f"{MODE}{len(self._switches)}")
+        if surface in self._modes and surface not in self._switches:
             self._switches[surface] = Switch(
-                mode, orientation * argument, surface.written, surface.is_floor
+                self._modes[surface], orientation * argument, surface.written, surface.is_floor
             )
-        side = orientation * self._switches[surface].mode
+        side = orientation * self._side(surface, self._deciding_surface(part) or surface)
         if part.op in ("floor", "sign"):
             return side
         if part.op == "abs":
@@ -177,12 +209,45 @@ class Switches:
             return side > 0
         return apply("equal", side, 0)
 
+    def _side(self, surface: _Surface, deciding: _Surface) -> Node:
+        """Give the sign of a `surface`, in the mode of the `deciding` one."""
+        mode = self._modes[deciding]
+        if deciding == surface:
+            return mode
+        if surface.written.op != "sign":
+            return mode * mode
+        return mode if surface.written.args[0] is deciding.written else -mode
+
 
 def _switching_argument(args: Sequence[Node]) -> Node:
     """Give what decides a switch with these arguments: b - a for a < b, or else its only one."""
     if len(args) == 2:
         return args[1] - args[0]
     return args[0]
+
+
+def _static_tests(formulas: Sequence[Node], varying: Collection[Node]) -> list[Node]:
+    """List the tests such as v == 0 under which a force has limits of its own, as stiction does.
+
+    Any other equality of `varying` nodes, as in if(x == 0, 1, sin(x)/x), only fills in one point.
+    """
+
+    def switching(test: Node, outcome: Node) -> set[Node]:
+        decided = substitute(dict(enumerate(formulas)), {test: outcome})
+        return {part for part in walk(decided.values()) if part.op in _SWITCHING_OPERATIONS}
+
+    nodes = walk(formulas)
+    tests = []
+    for part in nodes:
+        if part.op != "equal" or part not in varying:
+            continue
+        _, argument = split_sign(_switching_argument(part.args))
+        has_switch = any(inner.op in _SWITCHING_OPERATIONS for inner in walk([argument]))
+        if has_switch or is_sum_of_squares(argument):
+            continue
+        if not (switching(part, ONE) - switching(part, ZERO)).isdisjoint(nodes):
+            tests.append(part)
+    return tests
 
 
 def _jumping_nodes(nodes: Sequence[Node]) -> list[Node]:
