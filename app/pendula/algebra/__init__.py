@@ -19,6 +19,7 @@ On the graph:
     comparisons.py: The comparisons that a condition joins, and where each changes.
     magnitude.py: A formula's typical size.
     creases.py: Rounding the corners of abs, min, max and hypot.
+    identities.py: Whether a formula's terms cancel.
     tidy.py: Simplification.
     tape.py: Evaluating formulas quickly at a few points.
 

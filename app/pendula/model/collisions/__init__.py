@@ -2,7 +2,8 @@
 
     table.py: `touch_points`, and the table from pairs of shapes to functions. Start here.
     pair.py: `Pair`, which knows how two pieces move, and makes a contact from a point and a normal.
-    planes.py: Solids on a plane.
+    planes.py: Solids on a plane, with rims.py for those of revolution, and hulls.py for outlines.
+    rounds.py: Spheres, capsules and discs with each other.
 
 A function in the table takes a `Pair`, and returns a contact for each point at which its shapes can
 touch. It gives only the geometry. For a ball on a plane that is:

@@ -14,7 +14,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross, matrix_times_vector, transposed
-from pendula.algebra.graph import ZERO, Node, dot
+from pendula.algebra.graph import TINY, ZERO, Node, apply, dot
+from pendula.algebra.identities import is_always_zero
 from pendula.model.frames import IDENTITY, ReferenceFrame, Vector, added, scaled, subtracted
 from pendula.model.shapes import Shape
 from pendula.model.system import Contact, Feature, Site
@@ -63,6 +64,23 @@ class Pair:
         frames = (self.first.frame, self.second.frame)
         return [axis for axis in range(3) if all(_is_planar(frame, axis) for frame in frames)]
 
+    @property
+    def is_turning(self) -> bool:
+        """Whether either can turn."""
+        return self.first.frame.is_rotating or self.second.frame.is_rotating
+
+    def planar_axis_along(self, direction: Vector) -> int | None:
+        """Return the one of `planar_axes` that a `direction` always lies along, if there is one."""
+        axes = [index for index, component in enumerate(direction) if component is not ZERO]
+        is_planar = len(axes) == 1 and axes[0] in self.planar_axes
+        return axes[0] if is_planar else None
+
+    def can_close(self, contact: Contact) -> bool:
+        """Say whether the two can move along the normal of their `contact`."""
+        assert contact.site is not None
+        arm = subtracted(contact.site.place, self.first.frame.origin)
+        return not is_always_zero(dot(contact.site.normal, self.velocity_at(arm)))
+
     def velocity_at(self, arm: Vector) -> list[Node]:
         """Return the first's velocity relative to the second, at `arm` from the first's origin."""
         of_second = self.second.frame.velocity_at(added(arm, self.offset))
@@ -89,19 +107,14 @@ class Pair:
         velocity = self.velocity_at(arm)
         tangents = self._planar_tangent(normal, tangents) or tangents
         if tangents:
-            components = [dot(tangent, velocity) for tangent in tangents]
+            tangents = [tangent for tangent in tangents if dot(tangent, velocity) is not ZERO]
+            slip = [dot(tangent, velocity) for tangent in tangents]
         else:
             tangents = IDENTITY
-            components = subtracted(velocity, scaled(normal, dot(normal, velocity)))
-        moving = [index for index, component in enumerate(components) if component is not ZERO]
-        place = added(self.first.frame.origin, arm)
-        return Contact(
-            gap,
-            slip=[components[index] for index in moving],
-            feature=feature,
-            site=Site(place, normal, [tangents[index] for index in moving]),
-            sides=(self.first.name, self.second.name),
-        )
+            slip = subtracted(velocity, scaled(normal, dot(normal, velocity)))
+        site = Site(added(self.first.frame.origin, arm), normal, tangents)
+        sides = (self.first.name, self.second.name)
+        return Contact(gap, slip=slip, feature=feature, site=site, sides=sides)
 
     def _planar_tangent(self, normal: Vector, tangents: Sequence[Vector]) -> list[Vector]:
         """List the one direction of slip, if the `normal` lies in a plane of the motion.
@@ -119,6 +132,11 @@ def _is_planar(frame: ReferenceFrame, axis: int) -> bool:
     """Say whether a `frame` keeps its distance along this `axis`, and turns about no other."""
     other_spins = [spin for index, spin in enumerate(frame.world_spin) if index != axis]
     return all(rate is ZERO for rate in (frame.world_velocity[axis], *other_spins))
+
+
+def length_of(vector: Vector) -> Node:
+    """Return the length of a `vector`. It is never quite zero, so it is smooth, and can divide."""
+    return apply("sqrt", dot(vector, vector) + TINY)
 
 
 def seen_from_second(contact: Contact) -> Contact:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pendula.errors import InputError, quoted
-from pendula.model.collisions import planes
+from pendula.model.collisions import planes, rims, rounds
 from pendula.model.collisions.pair import Pair, Solid, seen_from_second
 from pendula.model.pieces import Piece
 from pendula.model.system import Contact
@@ -12,7 +12,19 @@ from pendula.model.system import Contact
 # shapes collide only when they move in some way that these do not.
 COLLISIONS: dict[tuple[str, str], Callable[[Pair], list[Contact]]] = {
     ("sphere", "plane"): planes.sphere_on_plane,
+    ("ellipsoid", "plane"): planes.ellipsoid_on_plane,
+    ("capsule", "plane"): planes.capsule_on_plane,
     ("box", "plane"): planes.box_on_plane,
+    ("prism", "plane"): planes.prism_on_plane,
+    ("cylinder", "plane"): rims.cylinder_on_plane,
+    ("cone", "plane"): rims.cone_on_plane,
+    ("lathe", "plane"): rims.lathe_on_plane,
+    ("sphere", "sphere"): rounds.sphere_on_sphere,
+    ("sphere", "capsule"): rounds.sphere_on_capsule,
+    ("capsule", "capsule"): rounds.capsule_on_capsule,
+    ("cylinder", "cylinder"): rounds.disc_on_disc,
+    ("sphere", "cylinder"): rounds.sphere_on_disc,
+    ("cylinder", "capsule"): rounds.disc_on_capsule,
 }
 
 
@@ -36,12 +48,18 @@ def touch_points(first: Piece, second: Piece) -> list[Contact]:
     refusal += " cannot collide"
     try:
         if kinds in COLLISIONS:
-            return COLLISIONS[kinds](Pair(one, other))
+            return _points_of(Pair(one, other))
         if kinds[::-1] in COLLISIONS:
-            return list(map(seen_from_second, COLLISIONS[kinds[::-1]](Pair(other, one))))
+            return list(map(seen_from_second, _points_of(Pair(other, one))))
     except InputError as error:
         raise InputError(f"{refusal}: {error}") from None
     raise InputError(f"{refusal}. {' '.join(map(_partners_of, dict.fromkeys(kinds)))}")
+
+
+def _points_of(pair: Pair) -> list[Contact]:
+    """List the points of a `pair` in the table's order, less those that can bear no force."""
+    find_points = COLLISIONS[pair.first.shape.kind, pair.second.shape.kind]
+    return list(filter(pair.can_close, find_points(pair)))
 
 
 def _solid_of(piece: Piece) -> Solid:
