@@ -68,8 +68,9 @@ class Two:
         return moved
 
     def pose(self, name, state):
-        frame = self.pieces[name].frame
-        return stacked(frame.origin, state), np.array([stacked(row, state) for row in frame.axes])
+        piece = self.pieces[name]  # a shape is drawn at its piece's centre
+        axes = np.array([stacked(row, state) for row in piece.frame.axes])
+        return stacked(piece.centre, state), axes
 
     def gaps(self, state):
         return stacked([contact.gap for contact in self.contacts], state)

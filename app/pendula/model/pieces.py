@@ -47,6 +47,7 @@ _EXHAUST = Choice("exhaust", "still", "", options=("still", "lossless"))
 COLOUR = Choice("colour", "auto", "", options=("auto", *COLOUR_NAMES))
 OPACITY = Number("opacity", 1.0, "", least=0, most=1)
 _SURFACE_OPACITY = 0.4  # by default, since a surface would otherwise hide what moves inside it
+_WORLD = ReferenceFrame()
 _NO_INERTIA = [list(ORIGIN)] * 3
 _TURNS_ITS_OWN_JOINT = (
     "it turns the whole joint, so it cannot depend on the joint's own {}. "
@@ -86,6 +87,7 @@ class Piece:
         marks: Whether it is painted so as to show its turning. None leaves that to the view.
         placed_by: The coordinates that it declares, and then the names in its own position,
             rotation, points, centre and inertia. Those of its parent are left out.
+        shape_frame: Its frame moved to its centre, which is where its shape is.
     """
 
     title: str
@@ -106,6 +108,7 @@ class Piece:
     trail: bool | None
     marks: bool | None
     placed_by: Sequence[str] = ()
+    shape_frame: ReferenceFrame = _WORLD
 
     @property
     def is_massive(self) -> bool:
@@ -208,6 +211,7 @@ class PieceReader:
             joints=joints,
             placed_by=[*entry.freedom.coordinates, *entry.quaternion_names, *sorted(formula_names)],
             shape=shape,
+            shape_frame=at_centre,
             mass=mass,
             link=_LINK.read(table.get("link", _LINK.default)),
             colour=COLOUR.read(table.get("colour", COLOUR.default)),
@@ -269,7 +273,7 @@ class PieceReader:
     def _parent_frame(self, table: TomlTable) -> ReferenceFrame:
         """Return the frame of the earlier piece that `parent` names, or else the world's."""
         if "parent" not in table:
-            return ReferenceFrame()
+            return _WORLD
         name = as_text("parent", table["parent"])
         if name not in self._frames:
             with within("parent"):

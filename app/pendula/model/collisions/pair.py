@@ -22,7 +22,7 @@ from pendula.model.system import Contact, Feature, Site
 
 
 class Solid(NamedTuple):
-    """One side of a pair: a piece's `name`, its `shape` and its `frame`."""
+    """One side of a pair: a piece's `name`, its `shape`, and the `frame` at its centre."""
 
     name: str
     shape: Shape

@@ -68,7 +68,7 @@ def _solid_of(piece: Piece) -> Solid:
             f"{quoted(piece.name)} has no shape, so it cannot collide. "
             'Give it one, as in shape = "sphere" and size = 0.1.'
         )
-    return Solid(piece.name, piece.shape, piece.frame)
+    return Solid(piece.name, piece.shape, piece.shape_frame)
 
 
 def _partners_of(kind: str) -> str:
