@@ -5,6 +5,7 @@ the distance between those cores, less the two radii. A disc that moves in its o
 circle.
 """
 
+import math
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross
@@ -203,7 +204,7 @@ def _crossing(pair: Pair) -> Contact:
 
 def _within(along: Node, half: Node) -> Node:
     """Make a smooth form of `half` - |`along`|. It has the same sign, and slope at its zeros."""
-    return (half - along) * (half + along) / (2 * half)
+    return 2 * half - math.sqrt(2) * length_of([along, half])
 
 
 def _feature(pair: Pair, nearest: Node, margin: Node) -> Feature | None:
