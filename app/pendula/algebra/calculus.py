@@ -10,7 +10,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+from pendula.algebra.arrays import array_differential
 from pendula.algebra.graph import (
+    ARRAY_OPERATIONS,
     CONDITIONS,
     ONE,
     ZERO,
@@ -64,6 +66,8 @@ def _chain_rule(y: Node, changes: list[Node]) -> Node:
 
     `changes` has those differentials, in the order of `y.args`.
     """
+    if y.op in ARRAY_OPERATIONS:
+        return array_differential(y, changes)
     match y.op, y.args, changes:
         case "add" | "neg", _, _:
             return apply(y.op, *changes)

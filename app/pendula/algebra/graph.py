@@ -16,7 +16,7 @@ from __future__ import annotations
 import math
 import threading
 import zlib
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
@@ -69,6 +69,13 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "exponent": lambda value: 1.0 * np.frexp(value)[1],
     "two_to": np.exp2,
 }
+# The operations on arrays, which lie along NumPy's last axis. arrays.py adds compiled routines.
+ARRAY_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "array": lambda *entries: _stacked_values(
+        entries, np.broadcast_shapes(*{*map(np.shape, entries)})
+    ),
+    "entry": lambda values, index: values[..., int(index)],
+}
 # The operations whose result is true or false.
 CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within", "is_number"})
 
@@ -90,7 +97,7 @@ class Node:
     `<`, `>`, `&`, `|` and `~` build conditions, in which ZERO is false and ONE is true.
 
     Attributes:
-        op: "number", "input", "rounding" (see ROUNDING), or a key of OPERATIONS.
+        op: "number", "input", "rounding" (see ROUNDING), or one of OPERATIONS or ARRAY_OPERATIONS.
         args: The operands.
         name: An input's name, and otherwise empty.
         value: A number's value, and 0 for an input or an operation.
@@ -105,7 +112,7 @@ class Node:
         self.args = args
         self.name = name
         self.value = value
-        checksum = _CHECKSUMS[op] if args else _checksum(op, name, value)
+        checksum = _CHECKSUMS[op] if op in _CHECKSUMS else _checksum(op, name, value)
         self.rank: int = hash((checksum, *[arg.rank for arg in args]))
 
     def __add__(self, other: Operand) -> Node:
@@ -337,6 +344,7 @@ _SIMPLIFYING: dict[str, Callable[..., Node]] = {
     "and": Node.__and__,
     "or": Node.__or__,
     "where": where,
+    "array": lambda *entries: _intern("array", entries),  # which is no number, even of numbers
 }
 
 
@@ -491,6 +499,11 @@ class _Evaluation:
         self.is_repeated = False
 
     @cached_property
+    def fits_a_tape(self) -> bool:
+        """Whether every node is a single number, as a tape's registers are."""
+        return not any(part.op in ARRAY_OPERATIONS for part in self._order)
+
+    @cached_property
     def schedule(self) -> list[tuple[Node, list[Node]]]:
         """The nodes in order of evaluation, each with the operands that it is the last to use."""
         last_user = {arg: part for part in self._order for arg in part.args}
@@ -525,7 +538,8 @@ def evaluate(outputs: Iterable[Node], inputs: Mapping[str, Any]) -> list[Any]:
     with np.errstate(all="ignore"):
         for part, finished in _evaluation_of(outputs).schedule:
             if part.args:
-                values[part] = OPERATIONS[part.op](*[values[arg] for arg in part.args])
+                function = OPERATIONS.get(part.op) or ARRAY_OPERATIONS[part.op]
+                values[part] = function(*[values[arg] for arg in part.args])
             elif part.op == "input":
                 values[part] = np.asarray(inputs[part.name], np.float64)
             else:
@@ -554,10 +568,16 @@ def stacked(
     if not outputs:
         return np.empty((*shape, 0))
     evaluation = _evaluation_of(outputs)
-    if evaluation.is_repeated and Tape.loop and math.prod(shape) <= MAX_LANES:
+    is_few = math.prod(shape) <= MAX_LANES
+    if evaluation.is_repeated and Tape.loop and is_few and evaluation.fits_a_tape:
         return evaluation.tape.stacked(inputs, shape)
     evaluation.is_repeated = True
-    result = np.empty((*shape, len(outputs)))
-    for index, value in enumerate(evaluate(outputs, inputs)):
+    return _stacked_values(evaluate(outputs, inputs), shape)
+
+
+def _stacked_values(values: Sequence[Any], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """Broadcast some `values` to this `shape`, and lay them along a last axis."""
+    result = np.empty((*shape, len(values)))
+    for index, value in enumerate(values):
         result[..., index] = value
     return result

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import llvmlite.binding as llvm
 
+from pendula.algebra.arrays import ROUTINES
 from pendula.cache.entries import entry
 from pendula.cache.versions import processor
 
@@ -122,7 +123,9 @@ def _loaded(code: MachineCode) -> Any:
 
 
 def _address_of_import(name: str) -> int:
-    """Find the function with this `name` in the C library, in Python, or else in numba."""
+    """Find the function with this `name`: the graph's, the C library's, Python's, or numba's."""
+    if name in ROUTINES:
+        return ROUTINES[name].address()
     c_name = _IN_PLACE_OF_NUMBA.get(name, name)
     for library in (_C_LIBRARY, ctypes.pythonapi):
         with suppress(AttributeError):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.arrays import is_array
 from pendula.algebra.graph import (
     CONDITIONS,
     IN_F32,
@@ -122,6 +123,7 @@ class Program:
         is computed once outside the routine, which only reads it.
         """
         fixed = set(walk(outputs)) - dependents(outputs, self.slots)
+        fixed = {part for part in fixed if not is_array(part)}  # a constant is one number
         lines: list[tuple[Any, ...]] = []
         line_of: dict[Node, int] = {}
         for part in walk(outputs, stop=fixed):

@@ -8,6 +8,7 @@ evaluates them where a number is needed. Read in this order:
 - `flow` makes the equations smooth between the `events`. Runs and maps integrate a `Flow`.
   `tangents` is its derivative, `rows` what a run records, and `step_limit` the longest safe step.
 - `constraints` has the forces of constraints, and puts states back on them.
+- `friction` has contacts with friction or shapes. `gaps` says when any contact touches.
 - `statics` has equilibria, steady motions and the linear models about them.
 - `scales` finds a system's own time and sizes, with `probe`. `drive` finds a drive's period.
 - `symbolic` and `latex` write the equations out for a user, with `printed_events`.

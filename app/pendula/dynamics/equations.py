@@ -38,7 +38,15 @@ from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
 from pendula.model.formulas import named_condition
 from pendula.model.indices import read_indexed
-from pendula.model.system import Expression, JointForce, System, Unsolved, acceleration, multiplier
+from pendula.model.system import (
+    Expression,
+    JointForce,
+    System,
+    Unsolved,
+    acceleration,
+    friction_force,
+    multiplier,
+)
 
 INTERNAL = "#"  # begins every name that is not the user's
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
@@ -90,7 +98,8 @@ class Equations:
         continuous: What cannot jump without an impulse.
         applied: The generalised forces of friction and inputs.
         multipliers: By name, Lagrange's multipliers of the constraints and then of the contacts.
-        contact_modes: A variable for each contact, which is 1 while that is closed.
+        frictions: By name, the friction of each contact along each component of its slip.
+        contact_modes: A variable for each contact, which is at least 1 while that is closed.
         independence: How independent the constraints are. It nears 0 at a singular position.
         mass_ratio: The lightest mass over the heaviest.
     """
@@ -114,6 +123,7 @@ class Equations:
         self.q = [translate(symbol) for symbol in system.coordinates]
         self.freedoms = self.q
         self.multipliers: dict[str, Node] = {}
+        self.frictions: dict[str, list[Node]] = {}
         self.angles = [symbol.name for symbol in system.angles]
         self.memory = {translate(name): translate(value) for name, value in system.memory.items()}
         if system.external:
@@ -312,6 +322,8 @@ class Equations:
         formulas = {name: translate(expression) for name, expression in named.items()}
         # They are kept intact for the flow, which adds what static friction does to them.
         meanings = {multiplier(name): intact(force) for name, force in self.multipliers.items()}
+        for name, friction in self.frictions.items():
+            meanings |= {friction_force(name, i): intact(part) for i, part in enumerate(friction)}
         meanings |= self._accelerations
         meanings[variable("energy")] = self.energy
         return substitute(formulas, meanings)

@@ -40,7 +40,8 @@ from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
 from pendula.dynamics.events.triggers import Triggers, nan_if_any_undecided, watched_triggers
-from pendula.dynamics.formula_lists import subtracted
+from pendula.dynamics.formula_lists import flattened, subtracted
+from pendula.dynamics.friction.events import SolvedContacts
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.step_limit import inverse_step_limit
@@ -81,7 +82,8 @@ class Flow:
         switches: The jumps and kinks in the formulas.
         sticking: The jumps that can hold the state on their surface.
         clocks: The ticks of controllers and noise.
-        contacts: The contacts' events, or None if there are no contacts.
+        contacts: The contacts' events, if formulas solve them. Otherwise None.
+        solved_contacts: Their events if compiled loops solve them, which no shader can run.
         triggers: The events that a user wrote, or None if there are none.
     """
 
@@ -114,7 +116,12 @@ class Flow:
         self.next_tick = self.clocks.next_tick
         self.modes = {switch.mode: switch.start for switch in self.switches.all}
         self.contacts: Contacts | None = None
-        if isinstance(equations, LagrangeEquations) and equations.contact_modes:
+        self.solved_contacts: SolvedContacts | None = None
+        if isinstance(equations, LagrangeEquations) and equations.contact_forces:
+            forces = equations.contact_forces
+            self.solved_contacts = SolvedContacts(forces, equations.kinematics, self.smooth)
+            self.modes |= self.solved_contacts.start
+        elif isinstance(equations, LagrangeEquations) and equations.contact_modes:
             self.contacts = Contacts(equations, self.smooth)
             self.modes |= self.contacts.start
         self.triggers: Triggers | None = None
@@ -155,9 +162,9 @@ class Flow:
                 events.append(self.sticking.event(index, _has_arrived(switch.mode)))
             else:
                 events += switch.events()
-        if self.contacts:
-            # One reset serves all the contacts, and `_after_resets` always applies it.
-            events += [Event(guard, {}) for guard in self.contacts.guards]
+        if contacts := self.contacts or self.solved_contacts:
+            # The same resets serve all the contacts, and `_after_resets` always applies them.
+            events += [Event(guard, {}) for guard in contacts.guards]
         if self.triggers:
             events += [Event(guard, {}) for guard in self.triggers.guards]
         return events
@@ -192,7 +199,10 @@ class Flow:
         """Give `formulas` the true multipliers and accelerations, under any static friction."""
         if not self.switches.all:
             return dict(formulas)
-        forces = self.equations.multipliers.values()
+        forces = [
+            *self.equations.multipliers.values(),
+            *flattened(self.equations.frictions.values()),
+        ]
         true = self.smooth({intact(force): force for force in forces})
         # A product takes the minus sign off a force that is not intact.
         unsigned = [split_sign(force)[1] for force in forces]
@@ -282,9 +292,9 @@ class Flow:
         """What the events that are due do to the variables and the memory."""
         state = self._after_resets()
         leap_energy = ZERO
-        if self.contacts:
+        if contacts := self.contacts or self.solved_contacts:
             # A gap that jumped below zero has no true impulse. Report a large energy, as a fault.
-            leap_energy = where(self.contacts.has_leapt, magnitude(self.equations.energy), 0)
+            leap_energy = where(contacts.has_leapt, magnitude(self.equations.energy), 0)
         # Usually no switch can make the energy, the momenta or the positions jump.
         if not self.switches_in([self.equations.energy, *self.equations.continuous]):
             return _Outcome(state, leap_energy)
@@ -300,12 +310,16 @@ class Flow:
         always = self.sticking.resets()
         if self.contacts:
             always.append(self.contacts.reset)
+        if self.solved_contacts:
+            always += self.solved_contacts.resets
         events = [*self.clocks.ticks, *self._events, *(Event(ONE, reset) for reset in always)]
 
         changeable = [*self.variables, *self.memory]
         state = {x: x for x in changeable}
         if self.triggers:
             state |= self.triggers.acted(self.with_true_multipliers)
+        if self.solved_contacts:
+            state |= self.solved_contacts.drifts
         # Whether the state has just reached a sticking surface is judged before any reset moves it.
         for mode, has_arrived in substitute(self.sticking.arrivals(self.rhs), state).items():
             state[_has_arrived(mode)] = has_arrived

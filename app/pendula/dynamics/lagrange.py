@@ -22,7 +22,6 @@ from pendula.algebra.calculus import (
 )
 from pendula.algebra.graph import (
     ONE,
-    ROUNDING,
     ZERO,
     Node,
     dependents,
@@ -30,15 +29,17 @@ from pendula.algebra.graph import (
     node,
     substituted,
     variable,
-    walk,
 )
 from pendula.algebra.hessian import Hessian, SweptHessian, WrittenHessian, is_polynomial
-from pendula.algebra.magnitude import is_typical, magnitude, typical
+from pendula.algebra.magnitude import typical
 from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import Mobility
 from pendula.dynamics.equations import Equations, JumpResponse, Rewrite
 from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
+from pendula.dynamics.friction.forces import ContactForces
+from pendula.dynamics.friction.points import Rub
+from pendula.dynamics.gaps import leap_threshold
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
 from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.cost import MAX_WRITTEN_SPEEDS
@@ -49,23 +50,6 @@ Gradient = Callable[[Node, Sequence[Node]], list[Node]]
 # Each goes before a name, to make that of an internal variable.
 DEVIATION = "#step "  # a variable's distance from the rest that it is expanded about
 IMPULSE = "#impulse "  # an impulse along a speed
-
-# As fractions of a gap's size, how far from zero it can be found without having jumped.
-MAX_ROUNDING_GAP = 1e-9 + 1e3 * ROUNDING
-MAX_DRIFTED_GAP = 1e-3
-_JUMPING_OPERATIONS = ("less", "equal", "sign", "floor")
-
-
-def leap_threshold(gap: Node) -> Node:
-    """Give the distance from zero beyond which a `gap` must have jumped, as at a table's edge.
-
-    It is far wider for a formula that cannot jump, since only a crude method's error moves that.
-    """
-    # Typical sizes are inputs too, but constant ones, so a condition on them alone cannot jump.
-    inputs = [part for part in walk([gap]) if part.op == "input" and not is_typical(part)]
-    if any(part.op in _JUMPING_OPERATIONS for part in dependents([gap], inputs)):
-        return MAX_ROUNDING_GAP * magnitude(gap)
-    return MAX_DRIFTED_GAP * magnitude(gap)
 
 
 class _MassAndForce(NamedTuple):
@@ -86,7 +70,12 @@ class LagrangeEquations(Equations):
         force: The force f on each speed, without those of constraints and contacts.
         mobility: The solver for motion under the constraints and closed contacts.
         is_closed: For each contact, the condition that it is closed.
+        rubs: The dry friction that was written as a force, and is left out of `force`.
+        contact_forces: The contacts and the rubs, if compiled loops solve them. Otherwise None.
     """
+
+    rubs: Sequence[Rub] = ()
+    contact_forces: ContactForces | None = None
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
@@ -103,8 +92,11 @@ class LagrangeEquations(Equations):
 
         self._derive_energy()
         self._derive_forces()
-        self._solve_for_accelerations()
-        self.power = self._power()
+        self._prepare_constraints()
+        if system.needs_contact_solver or self.rubs:
+            self._solve_by_loops()
+        else:
+            self._solve_by_formulas()
 
     def _derive_energy(self) -> None:
         """Set the Lagrangian, and the momenta and energies that follow from it."""
@@ -200,8 +192,8 @@ class LagrangeEquations(Equations):
 
         return min(candidates, key=operation_count)
 
-    def _solve_for_accelerations(self) -> None:
-        """Set the right-hand side and the multipliers, under constraints and closed contacts."""
+    def _prepare_constraints(self) -> None:
+        """Set the mobility and what follows from it, and the contacts' modes."""
         kinematics = self.kinematics
         self.mobility = Mobility(kinematics, self.mass)
         self.independence = self.mobility.independence
@@ -211,6 +203,25 @@ class LagrangeEquations(Equations):
         # A contact's mode is 1 while it is closed, and at most 0 while it is open.
         self.is_closed = [mode > 0.5 for mode in self.contact_modes]
 
+    def _solve_by_loops(self) -> None:
+        """Set the right-hand side, the multipliers and the power, by the contact solver."""
+        kinematics = self.kinematics
+        solved = ContactForces(kinematics, self.mobility, self.force, self.rubs)
+        self.contact_forces = solved
+        self.multipliers = dict(zip(kinematics.slips, solved.constraint_multipliers, strict=True))
+        constraint_power = self._power(list(kinematics.slips.values()))
+        self.power = constraint_power + solved.power
+        for point, (normal, *friction) in zip(solved.points, solved.forces, strict=True):
+            if point.contact:
+                self.multipliers[point.name] = normal
+            self.frictions[point.name] = friction
+        self.rhs = kinematics.coordinate_rates | dict(
+            zip(self.v, solved.accelerations, strict=True)
+        )
+
+    def _solve_by_formulas(self) -> None:
+        """Set the right-hand side, the multipliers and the power, with no friction of contacts."""
+        kinematics = self.kinematics
         self._gap_rates = kinematics.rates(kinematics.gaps.values())
         # Each is G v + b = 0. Its rate is G a + bias, so the bias is its rate at constant speeds.
         self._velocity_constraints = [*kinematics.slips.values(), *self._gap_rates]
@@ -219,10 +230,11 @@ class LagrangeEquations(Equations):
         names = [*kinematics.slips, *kinematics.gaps]
         self.multipliers = dict(zip(names, multipliers, strict=True))
         self.rhs = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))
+        self.power = self._power(self._velocity_constraints)
 
-    def _power(self) -> Node:
-        """Give dE/dt = Q · v - ∂L/∂t - λ · b. A constraint G v + b = 0 works only if it moves."""
-        offsets = substituted_list(self._velocity_constraints, self.kinematics.at_rest)
+    def _power(self, constraints: Sequence[Node]) -> Node:
+        """Give dE/dt = Q · v - ∂L/∂t - λ · b, where the `constraints` are G v + b = 0."""
+        offsets = substituted_list(constraints, self.kinematics.at_rest)
         (dl_dt,) = self.kinematics.rates_at_rest([self.lagrangian])
         return dot(self.applied, self.v) - dl_dt - dot(self.multipliers.values(), offsets)
 
@@ -243,6 +255,8 @@ class LagrangeEquations(Equations):
     def force_response(self, index: int) -> list[Node]:
         """Give what a unit force along the speed with this `index` adds to the right-hand side."""
         force = [node(i == index) for i in range(len(self.v))]
+        if self.contact_forces:
+            return [ZERO] * len(self.q) + self.contact_forces.respond(force)
         no_biases = [ZERO] * len(self._velocity_constraints)
         accelerations = self.mobility.solve(force, no_biases, self.is_closed).motion
         return [ZERO] * len(self.q) + accelerations
@@ -255,6 +269,8 @@ class LagrangeEquations(Equations):
         speeds do. A contact whose gap has leapt open does not pull its body back.
         """
         kinematics = self.kinematics
+        if self.contact_forces:
+            return self.contact_forces.projected()
         if not (self.multipliers or kinematics.norms):
             return {}
         no_force = [ZERO] * len(self.v)
@@ -283,7 +299,10 @@ class LagrangeEquations(Equations):
         """Give d/dt of each of the `canonical` variables. For a momentum it is ∂L/∂q + Q + Gᵀλ."""
         if self.system.is_constrained:
             return super().canonical_rhs()
-        contact_forces = self.mobility.forces(list(self.multipliers.values()))
+        if self.contact_forces:
+            contact_forces = self.contact_forces.generalised
+        else:
+            contact_forces = self.mobility.forces(list(self.multipliers.values()))
         forces = added(gradient(self.lagrangian, self.q), self.applied)
         return [*self.v, *added(forces, contact_forces)]
 

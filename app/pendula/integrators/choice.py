@@ -44,7 +44,8 @@ def chosen_method(kernel: TrajectoryKernel, integrator: str, tolerance: float) -
 def _suits_collocation(kernel: TrajectoryKernel) -> bool:
     flow = kernel.flow
     system = flow.equations.system
-    if system.sampled or system.external or flow.contacts or flow.switches.all:
+    has_contacts = flow.contacts or flow.solved_contacts
+    if system.sampled or system.external or has_contacts or flow.switches.all:
         return False
     lines = kernel.program.routines["derivatives"].lines
     if kernel.routines["project"] and len(lines) > MAX_CONSTRAINED_LINES:

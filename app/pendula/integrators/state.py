@@ -33,8 +33,8 @@ KINETIC_ENERGY = 1
 NEXT_TICK = 2  # the time of a controller's next sample
 UNTIL_ASKING = 3  # the time left until a Python controller must be asked
 FEATURE_RATE = 4  # 1/s: one over the briefest feature, such as a pulse, that a step must not skip
-IS_TRIGGERED = 5  # 1 if an event that the user wrote is due, and otherwise 0
-IS_ENDLESS = 6  # 1 if such an event is firing without end
+IS_CHAINED = 5  # 1 if a user's event is due or an impact has just come, so that many may follow
+IS_ENDLESS = 6  # 1 if a user's event is firing without end
 PEAK_FEATURE_RATE = 7  # the greatest so far, which the loop keeps after those outputs
 CHECK_SIZE = 8
 

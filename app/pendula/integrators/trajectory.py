@@ -24,6 +24,7 @@ from pendula.codegen.program import Program, substitute_all
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.events.base import NEVER, SLACK, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
+from pendula.dynamics.friction.events import WAS_IMPACT
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
@@ -140,24 +141,27 @@ class TrajectoryKernel:
 
         They are the energy error, the kinetic energy, the time of a clock's next sample, the time
         left until a Python controller must be asked, and one over the longest step that skips no
-        brief feature of the equations, such as a pulse. The last two say whether an event that the
-        user wrote is due, and whether one is firing without end.
+        brief feature of the equations, such as a pulse. The last two say whether events may bring
+        each other on at length, and whether one that the user wrote is firing without end.
         """
         flow = self.flow
         until_asking = node(NEVER)
         if self.equations.system.external:  # it has a Python controller
             until_asking = ASK_AT - (TIME + SLACK)
         energy_error = flow.energy - EXPECTED_ENERGY
-        alarms = [ZERO, ZERO]
+        is_chained = WAS_IMPACT > 0 if flow.solved_contacts else ZERO
+        is_endless = ZERO
         if flow.triggers:
-            alarms = [where(flow.triggers.is_due, 1, 0), where(flow.triggers.is_endless, 1, 0)]
+            is_chained |= flow.triggers.is_due
+            is_endless = flow.triggers.is_endless
         return [
             energy_error,
             self.equations.kinetic,
             flow.next_tick,
             until_asking,
             flow.inverse_step_limit,
-            *alarms,
+            where(is_chained, 1, 0),
+            where(is_endless, 1, 0),
         ]
 
     def _watch_formulas(self, guards: Sequence[Node]) -> list[Node]:

@@ -518,8 +518,9 @@ class Run:
             formulas = flow.equations.after_shove(*shove)
             shoved = stacked(formulas.values(), parameters | state).tolist()
             state |= zip([variable.name for variable in formulas], shoved, strict=True)
-        for mode in flow.equations.contact_modes:
-            del state[mode.name]  # to be found afresh
+        if contacts := flow.contacts or flow.solved_contacts:
+            for mode in contacts.start:
+                del state[mode.name]  # to be found afresh
 
         energy = float(stacked([flow.energy], parameters | state)[0])
         if not math.isfinite(energy):

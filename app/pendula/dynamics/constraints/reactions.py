@@ -14,6 +14,7 @@ constraints then share their load.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -177,43 +178,52 @@ class Mobility:
         mass_ratio: The lightest mass over the heaviest.
         independence: How independent the constraints are. It nears 0 at a singular position.
         constraints: The solver for the constraints.
-        contacts: The solver for the contacts, within the motions that the constraints allow.
     """
 
     def __init__(self, kinematics: Kinematics, mass: Hessian) -> None:
-        gap_rates = kinematics.rates(kinematics.gaps.values())
-        self._rows = jacobian([*kinematics.slips.values(), *gap_rates], kinematics.v)
-        count = self._constraint_count = len(kinematics.slips)
-        constraint_rows = self._rows[:count]
-        contact_rows = self._rows[count:]
-        squared_sizes = squared_entry_sizes(self._rows, kinematics.q)
+        self._kinematics = kinematics
+        rows = jacobian(list(kinematics.slips.values()), kinematics.v)
+        self._constraint_count = len(rows)
+        squared_sizes = squared_entry_sizes(rows, kinematics.q)
 
         self._weights: list[Node] = []
         self.mass = mass
-        if constraint_rows and _is_always_singular(mass):
-            self._weights = _augmenting_weights(mass.diagonal, squared_sizes[:count])
-            self.mass = WrittenHessian(_augmented(mass.entries, self._weights, constraint_rows))
+        if rows and _is_always_singular(mass):
+            self._weights = _augmenting_weights(mass.diagonal, squared_sizes)
+            self.mass = WrittenHessian(_augmented(mass.entries, self._weights, rows))
 
-        inverse_inertias = [1 / inertia for inertia in self.mass.diagonal]
-        compliances = matrix_times_vector(squared_sizes, inverse_inertias)
+        self._inverse_inertias = [1 / inertia for inertia in self.mass.diagonal]
+        compliances = matrix_times_vector(squared_sizes, self._inverse_inertias)
         self.mass_ratio = _mass_ratio(kinematics, mass.diagonal)
-        softness = SOFTNESS * self.mass_ratio**0.5
-        self.independence = _independence(
-            constraint_rows, inverse_inertias, compliances[:count], softness
-        )
-        self.constraints = Reactions(
-            constraint_rows, compliances[:count], softness, self.mass.solve
-        )
-        self.contacts = Reactions(contact_rows, compliances[count:], softness, self.respond)
+        self._softness = SOFTNESS * self.mass_ratio**0.5
+        self.independence = _independence(rows, self._inverse_inertias, compliances, self._softness)
+        self.constraints = Reactions(rows, compliances, self._softness, self.mass.solve)
+
+    @cached_property
+    def _rows(self) -> Matrix:
+        """The Jacobian of the constraints, and then of the gaps."""
+        kinematics = self._kinematics
+        gap_rates = kinematics.rates(kinematics.gaps.values())
+        return [*self.constraints.rows, *jacobian(gap_rates, kinematics.v)]
+
+    @cached_property
+    def contacts(self) -> Reactions:
+        """The solver for contacts without friction, within the motions that constraints allow."""
+        count = self._constraint_count
+        squared_sizes = squared_entry_sizes(self._rows, self._kinematics.q)[count:]
+        compliances = matrix_times_vector(squared_sizes, self._inverse_inertias)
+        return Reactions(self._rows[count:], compliances, self._softness, self.respond)
 
     def respond(self, force: Vector) -> list[Node]:
         """Give the motion under a `force` on each speed, with the constraints but no contacts."""
-        return self._under_constraints(force).motion
+        return self.without_contacts(force, [ZERO] * self._constraint_count).motion
 
-    def _under_constraints(self, force: Vector) -> ConstrainedMotion:
-        """Solve for a force alone, with no biases and no contacts."""
-        no_biases = [ZERO] * self._constraint_count
-        return self.constraints.constrain(self.mass.solve(force), no_biases)
+    def without_contacts(self, force: Vector, biases: Vector) -> ConstrainedMotion:
+        """Solve M a = `force` + Gᵀλ and G a + `biases` = 0, for the constraints alone."""
+        motion, multipliers = self.constraints.constrain(self.mass.solve(force), biases)
+        for i, weight in enumerate(self._weights):  # from the augmented M back to the true one
+            multipliers[i] += weight * biases[i]
+        return ConstrainedMotion(motion, multipliers)
 
     def respond_freely(self, force: Vector) -> list[Node] | None:
         """Give the motion under a `force` without the constraints, or None if M is singular."""
@@ -230,15 +240,13 @@ class Mobility:
             biases: One for each constraint, and then one for each contact.
             is_closed: For each contact, the condition that it is closed.
         """
-        constraint_biases = biases[: self._constraint_count]
-        contact_biases = biases[self._constraint_count :]
-        motion, multipliers = self.constraints.constrain(self.mass.solve(force), constraint_biases)
-        motion, normal_forces = self.contacts.constrain(motion, contact_biases, is_closed)
+        count = self._constraint_count
+        motion, multipliers = self.without_contacts(force, biases[:count])
+        motion, normal_forces = self.contacts.constrain(motion, biases[count:], is_closed)
         if multipliers and normal_forces:  # the constraints bear part of the contacts' forces
             contact_force = matrix_times_vector(transposed(self.contacts.rows), normal_forces)
-            multipliers = added(multipliers, self._under_constraints(contact_force).multipliers)
-        for i, weight in enumerate(self._weights):  # from the augmented M back to the true one
-            multipliers[i] += weight * constraint_biases[i]
+            borne = self.without_contacts(contact_force, [ZERO] * count)
+            multipliers = added(multipliers, borne.multipliers)
         return ConstrainedMotion(motion, multipliers + normal_forces)
 
     def forces(self, multipliers: Vector) -> list[Node]:

@@ -23,28 +23,19 @@ from functools import reduce
 from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
-from pendula.algebra.graph import ROUNDING, TINY, ZERO, Node, largest, substituted, where
+from pendula.algebra.graph import TINY, ZERO, Node, largest, where
 from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.events.base import NEVER, SLACK
 from pendula.dynamics.formula_lists import added, subtracted
-from pendula.dynamics.lagrange import LagrangeEquations, leap_threshold
+from pendula.dynamics.gaps import RATE_ROUNDING, RATTLE, SKIN, gap_size, is_touching, leap_threshold
+from pendula.dynamics.lagrange import LagrangeEquations
 
 Smooth = Callable[[Mapping[Node, Node]], Mapping[Node, Node]]
 
-# Fractions of the size of a gap's terms. That size grows with any offset of the coordinates, so
-# only allowances for rounding may depend on it.
-SKIN = 16 * ROUNDING  # a gap must be this far below zero to strike, so that hovering does not
-TOUCHING = 1e-13 + 2 * SKIN
-
-# Times, so that only relative motion counts.
-AT_ONCE = 1e-9 * TIME_TO_SURFACE  # contacts that strike within this of each other strike together
-LAST_FLIGHT = (
-    1e-6 * TIME_TO_SURFACE
-)  # a shorter flight ends the bouncing, which would need endless steps
-RATTLE = 1e-6 * TIME_TO_SURFACE  # between the impacts of a body that has next to no room
-
+# A shorter flight ends the bouncing, which would need endless steps.
+LAST_FLIGHT = 1e-6 * TIME_TO_SURFACE
 SOLVE_ERROR = 1e-9  # of the fastest gap's rate: what the solve for the impulses may leave
 MAX_DRIFT = 1e-5  # of the terms of a closed contact's rate
 LIGHT_IMPACT = 1e-4  # of the energy of the hardest impact at the same moment
@@ -120,7 +111,7 @@ class _ContactPoint(NamedTuple):
     @property
     def rate_rounding(self) -> Node:
         """A rate so low that it may be rounding."""
-        return 4 * SKIN * self.rate_size
+        return RATE_ROUNDING * self.rate_size
 
     @property
     def force_rounding(self) -> Node:
@@ -130,7 +121,7 @@ class _ContactPoint(NamedTuple):
     @property
     def is_touching(self) -> Node:
         """The condition that the gap is at or below zero, or within an instant of that."""
-        return self.gap < TOUCHING * self.size + AT_ONCE * abs(self.rate)
+        return is_touching(self.gap, self.rate, self.size)
 
     @property
     def is_resting(self) -> Node:
@@ -223,7 +214,7 @@ def _contact_points(equations: LagrangeEquations, smooth: Smooth) -> list[_Conta
             force=forces[modes[i]],
             restitution=translate(equations.system.contacts[name].restitution),
             compliance=equations.mobility.contacts.compliances[i],
-            size=_gap_size(gap, equations),
+            size=gap_size(gap, kinematics),
             rate_size=magnitude(rates[i]),
             leap=leap_threshold(gap),
         )
@@ -468,13 +459,6 @@ class _Impact:
 def _any(conditions: Iterable[Node]) -> Node:
     """Give the condition that at least one of these holds."""
     return reduce(Node.__or__, conditions, ZERO)
-
-
-def _gap_size(gap: Node, equations: LagrangeEquations) -> Node:
-    """Give the size of a gap's terms, even once the bodies have gone far from their start."""
-    lengths = [q for q in equations.q if q.name not in equations.system.unitless_coordinates]
-    reached = {typical(q.name): typical(q.name) + abs(q) for q in lengths}
-    return substituted(magnitude(gap), reached) + TINY
 
 
 def _time_to_zero(height: Node, rate: Node, acceleration: Node) -> Node:

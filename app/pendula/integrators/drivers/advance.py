@@ -29,8 +29,8 @@ from pendula.integrators.state import (
     FEATURE_RATE,
     FINE,
     FOUND,
+    IS_CHAINED,
     IS_ENDLESS,
-    IS_TRIGGERED,
     KINETIC_ENERGY,
     NEXT_TICK,
     NOT_FINITE,
@@ -62,8 +62,9 @@ GRID_SLACK = 1e-6  # of a fixed step. Times that are this close are taken as one
 
 # Events
 MAX_EVENT_ROUNDS = 4  # at one time
-MAX_TRIGGERED_ROUNDS = 10_000  # the same, while events that the user wrote bring each other on
+MAX_CHAINED_ROUNDS = 10_000  # the same, while impacts or a user's events bring each other on
 MAX_RAPID_EVENTS = 300  # in a row, each within an instant of the last
+RAPID_EVENTS_PER_GUARD = 30  # more, since a rattle lasts longer among many contacts
 MAX_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 NARROWEST_INTERVAL = 1e-18  # of the time that is searched
 JUMP_FRACTION = 1e-5  # a guard that rises faster than its rate would in this much of a step jumps
@@ -171,7 +172,7 @@ def advance(fixed: Any, request: Any, times: Any, rows: Any, result: Any) -> Non
         if checked[IS_ENDLESS] > 0:
             result[0] = (filled, ENDLESS, since)
             return
-        if rapid_events > MAX_RAPID_EVENTS:
+        if rapid_events > MAX_RAPID_EVENTS + RAPID_EVENTS_PER_GUARD * setup.guards:
             result[0] = (filled, STALLED, since)
             return
         # The feature rate is one over the briefest thing, such as a pulse, that a step must not
@@ -418,9 +419,9 @@ def _settle_events(setup: StepperSetup, memory: _Memory, events: _Guards) -> tup
     sizes = setup.first + setup.moving  # the energy's comes first
     is_tick_due = checked[NEXT_TICK] <= x[TIME_INDEX]
     has_acted = False
-    rounds = 0  # since an event that the user wrote was last due
-    for _ in range(MAX_TRIGGERED_ROUNDS):
-        rounds = 1 if checked[IS_TRIGGERED] > 0 else rounds + 1
+    rounds = 0  # since the last of those
+    for _ in range(MAX_CHAINED_ROUNDS):
+        rounds = 1 if checked[IS_CHAINED] > 0 else rounds + 1
         if rounds > MAX_EVENT_ROUNDS or checked[IS_ENDLESS] > 0:
             break
         if not (is_tick_due or _is_any_above_zero(events, x, memory.before)):

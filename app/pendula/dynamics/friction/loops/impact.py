@@ -1,0 +1,217 @@
+"""An impact, by Poisson's law in two phases.
+
+Compression stops the contacts that are closing. Expansion then gives each its restitution times the
+impulse that it took, and more to any that would close again. Friction acts in both, by Coulomb's
+law. That can gain energy where several contacts are hit at once, so the restitutions are then
+scaled down until it does not.
+
+An impact involves the contacts that are hit and those that press. One that merely touches is struck
+an instant later, which is how an impulse runs along a row of balls.
+"""
+
+from typing import Any
+
+from pendula.codegen.jit import driver_part
+from pendula.dynamics.friction.loops.cones import slide_along, solve_cones
+from pendula.dynamics.friction.loops.islands import (
+    LEFT_OUT,
+    Geometry,
+    Island,
+    add_motion,
+    label_islands,
+    take_island,
+    tangential_size,
+)
+from pendula.dynamics.friction.loops.memory import (
+    copy_points,
+    free_since,
+    mark_of,
+    new_indices,
+    new_points,
+)
+from pendula.dynamics.friction.records import HELD, JAMMED, ROWS, TILTED
+from pendula.model.system import ROUGH
+
+LIGHT_HIT = 1e-2  # of the speed of the hardest. A lighter one is left for an instant later.
+# Bodies that rattle move as one after so many impacts for each contact that touches, times
+# 1 - restitution. This is inelastic collapse. They do so in any case after MAX_RATTLE for each.
+COLLAPSE = 10
+MAX_RATTLE = 50
+GAIN_ROUNDING = 1e-12  # of the terms of the change in energy
+HALVINGS = 30  # in the search for restitutions that gain none
+
+
+@driver_part
+def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, pool: int) -> None:
+    """Find what the contacts that are closing or jammed do to the speeds.
+
+    Args:
+        geometry: That of all the contacts.
+        states: A record of STATE for each.
+        impacts: How many have just come in quick succession.
+        results: The `Results` of tasks.py. Its two tables of points get the two phases.
+        pool: For its arrays.
+    """
+    is_hit = new_indices(pool, len(states))
+    _find_hits(states, is_hit)
+    collapses = _collapses(states, is_hit, impacts)
+    is_plastic = True
+    is_due = False
+    for contact, state in enumerate(states):
+        rebounds = state.velocity[0] < -state.least_rate or state.mode == JAMMED
+        if is_hit[contact] and rebounds and not collapses:
+            results.outcomes[contact].rebound = 1.0
+            is_plastic &= state.restitution == 0
+        is_due |= is_hit[contact] != 0
+    if not is_due:
+        return
+
+    results.summary[0].is_impact = 1.0
+    labels = new_indices(pool, len(states))
+    for contact, state in enumerate(states):
+        # Plastic impacts one after another would come to the same, but never end.
+        joins = collapses or (is_plastic and state.restitution == 0)
+        is_involved = state.is_touching and (is_hit[contact] or state.mode > 0 or joins)
+        if state.is_loaded or not is_involved:
+            labels[contact] = LEFT_OUT
+    label_islands(geometry, labels, pool)
+    for first in range(len(labels)):
+        if is_hit[first] and labels[first] != LEFT_OUT:
+            mark = mark_of(pool)
+            island = take_island(geometry, labels, _first_like(labels, first), results.points, pool)
+            _strike(island, states, results, pool)
+            free_since(pool, mark)
+
+
+@driver_part
+def _first_like(labels: Any, contact: int) -> int:
+    """Give the first contact that has the same one of the `labels` as this `contact`."""
+    first = 0
+    while labels[first] != labels[contact]:
+        first += 1
+    return first
+
+
+@driver_part
+def _find_hits(states: Any, is_hit: Any) -> None:
+    """Put in `is_hit` whether each contact is hit now, by its entry in `states`.
+
+    A far lighter hit waits, or a body that all but rests against another would move as one with it.
+    """
+    hardest = 0.0
+    for contact, state in enumerate(states):
+        speed = -state.velocity[0]
+        if state.is_touching and (state.is_struck or speed > state.least_rate):
+            is_hit[contact] = 1
+            hardest = max(hardest, speed)
+    for contact, state in enumerate(states):
+        is_hard = is_hit[contact] > 0 and -state.velocity[0] >= LIGHT_HIT * hardest
+        is_hit[contact] = is_hard or (state.mode == JAMMED and not state.is_loaded)
+
+
+@driver_part
+def _collapses(states: Any, is_hit: Any, impacts: float) -> bool:
+    """Say whether a rattle of so many `impacts` ends here, with its bodies moving as one."""
+    touching = 1.0
+    loss = 0.0
+    for contact, state in enumerate(states):
+        touching += state.is_touching
+        if is_hit[contact]:
+            loss = max(loss, 1 - state.restitution)
+    return impacts * loss > COLLAPSE * touching or impacts > MAX_RATTLE * touching
+
+
+@driver_part
+def _strike(island: Island, states: Any, results: Any, pool: int) -> None:
+    """Solve the impact on one `island`, and put it in the `results`."""
+    compressed = new_points(pool, len(island.points))
+    share = 1.0
+    if _gains_energy(island, states, results.outcomes, share, compressed, pool):
+        share = 0.0
+        for halving in range(1, HALVINGS):
+            tried = share + 0.5**halving
+            if not _gains_energy(island, states, results.outcomes, tried, compressed, pool):
+                share = tried
+        _gains_energy(island, states, results.outcomes, share, compressed, pool)
+
+    for i, contact in enumerate(island.members):
+        add_motion(island, i, compressed[i].force, results.motion)
+        add_motion(island, i, island.points[i].force, results.motion)
+        results.outcomes[contact].rebound *= share
+        results.points[contact] = compressed[i]
+        results.later_points[contact] = island.points[i]
+
+
+@driver_part
+def _gains_energy(
+    island: Island, states: Any, outcomes: Any, share: float, compressed: Any, pool: int
+) -> bool:
+    """Solve both phases, and say whether they give more energy than moving surfaces explain.
+
+    Args:
+        island: Its points are given the expansion.
+        states: A record of STATE for each of all the contacts.
+        outcomes: Likewise of OUTCOME, which says whether each rebounds.
+        share: The fraction of the restitutions to use.
+        compressed: Is given the island's points after the compression.
+        pool: For its arrays.
+    """
+    points = island.points
+    for i, contact in enumerate(island.members):
+        _prepare_compression(points[i], states[contact], share * outcomes[contact].rebound)
+    solve_cones(island, pool)
+    copy_points(points, compressed)
+
+    rebounds = False
+    for i, contact in enumerate(island.members):
+        restitution = share * outcomes[contact].rebound * states[contact].restitution
+        _prepare_expansion(points[i], restitution)
+        rebounds |= points[i].offset[0] > 0
+    if rebounds:
+        solve_cones(island, pool)
+
+    # An impulse does the work of its mean velocity.
+    gain = 0.0
+    terms = 0.0
+    for i, contact in enumerate(island.members):
+        for row in range(ROWS):
+            before = states[contact].velocity[row]
+            change = points[i].rate[row] - compressed[i].bias[row]
+            impulse = compressed[i].force[row] + points[i].force[row]
+            gain += impulse * (before + change / 2)
+            terms += abs(impulse * before)
+    return gain > GAIN_ROUNDING * terms
+
+
+@driver_part
+def _prepare_compression(point: Any, state: Any, rebound: float) -> None:
+    """Give a `point` its rates and first modes, from its `state` and its share of `rebound`."""
+    # Friction drives the slip towards its reverse, by the slip's restitution.
+    point.bias[0] = state.velocity[0]
+    for row in range(1, ROWS):
+        point.bias[row] = state.velocity[row] * (1 + rebound * state.slip_restitution)
+    slides = tangential_size(state.velocity) > state.least_slip
+    is_jammed = state.mode == JAMMED
+    point.offset[0] = 0.0
+    point.presses = 1.0
+    point.kinetic = state.kinetic
+    point.mu = state.kinetic if slides else state.static
+    # A rough contact stops its slip even with no normal impulse.
+    point.is_locked = is_jammed and state.static >= ROUGH
+    slide_along(point, state.velocity)
+    if point.mu > 0 and (is_jammed or not slides):
+        point.grip = HELD
+        point.tilt[:] = 0.0
+
+
+@driver_part
+def _prepare_expansion(point: Any, restitution: float) -> None:
+    """Make a `point` that has been compressed ready to expand, with this `restitution`."""
+    point.offset[0] = restitution * max(point.force[0], 0.0)
+    if point.offset[0] > 0:
+        point.presses = 0.0
+    if point.grip != HELD:
+        point.grip = TILTED
+    for row in range(ROWS):
+        point.bias[row] = point.rate[row]
+    point.force[:] = 0.0
