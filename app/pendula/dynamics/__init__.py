@@ -7,6 +7,7 @@ evaluates them where a number is needed. Read in this order:
   `kinematics` and `variable_mass`. `derivation.derive` chooses the form.
 - `flow` makes the equations smooth between the `events`. Runs and maps integrate a `Flow`.
   `tangents` is its derivative, `rows` what a run records, and `step_limit` the longest safe step.
+- `rubbing` finds the dry friction in a plane that was written as a force.
 - `constraints` has the forces of constraints, and puts states back on them.
 - `friction` has contacts with friction or shapes. `gaps` says when any contact touches.
 - `statics` has equilibria, steady motions and the linear models about them.

@@ -10,7 +10,7 @@ Q is the applied force: what the user gives, less ∂R/∂v for Rayleigh's dissi
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
@@ -20,9 +20,7 @@ from pendula.algebra.graph import (
     ZERO,
     Key,
     Node,
-    dependents,
     dot,
-    is_sum_of_squares,
     node,
     substitute,
     substituted,
@@ -30,12 +28,15 @@ from pendula.algebra.graph import (
     variable,
     walk,
 )
-from pendula.algebra.magnitude import is_typical, magnitude
+from pendula.algebra.magnitude import is_typical
 from pendula.algebra.translate import translate
 from pendula.algebra.unpivoted import solve_any
 from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
+from pendula.dynamics.rubbing.norms import dividing_norms
+from pendula.dynamics.rubbing.terms import Division, split_forces
+from pendula.dynamics.rubbing.unheld import softened, would_stick
 from pendula.model.formulas import named_condition
 from pendula.model.indices import read_indexed
 from pendula.model.system import (
@@ -52,10 +53,6 @@ INTERNAL = "#"  # begins every name that is not the user's
 EXPECTED_ENERGY = variable("#ledger")  # the energy at the start plus the work done since
 ASK_AT = variable("#ask at")  # the time at which a Python controller is next asked
 TANGENT = "#tangent "  # before a variable's name, for a small change in it
-
-# Dry friction in a plane has no direction at rest, so it turns round smoothly over this fraction
-# of a typical speed.
-CREEP = 1e-5
 
 Rewrite = Callable[[Sequence[Node]], list[Node]]
 
@@ -97,9 +94,11 @@ class Equations:
         inertias: ∂momentum/∂speed for each speed, which is the mass matrix's diagonal.
         continuous: What cannot jump without an impulse.
         applied: The generalised forces of friction and inputs.
+        divisions: Those by a speed that are in the forces, where they are `softened`.
         multipliers: By name, Lagrange's multipliers of the constraints and then of the contacts.
         frictions: By name, the friction of each contact along each component of its slip.
-        contact_modes: A variable for each contact, which is at least 1 while that is closed.
+        contact_modes: A variable for each contact, which is at least 1 while that is closed. Those
+            of any rubs follow. With 0, a rub acts as it was written, and never sticks.
         independence: How independent the constraints are. It nears 0 at a singular position.
         mass_ratio: The lightest mass over the heaviest.
     """
@@ -114,6 +113,7 @@ class Equations:
     inertias: Sequence[Node] = ()
     continuous: Sequence[Node] = ()
     applied: Sequence[Node] = ()
+    divisions: Sequence[Division] = ()
     contact_modes: Sequence[Node] = ()
     independence = ONE
     mass_ratio = ONE
@@ -169,12 +169,20 @@ class Equations:
         speeds = list(speeds_by_key.values())
         given = {translate(key): force for key, force in system.forces.items()}
         frictions = gradient(self._dissipation(), speeds)
-        forces = [
+        return [
             translate(given.get(key, 0)) - friction
             for key, friction in zip(speeds_by_key, frictions, strict=True)
         ]
-        # Dry friction in a plane divides by the speed, which must be kept from zero.
-        return with_creep(forces, speeds)
+
+    def would_stick(self, reach: float = 1) -> Node:
+        """Give the condition that friction which no solver holds has all but stopped a body.
+
+        Args:
+            reach: Multiplies the speed that counts as stopped.
+        """
+        unheld = [division for division in self.divisions if division.may_stick]
+        conditions = [would_stick(self.rhs, division, reach) for division in unheld]
+        return reduce(Node.__or__, conditions, ZERO)
 
     def _dissipation(self) -> Node:
         """Give Rayleigh's dissipation function, with the drag on every body."""
@@ -358,24 +366,6 @@ class Equations:
         return names_in(filter(is_typical, walk([*self.formulas, *self.drawn.values()])))
 
 
-def with_creep(forces: list[Node], speeds: Sequence[Node]) -> list[Node]:
-    """Keep each divisor such as sqrt(vx² + vy²) in the forces a little above zero.
-
-    Dry friction in a plane has no direction at rest. With this it turns round smoothly, over the
-    fraction CREEP of a typical speed. Only divisors that depend on the `speeds` are changed.
-    """
-    with_speeds = dependents(forces, speeds)
-    softened = {}
-    for part in walk(forces):
-        if part.op != "div" or part.args[1].op != "sqrt":
-            continue
-        root = part.args[1]
-        square = root.args[0]
-        if root in with_speeds and is_sum_of_squares(square):
-            softened[square] = square + CREEP**2 * magnitude(square)
-    return substituted_list(forces, softened)
-
-
 class OdeEquations(Equations):
     """A `system` that gives each coordinate's first or second derivative itself.
 
@@ -392,9 +382,19 @@ class OdeEquations(Equations):
         self.freedoms = [translate(symbol) for symbol in system.second_order]
         self.highest = [rate_of(q) if q in self.freedoms else q for q in self.q]
         self.rhs = {q: rate_of(q) for q in self.q}
-        self.rhs |= zip(self.highest, self.formulas, strict=True)
         identity = [[node(q is other) for other in self.q] for q in self.q]
         self.unsolved = system.unsolved or Unsolved(identity, self.formulas)
+        self.divisions = self._dry_divisions()
+        self.formulas = softened(self.formulas, [division.norm for division in self.divisions])
+        self.rhs |= zip(self.highest, self.formulas, strict=True)
+
+    def _dry_divisions(self) -> list[Division]:
+        """List the divisions as in dry friction, where a variable's rate holds its own size."""
+        pairs = zip(self.highest, self.formulas, strict=True)
+        norms = [norm for x, formula in pairs for norm in dividing_norms([formula], [x])]
+        speeds = [part for part in walk(norms) if part in self.highest]
+        divisions = split_forces(self.formulas, self.q, speeds, takes_terms=False).divisions
+        return [division for division in divisions if division.may_stick and division.norm in norms]
 
     @cached_property
     def net_forces(self) -> list[Node]:
@@ -427,7 +427,10 @@ class HamiltonEquations(Equations):
         self.momenta = [translate(symbol) for symbol in system.momenta]
         rates = gradient(hamiltonian, self.momenta)
         self._rate_formulas = dict(zip(map(rate_of, self.q), rates, strict=True))
-        self.applied = substituted_list(self._applied_forces(), self._rate_formulas)
+        written = substituted_list(self._applied_forces(), self._rate_formulas)
+        split = split_forces(written, self.q, self.momenta, takes_terms=False)
+        self.divisions = split.divisions
+        self.applied = softened(split.rest, [division.norm for division in self.divisions])
         forces = subtracted(self.applied, gradient(hamiltonian, self.q))
         self.rhs = dict(zip(self.canonical, [*rates, *forces], strict=True))
         self.formulas = [hamiltonian, *self.applied]

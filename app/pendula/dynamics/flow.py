@@ -110,6 +110,8 @@ class Flow:
         # A condition that leaves its domain stops the motion, as a force would.
         last = self.variables[-1]
         self.rhs[last] = nan_guard(self.rhs[last], nan_if_any_undecided(watched))
+        # So does friction that would creep where it should stick.
+        self.rhs[last] = where(equations.would_stick(), math.nan, self.rhs[last])
         self.energy = self._smooth_formula(equations.energy)
 
         self.clocks = Clocks(equations.system)

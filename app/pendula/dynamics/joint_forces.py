@@ -16,7 +16,6 @@ from typing import NamedTuple
 from pendula.algebra.calculus import cross, differential, matrix_times_vector
 from pendula.algebra.conditions import intact
 from pendula.algebra.graph import ONE, ZERO, Node, dot, variable
-from pendula.dynamics.equations import with_creep
 from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.model.frames import ORIGIN, Vector
@@ -51,14 +50,13 @@ def joint_forces(spec: SystemSpec, gravity: Node) -> dict[str, JointForce]:
     if not bearers:
         return {}
     rates = _time_derivative(spec)
-    speeds = [variable(name) for name in spec.velocities]
 
     needs: dict[Piece, _Wrench] = defaultdict(_Wrench)  # what each must get from its parent
     for body, need in zip(spec.bodies, _needs(spec.bodies, gravity, rates), strict=True):
         needs[body] = need
     for load in spec.joint_loads.loads:
-        force = with_creep(added(load.force, rates(load.momentum)), speeds)
-        moment = added(with_creep(list(load.torque), speeds), cross(load.place, force))
+        force = added(load.force, rates(load.momentum))
+        moment = added(load.torque, cross(load.place, force))
         opposite = _Wrench(subtracted(ORIGIN, force), subtracted(ORIGIN, moment))
         needs[load.piece] = needs[load.piece].plus(opposite)
 

@@ -23,12 +23,16 @@ from pendula.algebra.calculus import (
 from pendula.algebra.graph import (
     ONE,
     ZERO,
+    Key,
     Node,
+    apply,
     dependents,
     dot,
     node,
+    substitute,
     substituted,
     variable,
+    where,
 )
 from pendula.algebra.hessian import Hessian, SweptHessian, WrittenHessian, is_polynomial
 from pendula.algebra.magnitude import typical
@@ -41,15 +45,26 @@ from pendula.dynamics.friction.forces import ContactForces
 from pendula.dynamics.friction.points import Rub
 from pendula.dynamics.gaps import leap_threshold
 from pendula.dynamics.kinematics import TIME, kinematics_of, rate_of
+from pendula.dynamics.rubbing.norms import dividing_norms
+from pendula.dynamics.rubbing.terms import split_forces
+from pendula.dynamics.rubbing.unheld import softened
 from pendula.dynamics.variable_mass import carried_momenta, thrust
 from pendula.model.cost import MAX_WRITTEN_SPEEDS
-from pendula.model.system import Expression, Symbol, System, contact_mode
+from pendula.model.system import (
+    SLIDING,
+    Expression,
+    Symbol,
+    System,
+    contact_mode,
+    friction_force,
+)
 
 Gradient = Callable[[Node, Sequence[Node]], list[Node]]
 
 # Each goes before a name, to make that of an internal variable.
 DEVIATION = "#step "  # a variable's distance from the rest that it is expanded about
 IMPULSE = "#impulse "  # an impulse along a speed
+RUB = "#rub "  # before an index, as the name of dry friction that was written as a force
 
 
 class _MassAndForce(NamedTuple):
@@ -70,7 +85,8 @@ class LagrangeEquations(Equations):
         force: The force f on each speed, without those of constraints and contacts.
         mobility: The solver for motion under the constraints and closed contacts.
         is_closed: For each contact, the condition that it is closed.
-        rubs: The dry friction that was written as a force, and is left out of `force`.
+        rubs: The dry friction that was written as a force. `force` and `applied` have it as it
+            slides, but in the right-hand side it can stick.
         contact_forces: The contacts and the rubs, if compiled loops solve them. Otherwise None.
     """
 
@@ -123,7 +139,12 @@ class LagrangeEquations(Equations):
 
     def _derive_forces(self) -> None:
         """Set the applied forces, and then M and f."""
-        self.applied = self._applied_forces()
+        rest, terms, self.divisions = split_forces(self._applied_forces(), self.q, self.v)
+        self._dry_terms = {f"{RUB}{index}": term for index, term in enumerate(terms)}
+        self.rubs = [
+            Rub(name, term.slip, term.load, term.static) for name, term in self._dry_terms.items()
+        ]
+        self.applied = softened(rest, [division.norm for division in self.divisions])
         for body in self._bodies:
             if body.exhaust:
                 # The body's mass changes, as a rocket's does.
@@ -131,10 +152,31 @@ class LagrangeEquations(Equations):
         self.formulas = [
             self.lagrangian,
             *self.applied,
+            *flattened([*rub.slip, rub.static] for rub in self.rubs),
             *map(translate, self.system.constraints.values()),
             *self.kinematics.gaps.values(),
         ]
         self.mass, self.force = self._cheapest_mass_and_force()
+        self._add_rubs()
+
+    def _add_rubs(self) -> None:
+        """Add the rubs to the forces, and keep those forces also without what the solver finds."""
+        self._unsolved_applied = self.applied
+        self._unsolved_force = self.force
+        for name, term in self._dry_terms.items():
+            sliding = term.sliding_forces(self.v)
+            self.applied = added(self.applied, sliding)
+            self.force = added(self.force, sliding)
+            unsolved = [where(contact_mode(name) > 0.5, 0, force) for force in sliding]
+            self._unsolved_applied = added(self._unsolved_applied, unsolved)
+            self._unsolved_force = added(self._unsolved_force, unsolved)
+
+    @property
+    def printed_force(self) -> list[Node]:
+        """`force` as a book has it, with no case for when a rub is at rest."""
+        squares = [term.norms[0].args[0] for term in self._dry_terms.values()]
+        rests = [apply("equal", square, 0) for square in squares]
+        return substituted_list(self.force, dict.fromkeys(rests, ZERO))
 
     def _force(self, lagrangian: Node, gradient_of: Gradient) -> list[Node]:
         """Give f in the Euler-Lagrange equations M a = f, differentiating by `gradient_of`."""
@@ -206,7 +248,8 @@ class LagrangeEquations(Equations):
     def _solve_by_loops(self) -> None:
         """Set the right-hand side, the multipliers and the power, by the contact solver."""
         kinematics = self.kinematics
-        solved = ContactForces(kinematics, self.mobility, self.force, self.rubs)
+        solved = ContactForces(kinematics, self.mobility, self._unsolved_force, self.rubs)
+        self.contact_modes = [point.mode for point in solved.points]
         self.contact_forces = solved
         self.multipliers = dict(zip(kinematics.slips, solved.constraint_multipliers, strict=True))
         constraint_power = self._power(list(kinematics.slips.values()))
@@ -236,7 +279,8 @@ class LagrangeEquations(Equations):
         """Give dE/dt = Q · v - ∂L/∂t - λ · b, where the `constraints` are G v + b = 0."""
         offsets = substituted_list(constraints, self.kinematics.at_rest)
         (dl_dt,) = self.kinematics.rates_at_rest([self.lagrangian])
-        return dot(self.applied, self.v) - dl_dt - dot(self.multipliers.values(), offsets)
+        work = dot(self._unsolved_applied, self.v)
+        return work - dl_dt - dot(self.multipliers.values(), offsets)
 
     def rate(self, *formulas: Node) -> list[Node]:
         """Differentiate `formulas` in time along the motion, with the speeds held constant."""
@@ -303,7 +347,7 @@ class LagrangeEquations(Equations):
             contact_forces = self.contact_forces.generalised
         else:
             contact_forces = self.mobility.forces(list(self.multipliers.values()))
-        forces = added(gradient(self.lagrangian, self.q), self.applied)
+        forces = added(gradient(self.lagrangian, self.q), self._unsolved_applied)
         return [*self.v, *added(forces, contact_forces)]
 
     def from_canonical(self, canonical: Sequence[Node]) -> list[Node]:
@@ -374,6 +418,27 @@ class LagrangeEquations(Equations):
         impulses = self.kinematics.along_speeds(self._generalised_impulses(body, kick))
         speeds = added(self.v, self.mobility.respond(impulses))
         return dict(zip(self.v, speeds, strict=True))
+
+    def in_state(self, named: Mapping[Key, Expression]) -> dict[Key, Node]:
+        """Translate `named` expressions, with the friction that joints bear at rest too."""
+        formulas = {name: translate(expression) for name, expression in named.items()}
+        return super().in_state(substitute(formulas, self._joint_components))
+
+    @cached_property
+    def _joint_components(self) -> dict[Node, Node]:
+        """Each component of a joint's force that divides by a speed, with a value at rest too."""
+        if not (self.rubs or self.divisions):
+            return {}
+        written = flattened((*joint.force, *joint.moment) for joint in self.system.joint_forces)
+        norms = [division.norm for division in self.divisions]
+        true = written
+        for name, term in self._dry_terms.items():
+            if set(term.norms).isdisjoint(dividing_norms(true, self.v)):
+                continue
+            friction = [friction_force(name, index) for index in range(len(term.slip))]
+            true = term.solved_in(true, friction, contact_mode(name) > SLIDING)
+        pairs = zip(written, softened(true, norms), strict=True)
+        return {old: new for old, new in pairs if old.args}
 
     @cached_property
     def shown(self) -> dict[str, Node]:

@@ -185,7 +185,7 @@ def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
     reactions = equations.mobility.forces(multipliers)
     relations = []
     mass = equations.mass.entries
-    for row, force, reaction in zip(mass, equations.force, reactions, strict=True):
+    for row, force, reaction in zip(mass, equations.printed_force, reactions, strict=True):
         relations.append(("0 =", dot(row, accelerations) - force - reaction))
     for q, rate in kinematics.coordinate_rates.items():
         # Only a quaternion's component has a rate that is not simply its own speed.

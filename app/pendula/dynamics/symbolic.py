@@ -267,7 +267,7 @@ def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Group
     if isinstance(equations, LagrangeEquations):
         lagrangian = [equations.lagrangian]
         mass = flattened(equations.mass.entries)
-        force = added(equations.force, equations.mobility.forces(multipliers))
+        force = added(equations.printed_force, equations.mobility.forces(multipliers))
     elif isinstance(equations, OdeEquations):
         lagrangian = []
         mass = flattened(equations.unsolved.mass)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import Node, stacked
+from pendula.algebra.graph import ZERO, Node, stacked, substituted
 from pendula.algebra.magnitude import typical
 from pendula.dynamics.events.triggers import MAX_QUICK_FIRINGS
+from pendula.dynamics.rubbing.unheld import LAST_MOMENT, UNHELD
 from pendula.errors import Message, PendulaError, listed
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.state import (
@@ -82,6 +83,8 @@ def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
     spoiler = _spoiling_event(stepper)
     if spoiler:
         return Diverged(time, f"{spoiler} makes a mass negative, or leaves the domain of a formula")
+    if _would_stick(stepper):
+        return Diverged(time, UNHELD)
     coordinate = _failed_coordinate(stepper)
     if coordinate:
         return Diverged(
@@ -126,6 +129,18 @@ def _spoiling_event(stepper: Stepper) -> str:
         if stepper[event.fired_at.name] == stepper["t"] and not is_finite:
             return event.trigger.title
     return ""
+
+
+def _would_stick(stepper: Stepper) -> bool:
+    """Say whether a body is at or near a rest where its friction cannot hold it as it should."""
+    equations = stepper.kernel.equations
+    condition = equations.would_stick(reach=2)
+    if condition is ZERO:
+        return False
+    # Exactly at rest the friction has no direction, so look a moment later too.
+    later = {x: x + 0.1 * LAST_MOMENT * rate for x, rate in equations.rhs.items()}
+    now, _ = _now_and_at_start(stepper, [condition | substituted(condition, later)])
+    return bool(now[0])
 
 
 def _failed_coordinate(stepper: Stepper) -> str:

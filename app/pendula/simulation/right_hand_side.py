@@ -151,7 +151,9 @@ def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
     if system.triggers:
         titles = listed([trigger.title for trigger in system.triggers])
         yield f"The right-hand side leaves out the events: {titles}."
-    if flow_of(system).sticking.holds:
+    flow = flow_of(system)
+    has_rubs = len(flow.equations.contact_modes) > len(system.contacts)
+    if flow.sticking.holds or has_rubs:
         yield (
             "The right-hand side has jumps, such as dry friction, at which a run can stick. "
             "A solver chatters there."

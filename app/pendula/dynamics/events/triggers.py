@@ -353,7 +353,7 @@ class Triggers:
         # A contact that still touches is struck again at once, and closes.
         gaps = equations.kinematics.gaps.values()
         moved = dependents(gaps, given)
-        for mode, gap in zip(equations.contact_modes, gaps, strict=True):
+        for mode, gap in zip(equations.contact_modes, gaps, strict=False):
             if gap in moved:
                 values[mode] = ZERO
         return values

@@ -43,6 +43,7 @@ from pendula.dynamics.rubbing.norms import (
 from pendula.dynamics.rubbing.samples import Samples, is_negligible
 
 RECIPROCAL = variable("#reciprocal")  # stands for 1/|s|
+_VELOCITY = "#velocity "  # before the index of a component of the slip, to stand for it
 MAX_GUARDED_SPEED = 1e-6  # a test against a number up to this only keeps a divisor from zero
 
 
@@ -53,18 +54,62 @@ class DryTerm(NamedTuple):
         norms: |s|, in each way that it was written.
         components: Those of s.
         load: The size of the friction while it slides.
-        static: The most that it bears at rest.
+        resting_load: What the formula has in the load's place at rest.
     """
 
     norms: Sequence[Node]
     components: Sequence[Component]
     load: Node
-    static: Node
+    resting_load: Node
+
+    @property
+    def static(self) -> Node:
+        """The most that it bears at rest."""
+        return largest([self.resting_load, self.load])
 
     @property
     def slip(self) -> list[Node]:
         """The components of s, with their weights."""
         return [component.slip for component in self.components]
+
+    def sliding_forces(self, speeds: Sequence[Node]) -> list[Node]:
+        """Give its force on each of the `speeds` while it slides. That is 0 at rest."""
+        norm = self.norms[0]
+        per_slip = -self.load * where(apply("equal", norm.args[0], 0), 0, 1 / norm)
+        slip = self.slip
+        return [per_slip * dot(differential(slip, {speed: ONE}), slip) for speed in speeds]
+
+    def solved_in(
+        self, formulas: Sequence[Node], friction: Sequence[Node], is_stuck: Node
+    ) -> list[Node]:
+        """Give some `formulas` that hold this friction, such as a joint's force, a value at rest.
+
+        Args:
+            formulas: Each is linear in the direction s/|s|.
+            friction: The force along each component of the slip, as the solver finds it.
+            is_stuck: The condition that the solver holds the slip at zero.
+        """
+        norm = self.norms[0]
+        square = norm.args[0]
+        formulas = substituted_list(formulas, dict.fromkeys(self.norms, norm))
+        moving, resting = _cases(formulas, norm, self.components)
+
+        # Both cases are taken, with both loads, since either load may be zero.
+        divided = differential(added(moving, resting), {RECIPROCAL: ONE})
+        both_loads = self.load + self.resting_load
+        stand_ins = {}
+        direction = {}
+        for index, (component, force) in enumerate(zip(self.components, friction, strict=True)):
+            stand_in = stand_ins[component.velocity] = variable(f"{_VELOCITY}{index}")
+            scale = both_loads * component.weight
+            direction[stand_in] = where(apply("equal", scale, 0), 0, -force / scale)
+        held = differential(substituted_list(divided, {square: ZERO, **stand_ins}), direction)
+        held = substituted_list(held, dict.fromkeys(direction, ZERO))
+        at_rest = added(substituted_list(moving, {RECIPROCAL: ZERO}), held)
+
+        sliding = substituted_list(moving, {RECIPROCAL: 1 / norm})
+        is_resting = is_stuck | apply("equal", square, 0)
+        return [where(is_resting, *cases) for cases in zip(at_rest, sliding, strict=True)]
 
 
 class Division(NamedTuple):
@@ -161,11 +206,7 @@ class _Expansion:
         self._samples = samples
         self._components = components_of(norm, speeds)
 
-        forces = with_reciprocal(forces, norm, RECIPROCAL)
-        at_rest = _rest_tests(forces, norm, self._components)
-        forces = _unguarded(forces, at_rest)
-        moving = substituted_list(forces, {test: ~outcome for test, outcome in at_rest.items()})
-        resting = substituted_list(forces, at_rest)
+        moving, resting = _cases(forces, norm, self._components)
         self._undivided = substituted_list(moving, {RECIPROCAL: ZERO})
         self._divided = differential(moving, {RECIPROCAL: ONE})
         self._is_linear = RECIPROCAL not in walk(self._divided)
@@ -227,19 +268,28 @@ class _Expansion:
         if self.has_static_case or not (self._components and self._is_linear):
             return None
         load = self._load(self._kinetic)
-        static = self._load(self._static)
-        if load is None or static is None:
+        resting_load = self._load(self._static)
+        if load is None or resting_load is None:
             return None
-        static = load if static is ZERO else largest([static, load])
+        term = DryTerm([self._norm], self._components, load, resting_load)
         # A thrust along the velocity has the same form, with a negative load.
-        if not self._samples.can_be_positive(static):
-            return None
-        return DryTerm([self._norm], self._components, load, static)
+        return term if self._samples.can_be_positive(term.static) else None
 
     def without_friction(self) -> list[Node]:
         """Give the forces without their `dry_term`."""
         higher_order = subtracted(self._divided, self._kinetic)
         return added(self._undivided, [part / self._norm for part in higher_order])
+
+
+def _cases(
+    formulas: Sequence[Node], norm: Node, components: Sequence[Component]
+) -> tuple[list[Node], list[Node]]:
+    """Give some `formulas` in RECIPROCAL, while a `norm` of these `components` is not 0, and is."""
+    formulas = with_reciprocal(formulas, norm, RECIPROCAL)
+    at_rest = _rest_tests(formulas, norm, components)
+    formulas = _unguarded(formulas, at_rest)
+    moving = {test: ~outcome for test, outcome in at_rest.items()}
+    return substituted_list(formulas, moving), substituted_list(formulas, at_rest)
 
 
 def _rest_tests(
