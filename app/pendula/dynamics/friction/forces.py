@@ -8,7 +8,7 @@ act within the motions that those allow.
 from collections.abc import Sequence
 from functools import reduce
 
-from pendula.algebra.graph import ZERO, Node, apply, dot, total, where
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, total, where
 from pendula.dynamics.constraints.reactions import Mobility
 from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.friction.points import Rub, contact_points
@@ -80,7 +80,7 @@ class ContactForces:
         for point, bias in zip(self.points, biases, strict=True):
             normal: Fields = {"presses": point.is_closed}
             if point.contact is None:
-                normal = {"offset": [point.is_closed if has_rubs else ZERO]}
+                normal = {"offset": [point.is_closed if has_rubs else ZERO], "is_loaded": ONE}
             grip = where(point.is_stuck, HELD, TILTED)
             fields.append({**normal, "grip": grip, "tilt": [ZERO, *point.tilt], "bias": bias})
         return fields
