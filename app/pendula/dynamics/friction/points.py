@@ -141,7 +141,8 @@ def _point_of(name: str, contact: Contact, kinematics: Kinematics) -> ContactPoi
         kept = variable(f"#feature {name}")
         features[kept] = contact.feature.nearest
         formulas[1] = contact.feature.margin
-        formulas = substituted_list(formulas, {contact.feature.nearest: kept})
+        # Frozen, it counts as 1 in a magnitude. It has no typical size of its own.
+        formulas = substituted_list(formulas, {contact.feature.nearest: apply("frozen", kept)})
     gap, margin, *slip = formulas
     rates = [*kinematics.rates([gap]), *slip]
     return ContactPoint(name, contact, gap, rates, friction, features, margin)
