@@ -36,7 +36,8 @@ FEATURE_RATE = 4  # 1/s: one over the briefest feature, such as a pulse, that a 
 IS_CHAINED = 5  # 1 if a user's event is due or an impact has just come, so that many may follow
 IS_ENDLESS = 6  # 1 if a user's event is firing without end
 PEAK_FEATURE_RATE = 7  # the greatest so far, which the loop keeps after those outputs
-CHECK_SIZE = 8
+STEP_COUNT = 8  # so far, which it keeps there too
+CHECK_SIZE = 9
 
 # Why `advance` returned.
 FINE = 0  # the rows are filled, or the steps are used up

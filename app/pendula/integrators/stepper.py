@@ -24,6 +24,7 @@ from pendula.integrators.state import (
     ENERGY_ERROR,
     PEAK_FEATURE_RATE,
     STEP,
+    STEP_COUNT,
     Scratch,
     StepperSetup,
     size_name,
@@ -37,6 +38,8 @@ Array = NDArray[np.float64]
 MAX_PROJECTIONS = 20  # iterations of Newton's method, in `Stepper.project`
 FIRST_STEP = 0.005  # of the system's own time
 INSTANT = 1e-7  # of the same
+# The sizes of runs that share a stepper begin at this fraction of its own, since they only grow.
+FIRST_SIZE_FRACTION = 1 / 16
 
 # routine(inputs, constants, outputs)
 _ROUTINE_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -185,6 +188,11 @@ class Stepper:
         """One over the briefest feature of the equations met so far, such as a pulse, in 1/s."""
         return float(self._scratch_rows.checked[PEAK_FEATURE_RATE])
 
+    @property
+    def steps(self) -> int:
+        """How many steps it has taken, since it was made or last loaded."""
+        return int(self._scratch_rows.checked[STEP_COUNT])
+
     def named_state(self) -> dict[str, float]:
         """Give the whole state by name."""
         return dict(zip(self.kernel.names, self.state.tolist(), strict=True))
@@ -296,16 +304,14 @@ class Stepper:
         formulas = substitute(formulas, {other: node(self.values[other.name]) for other in others})
         return list(formulas), evaluator(list(formulas.values()))
 
-    # Serving the runs of an ensemble, one after another
+    # Serving the runs of an ensemble or a map, one after another
 
-    def starts(self, varied: Mapping[str, Array], count: int, size_fraction: float) -> Array:
+    def starts(self, varied: Mapping[str, Array], count: int) -> Array:
         """Give the state at t = 0 of each of some runs that are like this one.
 
         Args:
             varied: The values in which they differ, each an array of shape (count,).
             count: How many runs there are.
-            size_fraction: Their sizes, against which errors are judged, begin at this fraction of
-                its own, since a size may grow but never shrinks.
 
         Returns:
             An array with a state in each row.
@@ -315,7 +321,7 @@ class Stepper:
         start = {slot.name: value for slot, value in zip(formulas, found, strict=True)}
         sizes = {
             # The floor keeps the tolerance from asking for less than a value's rounding.
-            name: np.maximum(size_fraction * size, NOISE * np.abs(start[name]))
+            name: np.maximum(FIRST_SIZE_FRACTION * size, NOISE * np.abs(start[name]))
             for name, size in self._scales.sizes.items()
         }
         known = self._first_step_and_sizes(sizes) | start

@@ -4,9 +4,10 @@ Start with compute.py, which takes a `MapPlan` from plan.py and gives the whole 
 
 What is computed:
 
-    plan.py            A map's settings, checked and resolved. It draws on the next five
+    plan.py            A map's settings, checked and resolved. It draws on the next six
     grid.py            The axes, and the start at each pixel
     followers.py       The values that follow the axes
+    idle_friction.py   Leaves out friction whose coefficients are zero
     timing.py          The step, and how many are taken
     accuracy.py        The precision and the tolerance, which a trial finds
     backend_choice.py  numba or wgpu
@@ -21,6 +22,11 @@ The program that each pixel runs, written once on the graph:
     adaptive.py        An attempt at an adaptive step
     barrier.py         A shortcut: starts that have too little energy to flip
     mirror.py          A shortcut: pixels that are mirror images of others
+
+Or, if loops solve the contacts, each pixel is an ordinary run:
+
+    run_kernel.py      The measure's formulas, for the stepper
+    runs.py            The back end, which only numba has
 
 Running it:
 

@@ -34,6 +34,7 @@ MAX_STEP_RATIO_IN_F32 = 2
 
 TIGHTEST_IN_F32 = 3e-6  # tolerances
 TIGHTEST = 1e-12
+TOLERANCE_OF_RUNS = 1e-10  # of pixels that are ordinary runs. A trial of those could take minutes.
 
 
 class Accuracy(NamedTuple):

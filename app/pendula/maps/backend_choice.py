@@ -36,6 +36,9 @@ BACKEND = Choice(
 # The window's engine "wgpu": wgpu for f32 even on a software adapter, and otherwise as "auto".
 GPU_FOR_F32 = "gpu for f32"
 
+# Why a map whose pixels are ordinary runs has no choice.
+ONLY_NUMBA = "Friction and collisions of shapes are solved by loops that only numba runs, in f64"
+
 MIN_TIMED_SECONDS = 0.03
 MIN_TIMED_STEPS = 64  # for a timing that ends sooner than that to count
 MIN_RUNNING_FRACTION = 1 / 16  # of the pixels. With fewer, a timing ends.
@@ -110,6 +113,14 @@ def gpu_lacks_f64() -> bool:
     """Say whether there is a device, and it has no f64."""
     gpu = find_gpu()
     return gpu is not None and not gpu.has_f64
+
+
+def check_suits_runs(backend: str, precision: str) -> None:
+    """Refuse a wanted `backend` or `precision`, if a map of ordinary runs cannot have it."""
+    if backend == "gpu":
+        raise InputError(f"wgpu cannot compute this map. {ONLY_NUMBA}. Use the cpu back end.")
+    if precision == "f32":
+        raise InputError(f"This map cannot be computed in f32. {ONLY_NUMBA}. Use f64.")
 
 
 def no_f64_error(more: str = "") -> InputError:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pendula.algebra.graph import ONE
 from pendula.errors import InputError, notice
 from pendula.maps.backend import TileResult
 from pendula.maps.plan import MapPlan
@@ -103,12 +102,11 @@ def _fill(plan: MapPlan, values: Array, workers: Workers, progress: Progress) ->
     # A pixel holds −inf if it diverged, and +inf if it is barred, as when it has no start.
     diverged: list[int] = []
     barred: list[int] = []
-    may_lack_starts = plan.kernel.starts.exists is not ONE
 
     def use(tile: TileResult) -> None:
         write_tile(plan, tile, values)
         diverged.append(_count_marked(plan, tile, -np.inf))
-        if may_lack_starts:
+        if plan.grid.may_lack_starts:
             barred.append(_count_marked(plan, tile, np.inf))
 
     steps = sweep(plan, workers, use, progress)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pendula.algebra.graph import ONE
 from pendula.codegen.program import epsilon
 from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.flow import flow_of
@@ -14,11 +15,14 @@ from pendula.errors import InputError, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.followers import axis_followers
+from pendula.maps.idle_friction import without_idle_friction
+from pendula.maps.run_kernel import has_solved_contacts
 from pendula.model.formulas import names_of
 from pendula.model.scene import system_of
 from pendula.model.system import System
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 # Fractions of the way along the axes.
 _SAMPLE_FRACTIONS = np.array([0.07, 0.31, 0.53, 0.74, 0.95])  # of the starts that stand for all
@@ -46,6 +50,7 @@ class MapGrid:
         system: The one system that serves every pixel.
         followers: The values that follow the axes.
         varied: The names of the axes and of those.
+        is_by_runs: Whether loops solve its contacts, so that each pixel is an ordinary run.
         notices: What the user should know about these axes.
         usual: The experiment's parameters, with one start that lies on no line of symmetry.
         samples: The same with SAMPLE_COUNT starts from all over the map, as arrays.
@@ -62,7 +67,8 @@ class MapGrid:
         names = (settings.x.name, settings.y.name)
         self.followers, self._leaders = axis_followers(experiment, names)
         self.varied = [*names, *(follower.name for follower, _ in self.followers.formulas)]
-        self.system = self._largest_system()
+        self.system = without_idle_friction(self._largest_system(), experiment, self.varied)
+        self.is_by_runs = has_solved_contacts(self.system)
         self.notices = self._controller_notices()
         self._starts = map_starts_of(self.system, names, self.followers)
         self.samples, self.usual = self._sample_starts()
@@ -159,6 +165,11 @@ class MapGrid:
     def _constants(self) -> dict[str, float]:
         return {**self._experiment.parameters, **self._leaders}
 
+    def starts_of(self, pixels: range) -> tuple[dict[str, Array], Mask]:
+        """Give the values that start some `pixels`, and whether each has a start."""
+        rows, columns = np.divmod(pixels, len(self.x))
+        return self._starts.at(self._constants, self.x[columns], self.y[rows])
+
     def start_at(self, row: int, column: int) -> dict[str, float]:
         """Give the values that start the pixel at `row` and `column`, or raise InputError."""
         experiment = self._experiment
@@ -173,6 +184,11 @@ class MapGrid:
             # Otherwise what was typed would be assembled afresh, and the axes moved with it.
             return {**experiment.start, **start}
         return start
+
+    @property
+    def may_lack_starts(self) -> bool:
+        """Whether some pixel could have no start."""
+        return self._starts.exists is not ONE
 
     @property
     def why_no_start(self) -> str:

@@ -382,6 +382,11 @@ class MapKernel:
         """How many operations a careful step has, as a measure of its cost."""
         return len(self.code.steps.routines["careful"].lines)
 
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """The generated code that decides a pixel's bits."""
+        return (self.code.starts.routines, self.code.steps.routines)
+
 
 def moved_by(changes: State, time: Node) -> State:
     """Give the state at a new `time`, in which the variables have had these `changes`."""

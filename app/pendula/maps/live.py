@@ -39,6 +39,8 @@ MAX_LEAD = 0.5  # everyday seconds by which a sharp picture goes on. A longer ju
 
 FIRST_DRAFT_SIDE = 128  # pixels, before any draft has been timed
 MIN_DRAFT_SIDE = 16
+FIRST_DRAFT_SIDE_OF_RUNS = 16  # these two are for pixels that are ordinary runs, and far slower
+MIN_DRAFT_SIDE_OF_RUNS = 4
 DRAFT_GROWTH = 4  # of the side, from one draft to the next
 TILES_PER_THREAD = 8
 
@@ -325,7 +327,8 @@ class LiveMap:
         _add_notices(plan, plan.engine_notices())
         self._last_tried = plan
         backend = f"wgpu on {adapter}" if adapter else "numba"
-        self.engine = f"{backend}, {plan.precision}"
+        reason = " (only numba solves these contacts)" if plan.grid.is_by_runs else ""
+        self.engine = f"{backend}, {plan.precision}{reason}"
 
     def _announce_compiling(self) -> None:
         shown_from = time.perf_counter() + UNNOTICED_SECONDS
@@ -348,10 +351,10 @@ class LiveMap:
             side = DRAFT_GROWTH * max(earlier.values.shape)
             is_worthwhile = 2.5 * side < full_side
         else:
-            side = FIRST_DRAFT_SIDE
+            side = FIRST_DRAFT_SIDE_OF_RUNS if plan.grid.is_by_runs else FIRST_DRAFT_SIDE
             if self._seconds_per_pixel_step:
                 full_seconds = self._seconds_per_pixel_step * (steps + 1) * math.prod(size)
-                side = max(MIN_DRAFT_SIDE, full_side * (DRAFT_SECONDS / full_seconds) ** 0.5)
+                side = max(_min_draft_side(plan), full_side * (DRAFT_SECONDS / full_seconds) ** 0.5)
             # Round down to a quarter of an octave, since a size that wavers would shimmer.
             side = 2 ** (math.floor(4 * math.log2(side)) / 4)
             is_worthwhile = steps > 0 and 1.3 * side < full_side
@@ -466,7 +469,7 @@ class LiveMap:
         # A first draft that proves far too large gives way to a smaller one.
         seconds = time.perf_counter() - work.begun
         is_far_too_slow = 0 < steps < work.target / 2 and seconds > 4 * DRAFT_SECONDS
-        can_shrink = max(work.values.shape) > 2 * MIN_DRAFT_SIDE
+        can_shrink = max(work.values.shape) > 2 * _min_draft_side(work.plan)
         if work.is_first and is_far_too_slow and can_shrink:
             self._seconds_per_pixel_step = seconds / (work.values.size * steps)
             raise _Outdated
@@ -485,6 +488,10 @@ class LiveMap:
             workers = Workers(self._threads)
             times = times_of_doubt(picture.plan, picture.values, picture.steps, workers, progress)
             self.latest = replace(picture, doubted_from=times)
+
+
+def _min_draft_side(plan: MapPlan) -> int:
+    return MIN_DRAFT_SIDE_OF_RUNS if plan.grid.is_by_runs else MIN_DRAFT_SIDE
 
 
 def _add_notices(plan: MapPlan, notices: list[str]) -> None:

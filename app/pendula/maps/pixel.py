@@ -13,8 +13,9 @@ from pendula.algebra.graph import evaluate
 from pendula.control.actuator import zero_waiting_gains
 from pendula.dynamics.kinematics import TIME
 from pendula.maps.backend import TileJob
-from pendula.maps.kernel import STEPS
+from pendula.maps.kernel import STEPS, MapKernel
 from pendula.maps.plan import MapPlan
+from pendula.maps.runs import RunBackend
 from pendula.simulation.run import Run
 
 Array = NDArray[np.float64]
@@ -50,6 +51,8 @@ def _fixed_path(plan: MapPlan, row: int, column: int, stride: int, steps: int) -
         plan.backend.name, plan.precision, measure="value:0", dt=plan.dt, time=steps * plan.dt
     )
     kernel = endless.kernel
+    assert isinstance(kernel, MapKernel)
+    assert not isinstance(endless.backend, RunBackend)
     inputs = endless.backend.code.inputs(plan.x[[column]], plan.y[[row]], endless.values)
     job = TileJob(endless.backend, inputs, range(1))
     formulas = kernel.flow.with_true_multipliers(kernel.equations.columns | kernel.equations.drawn)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.control.actuator import zero_waiting_gains
-from pendula.dynamics.scales import scales_of
+from pendula.dynamics.scales import Scales, scales_of
 from pendula.errors import InputError, notice
 from pendula.experiment.experiment import Experiment
 from pendula.integrators.methods import FIXED, pair_for
@@ -16,6 +16,7 @@ from pendula.maps.accuracy import (
     MAX_UNTRIED_PIXELS,
     TIGHTEST,
     TIGHTEST_IN_F32,
+    TOLERANCE_OF_RUNS,
     Accuracy,
     AccuracyTrial,
     TrialMap,
@@ -35,6 +36,7 @@ from pendula.maps.backend import (
 from pendula.maps.backend_choice import (
     BACKEND,
     GPU_FOR_F32,
+    check_suits_runs,
     choose_backend,
     gpu_lacks_f64,
     no_adapter_notices,
@@ -47,6 +49,8 @@ from pendula.maps.grid import MapGrid
 from pendula.maps.kernel import DT, TARGET, MapInputs, MapKernel, scale_values
 from pendula.maps.measures import measure_of
 from pendula.maps.mirror import Mirror, find_mirror
+from pendula.maps.run_kernel import RunKernel, run_kernel
+from pendula.maps.runs import RunBackend, RunJob, max_run_tile_pixels
 from pendula.maps.timing import (
     MAX_STEPS,
     check_work,
@@ -112,6 +116,7 @@ class MapPlan:
     Attributes:
         wanted_backend: The `backend` that was asked for.
         wanted_precision: The `precision` that was asked for.
+        grid: Its pixels.
         spans: The horizontal axis and the vertical one.
         x: Each column's place on the first.
         y: Each row's place on the second.
@@ -138,23 +143,23 @@ class MapPlan:
         self.wanted_precision: str = PRECISION.read(precision)
         self._accuracy: Accuracy | None = None
 
-        self._grid = MapGrid(experiment)
-        self.spans = self._grid.spans
-        self.x = self._grid.x
-        self.y = self._grid.y
-        self.system = self._grid.system
+        self.grid = MapGrid(experiment)
+        self.spans = self.grid.spans
+        self.x = self.grid.x
+        self.y = self.grid.y
+        self.system = self.grid.system
         self.measure = measure_of(
             self.system, settings.measure, tuple(experiment.numbers), experiment.run.until
         )
 
-        self.is_adaptive = takes_adaptive_steps(experiment)
+        self.is_adaptive = takes_adaptive_steps(experiment, self.grid)
         self.pair = pair_for(experiment.run.integrator)
-        self.dt, self.steps = step_and_count(experiment, self.measure)
+        self.dt, self.steps = step_and_count(experiment, self.measure, self.is_adaptive)
         self.check_steps(settings.time)
 
-        self.notices = self._grid.notices + self._check_precision()
+        self.notices = self.grid.notices + self._check_precision()
         if not self.is_adaptive:
-            self.notices += fixed_step_notices(experiment, self._grid, self.dt, self.steps)
+            self.notices += fixed_step_notices(experiment, self.grid, self.dt, self.steps)
         elif settings.dt:
             self.notices.append(
                 "Each pixel chooses its own steps, to end one on every event, so dt has no effect."
@@ -221,7 +226,7 @@ class MapPlan:
         settings = self.experiment.map
         return (
             (self.system, self.spans[0].name, self.spans[1].name, settings.measure),
-            (self._grid.followers, self.is_adaptive, settings.tolerance, self.pair),
+            (self.grid.followers, self.is_adaptive, settings.tolerance, self.pair),
             (self.wanted_precision, self.wanted_backend, self.experiment.run.until),
         )
 
@@ -232,10 +237,10 @@ class MapPlan:
     def _deciding_settings(self) -> tuple[object, ...]:
         """Gather all that decides the pixels, for comparing two plans."""
         # An axis's own value plays no part, unless the assembly of the starts sets out from it.
-        values = dict(self.experiment.numbers) | dict.fromkeys(self._grid.varied)
+        values = dict(self.experiment.numbers) | dict.fromkeys(self.grid.varied)
         settings = self.experiment.map
         return (
-            (self.system, values, self._grid.followers, self._grid.assembly_values()),
+            (self.system, values, self.grid.followers, self.grid.assembly_values()),
             (self.spans, settings.size, settings.measure),
             (self.dt, self.steps, self.is_adaptive, settings.tolerance, self.pair),
             (self.wanted_precision, self.wanted_backend, self.experiment.run.until),
@@ -244,7 +249,7 @@ class MapPlan:
     def pixel_experiment(self, row: int, column: int) -> Experiment:
         """Give the run at `row` and `column`, by the map's method, or raise InputError."""
         experiment = self.experiment
-        start = self._grid.start_at(row, column)
+        start = self.grid.start_at(row, column)
         method: dict[str, object] = {"integrator": FIXED, "dt": self.dt}
         if self.is_adaptive:
             tolerance = experiment.map.tolerance or experiment.defaults["run"]["tolerance"]
@@ -277,7 +282,7 @@ class MapPlan:
         if not barred or self.measure.barrier:
             return []
         fraction = barred / (len(self.x) * len(self.y))
-        why = self._grid.why_no_start
+        why = self.grid.why_no_start
         if fraction == 1:
             return [f"No pixel has a value: each {why}."]
         shown = min(max(fraction, 0.01), 0.99)  # so that it never reads as none or all
@@ -315,6 +320,8 @@ class MapPlan:
 
     def _check_precision(self) -> list[str]:
         """Refuse a wanted precision that cannot work, and give any notice about one that can."""
+        if self.grid.is_by_runs:
+            check_suits_runs(self.wanted_backend, self.wanted_precision)
         if self.wanted_precision == "f32":
             limit = MAX_STEPS["f32"]
             if self.steps > limit:
@@ -323,13 +330,13 @@ class MapPlan:
             return [f"{shortfall}. Use f64."] if shortfall else []
         if self.wanted_precision == "f64" and self._lacks_f64:
             raise no_f64_error()
-        if not self._grid.is_resolved_in("f64"):
+        if not self.grid.is_resolved_in("f64"):
             return ["This is the end of f64: it cannot tell neighbouring pixels apart."]
         return []
 
     def _f32_shortfall(self) -> str:
         """Say why f32 will not do, if that can be told without a trial. Otherwise give ""."""
-        if not self._grid.is_resolved_in("f32"):
+        if not self.grid.is_resolved_in("f32"):
             return "f32 cannot tell neighbouring pixels apart"
         if self.steps > MAX_STEPS["f32"]:
             return f"f32 cannot count past {MAX_STEPS['f32']:,} steps"
@@ -344,6 +351,8 @@ class MapPlan:
         A small map needs no trial, and so has none of those.
         """
         given = self.experiment.map.tolerance
+        if self.grid.is_by_runs:
+            return Accuracy("f64", given or TOLERANCE_OF_RUNS), {}
         is_tolerance_free = self.is_adaptive and given is None
         if self.wanted_precision == "f32":
             return Accuracy("f32", TIGHTEST_IN_F32 if is_tolerance_free else given), {}
@@ -393,14 +402,16 @@ class MapPlan:
     # The kernel and its values
 
     @cached_property
-    def kernel(self) -> MapKernel:
+    def kernel(self) -> MapKernel | RunKernel:
         """What each pixel runs."""
+        if self.grid.is_by_runs:
+            return run_kernel(self.system, self.measure)
         return self._kernel_for(self.accuracy())
 
     def _kernel_for(self, accuracy: Accuracy) -> MapKernel:
         axes = (self.spans[0].name, self.spans[1].name)
-        followers = self._grid.followers
-        zeros = self.experiment.zero_forces(self.system, self._grid.varied)
+        followers = self.grid.followers
+        zeros = self.experiment.zero_forces(self.system, self.grid.varied)
         arguments = (self.system, self.measure, axes, accuracy.precision, zeros)
         if accuracy.tolerance is None:
             return fixed_kernel(*arguments, followers)
@@ -422,16 +433,22 @@ class MapPlan:
             # The gains on a controller's delayed commands are zero, unless its design sets them.
             **zero_waiting_gains(self.system),
             **self.experiment.parameters,
-            **self._grid.assembly_values(),
-            **scale_values(scales_of(self.system, self._grid.usual)),
+            **self.grid.assembly_values(),
+            **scale_values(self._scales),
             DT.name: self.dt,
             TARGET.name: self.steps,
             END.name: self.end_time,
         }
 
     @cached_property
+    def _scales(self) -> Scales:
+        return scales_of(self.system, self.grid.usual)
+
+    @cached_property
     def mirror(self) -> Mirror | None:
         """The map's symmetry, if one can be proved."""
+        if isinstance(self.kernel, RunKernel):
+            return None
         return find_mirror(self.kernel, *self.spans, self.values)
 
     @property
@@ -448,8 +465,10 @@ class MapPlan:
     # The back end and its jobs
 
     @cached_property
-    def backend(self) -> Backend:
+    def backend(self) -> Backend | RunBackend:
         """The kernel, compiled for this machine."""
+        if isinstance(self.kernel, RunKernel):
+            return RunBackend(self.kernel, self.grid, self.values, self._scales, self.pair)
         return choose_backend(self.wanted_backend, self.kernel, self.spans, self.values)
 
     def engine_notices(self) -> list[str]:
@@ -463,12 +482,17 @@ class MapPlan:
         """What computes the map: `backend`, or else the cluster."""
         if not self.remote:
             return self.backend
+        if isinstance(self.kernel, RunKernel):
+            sizes = (max_run_tile_pixels(self.kernel), RunBackend.min_tile_pixels)
+            return ClusterEngine(RunBackend.name, *sizes)
         on_card = self.wanted_backend == "gpu"
         name = "gpu" if on_card else "cpu"
         return ClusterEngine(name, max_tile_pixels(self.kernel, on_card), min_tile_pixels(on_card))
 
-    def job(self, pixels: range) -> TileJob | AdaptiveJob:
+    def job(self, pixels: range) -> TileJob | AdaptiveJob | RunJob:
         """Make the job for one tile's `pixels`, which are numbered along the computed rows."""
+        if isinstance(self.backend, RunBackend):
+            return RunJob(self.backend, pixels)
         return self._job_on(self.backend, self.inputs_for, pixels)
 
     def _job_on(
@@ -490,6 +514,7 @@ class MapPlan:
         return self._make_inputs(self.steps)
 
     def _make_inputs(self, steps: int) -> MapInputs:
+        assert not isinstance(self.backend, RunBackend)
         height, width = self.computed_shape
         values = self.values | {END.name: steps * self.dt}
         return self.backend.code.inputs(self.x[:width], self.y[:height], values)

@@ -197,6 +197,5 @@ def _fingerprint(plan: MapPlan) -> str:
         plan.mirror,
         version("pendula"),
     )
-    code = plan.kernel.code
-    parts = (dump(plan.experiment), engine, plan.values, code.starts.routines, code.steps.routines)
+    parts = (dump(plan.experiment), engine, plan.values, *plan.kernel.recipe)
     return short_hash(repr(parts))

@@ -33,22 +33,25 @@ MAX_TIMES_TRIED = 20_000  # at which a drive is searched for brief features
 FAILING_FRACTION = 0.2  # of the sample starts. If a step is too long for so many, users are told.
 
 
-def takes_adaptive_steps(experiment: Experiment) -> bool:
-    """Say whether the pixels of an `experiment`'s map choose their own steps.
+def takes_adaptive_steps(experiment: Experiment, grid: MapGrid) -> bool:
+    """Say whether the pixels of an `experiment`'s map, on this `grid`, choose their own steps.
 
     They do if a condition must be met, whatever `dt` is, since a fixed step could pass over it.
     """
-    return experiment.map.dt is None or bool(experiment.system.triggers or experiment.run.until)
+    has_conditions = experiment.system.triggers or experiment.run.until or grid.is_by_runs
+    return experiment.map.dt is None or bool(has_conditions)
 
 
-def step_and_count(experiment: Experiment, measure: Measure) -> tuple[float, int]:
+def step_and_count(
+    experiment: Experiment, measure: Measure, is_adaptive: bool
+) -> tuple[float, int]:
     """Give the step in seconds, and the count of steps, for an `experiment`'s map of a `measure`.
 
     A value is wanted at the map's very time, so the step is shortened to end there. Fixed steps
-    that look for an event keep their length, and the last that fits is the end.
+    that look for an event keep their length, and the last that fits is the end. If the map
+    `is_adaptive`, the step is only the unit of its time.
     """
     settings = experiment.map
-    is_adaptive = takes_adaptive_steps(experiment)
     # An adaptive map only counts its time in steps. The tempo is the simulated seconds that stand
     # for an everyday one: usually 1, but far less for a molecule.
     dt = COUNTING_STEP * experiment.tempo

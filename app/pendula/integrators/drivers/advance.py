@@ -36,6 +36,7 @@ from pendula.integrators.state import (
     NOT_FINITE,
     PEAK_FEATURE_RATE,
     STALLED,
+    STEP_COUNT,
     STEP_ERROR,
     STEP_INDEX,
     STEP_SHORTENING,
@@ -185,6 +186,7 @@ def advance(fixed: Any, request: Any, times: Any, rows: Any, result: Any) -> Non
         checked[PEAK_FEATURE_RATE] = peak_rate if now else 0.0
 
         # The step.
+        checked[STEP_COUNT] += 1
         shortest = SHORTEST_STEP * (now + setup.instant)
         end, h, outcome = _take_step(setup, memory, shortest)
         is_at_event = False

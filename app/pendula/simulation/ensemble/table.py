@@ -21,8 +21,6 @@ from pendula.simulation.faults import diverged
 from pendula.simulation.run import LARGE_ENERGY_ERROR, STEPS_AT_ONCE, Run, allowed_drift
 from pendula.simulation.times import ROWS_AT_ONCE
 
-# A run's sizes begin at this fraction of those of its family's typical run, since they only grow.
-FIRST_SIZE_FRACTION = 1 / 16
 # Of the system's own time. A step so short may be due to rounding, which a batch does not judge.
 MIN_STEP_IN_BATCH = 1e-4
 
@@ -174,8 +172,7 @@ class EnsembleTable:
         for typical, runs in set_ups:
             varied = self._variants.varied_in(runs)
             values = {**typical.stepper.values, **varied, **self._batch_limits(typical)}
-            # Errors are judged against each variable's size, which only grows. So it begins small.
-            states.append(typical.stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION))
+            states.append(typical.stepper.starts(varied, len(runs)))
             constants.append(batch.program.constants(values, runs.shape))
         all_runs = np.concatenate([runs for _, runs in set_ups])
         batch.drive(
@@ -215,7 +212,7 @@ class EnsembleTable:
         stepper = typical.stepper
         varied = self._variants.varied_in(runs)
         guards = _end_guards(typical, varied, len(runs))
-        states = stepper.starts(varied, len(runs), FIRST_SIZE_FRACTION)
+        states = stepper.starts(varied, len(runs))
         constants = stepper.constants(varied, len(runs))
         too_long_at_start = self._is_step_too_long_at_start(typical, runs)
 
