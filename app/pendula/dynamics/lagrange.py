@@ -272,6 +272,9 @@ class LagrangeEquations(Equations):
         accelerations, multipliers = self.mobility.solve(self.force, biases, self.is_closed)
         names = [*kinematics.slips, *kinematics.gaps]
         self.multipliers = dict(zip(names, multipliers, strict=True))
+        # A map leaves out friction whose coefficients are zero, but its columns remain.
+        contacts = self.system.contacts
+        self.frictions = {name: [ZERO] * len(contacts[name].slip) for name in contacts}
         self.rhs = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))
         self.power = self._power(self._velocity_constraints)
 

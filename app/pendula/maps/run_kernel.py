@@ -9,7 +9,17 @@ updated between steps.
 import math
 
 from pendula.algebra.conditions import is_number, margin, nan_if_undecided
-from pendula.algebra.graph import ONE, ZERO, Node, apply, largest, substitute, total, variable, where
+from pendula.algebra.graph import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    largest,
+    substitute,
+    total,
+    variable,
+    where,
+)
 from pendula.cache.kept import kept
 from pendula.codegen.cpu import addresses
 from pendula.codegen.program import Program

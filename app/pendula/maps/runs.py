@@ -144,7 +144,9 @@ class _RunTile:
         self._fields = stacked(kernel.fields.values(), self._named_states(), self._shape)
         self._values |= self._named_fields()
         self._stops = self._watched_guards(kernel.stop)
-        self._causes = {status: self._watched_guards(kernel.causes[status]) for status in kernel.causes}
+        self._causes = {
+            status: self._watched_guards(kernel.causes[status]) for status in kernel.causes
+        }
         self._update = None
         if kernel.update:
             routine = _UPDATE_TYPE(kernel.update.addresses["update"])
@@ -232,7 +234,7 @@ class _RunTile:
         """Give the status of a `pixel` that stopped at the time `when`, by its last step again."""
         self._time[0] = when
         for status, guards in self._causes.items():
-            # The step may end at that very time, and the row is then filled at the next one's start.
+            # The step may end at that very time. The row is then filled as the next begins.
             _, outcome, _ = self._stepper.advance(self._time, self._row, 2, guards[pixel])
             if outcome == FOUND:
                 return status
