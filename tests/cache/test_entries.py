@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 
 import pytest
 
@@ -52,6 +53,27 @@ def test_an_entry_under_another_name_is_not_believed(folder):
     write_entry("b", b"something else")
     (folder / "b").rename(folder / "a")
     assert is_made("a")
+
+
+@pytest.mark.parametrize("way", ["an import", "a read", "a reload"])
+def test_nothing_is_kept_once_an_edit_may_have_reached_the_process(way, tmp_path, monkeypatch):
+    file = tmp_path / "far.py"
+    file.write_text("OFFSET = 1", "utf-8")
+    source = versions._source()._replace(stamps={file: versions._stamp(file)})
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(versions, "_source", lambda: source)
+    monkeypatch.setattr(versions, "time", clock)
+    versions.read_source(file)
+    assert [is_made("a"), is_made("a")] == [True, False]
+
+    file.write_text("OFFSET = 22", "utf-8")
+    if way == "an import":
+        monkeypatch.setitem(sys.modules, "far", ModuleType("far"))
+    elif way == "a read":
+        versions.read_source(file)
+    else:
+        clock.monotonic = lambda: 1
+    assert [is_made("b"), is_made("b")] == [True, True]
 
 
 def test_a_folder_that_cannot_be_made_only_costs_time(folder):

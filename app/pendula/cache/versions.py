@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -51,11 +51,28 @@ def is_digest_sound() -> bool:
 
 def is_source_edited() -> bool:
     """Say whether any module that this process has imported, or will, may not be as hashed."""
+    return _has_changed(len(sys.modules), int(time.monotonic())) or not is_digest_sound()
+
+
+def read_source(file: Path) -> str:
+    """Read a `file` of source, in such a way that `is_source_edited` knows of any edit to it."""
+    text = file.read_text("utf-8")
+    _has_changed.cache_clear()
+    return text
+
+
+@lru_cache(maxsize=1)
+def _has_changed(module_count: int, second: int) -> bool:
+    """Say whether any file of source has changed since it was hashed.
+
+    That takes milliseconds, and every new entry asks. An edit reaches this process only when the
+    file is read, so the answer stands until an import changes the `module_count`. A reload leaves
+    that as it is, so the answer also lapses with the clock's `second`.
+    """
     try:
-        has_changed = any(_stamp(file) != stamp for file, stamp in _source().stamps.items())
+        return any(_stamp(file) != stamp for file, stamp in _source().stamps.items())
     except OSError:  # a file has gone
         return True
-    return has_changed or not is_digest_sound()
 
 
 @cache

@@ -30,7 +30,7 @@ from pendula.cache.entries import (
     name_for_tools,
     new_draft,
 )
-from pendula.cache.versions import PACKAGE_FOLDER, is_source_edited
+from pendula.cache.versions import PACKAGE_FOLDER, is_source_edited, read_source
 
 Built = TypeVar("Built")
 
@@ -134,9 +134,7 @@ def _file_of(dotted_name: str) -> Path | None:
     return _file_of(dotted_name.rpartition(".")[0])
 
 
-@cache
-def _text_of(file: Path) -> str:
-    return file.read_text("utf-8")
+_text_of = cache(read_source)
 
 
 def code_name(source: str, recipe: str = "") -> str:
