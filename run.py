@@ -171,9 +171,17 @@ def install(extras: set[str]) -> None:
             sys.exit(f"Could not make {VENV}: {error}")
     all_extras = sorted(extras | installed_extras)
     pip_install(all_extras)
-    call(PYTHON, "-m", "compileall", "-q", "-j", "0", *(ROOT / folder for folder in FOLDERS))
+    compile_bytecode()
     INSTALLED.write_text(" ".join([fingerprint, *all_extras]), "utf-8")
     prepare_first_scene()
+
+
+def compile_bytecode() -> None:
+    """Compile Pendula and its libraries on every core. pip would use one."""
+    libraries_tests = r"site-packages.*\btests[/\\]"  # a quarter of their source
+    options = ["-qq", "-j", "0", "-x", libraries_tests]
+    folders = [VENV, *(ROOT / folder for folder in FOLDERS)]
+    call(PYTHON, "-W", "ignore", "-m", "compileall", *options, *folders)
 
 
 def prepare_first_scene() -> None:
@@ -188,7 +196,7 @@ def pip_install(extras: list[str]) -> None:
     """Have pip install this folder, with these extras. Exit if it fails."""
     target = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
     # Wheels alone: where the newest release has none, pip would otherwise try to compile it.
-    options = ["--quiet", "--compile", "--only-binary=:all:", "--editable"]
+    options = ["--quiet", "--no-compile", "--only-binary=:all:", "--editable"]
     status = call(PYTHON, "-m", "pip", "install", *options, target)
     if status >= 0:  # pip was not killed. Being offline is no reason to lose the environment
         UNFINISHED.unlink()
