@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -18,6 +19,7 @@ def pytest_configure(config):
     """
     # A shell's background job inherits an ignored SIGINT, and the tests of interrupts would wait for ever.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(20_000)  # as any command does, but in time for the imports
     if not hasattr(config, "workerinput"):
         folder = tempfile.mkdtemp(prefix="pendula-tests-")
         cache = config.cache.mkdir("pendula")
@@ -28,6 +30,12 @@ def pytest_configure(config):
         os.environ["PENDULA_CACHE"] = str(cache)
         os.environ["PENDULA_STATE"] = str(Path(folder, "state"))
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage the modules and the tests, which never die."""
+    gc.collect()
+    gc.freeze()
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pendula.experiment.catalogue import scene_names
+from pendula.experiment.catalogue import gallery, scene_names
 from support.paths import ROOT
 from support.processes import python
 
@@ -83,9 +83,11 @@ def test_an_install_is_whole_and_works_outside_the_checkout(
     expected = {file for file in expected if "pictures" not in file.parent.parts}  # the README's
     assert {"pendula" / file for file in files_in(site / "pendula")} == expected
 
+    # The gallery's files are all there, and one shows that they are found.
+    names = [name for name in scene_names() if name == "pendulum" or name not in gallery()]
     script = f"""
 import sys, pendula
-for name in {scene_names()}:
+for name in {names}:
     pendula.load(name)
 print(len(pendula.load("double-pendulum").run(1)["t"]))
 print(all(module.__file__.startswith({str(site)!r}) for name, module in sys.modules.items() if "pendula." in name))

@@ -13,7 +13,8 @@ import contextlib, io, json, sys
 from pendula.cache import entries, versions
 
 salt, commands = json.loads(sys.argv[1])
-entries.source_digest = versions.source_digest = lambda: salt
+if salt:
+    entries.source_digest = versions.source_digest = lambda: salt
 from pendula.cache import kept
 from pendula.cli import main
 
@@ -46,20 +47,42 @@ WITH_NOTICES = [
 ]
 REFUSED = "run cart-pole --time 1 --set x=100"
 
+# Each way in which a system is derived: from SymPy, a Lagrangian, joints, constraints and so on.
+KINDS = [
+    "double-pendulum",
+    "spherical-pendulum",
+    "landscape",
+    "henon-heiles",
+    "lorenz",
+    "fput",
+    "four-bar",
+    "rolling-disc",
+    "yo-yo",
+    "bouncing-ball",
+    "rocket",
+]
 
-def test_every_scene_gives_the_same_bits_and_notices_from_the_cache():
-    runs = [f"run {name} --time 0.2" for name in catalogue.scene_names()]
-    commands = ["list", *runs, *WITH_NOTICES, REFUSED]
-    argument = json.dumps([uuid.uuid4().hex, commands])
-    cold = json.loads(python("-c", SCRIPT, argument, PYTHONHASHSEED=1))
-    warm = json.loads(python("-c", SCRIPT, argument, PYTHONHASHSEED=2))
 
-    assert "run bicycle --time 0.2" in cold["misses"]
-    assert warm["misses"] == []
-    assert warm["libraries"] == []
-    assert warm["outcomes"] == cold["outcomes"]
+def twice(commands, salt=""):
+    """Run commands in two processes. Give the first's misses, and the outcomes that both share."""
+    argument = json.dumps([salt, commands])
+    first = json.loads(python("-c", SCRIPT, argument, PYTHONHASHSEED=1))
+    second = json.loads(python("-c", SCRIPT, argument, PYTHONHASHSEED=2))
+    assert second["misses"] == []
+    assert second["libraries"] == []
+    assert second["outcomes"] == first["outcomes"]
+    return first["misses"], dict(zip(commands, second["outcomes"], strict=True))
 
-    outcomes = dict(zip(commands, warm["outcomes"], strict=True))
-    assert all(outcomes[run][0] == 0 and outcomes[run][1].count("\n") == 22 for run in runs)
+
+def test_every_scene_runs_from_the_cache_alone():
+    _, outcomes = twice([f"run {name} --time 0.2" for name in catalogue.scene_names()])
+    assert {(code, table.count("\n")) for code, table, _ in outcomes.values()} == {(0, 22)}
+
+
+def test_the_cache_gives_the_same_bits_and_notices_as_deriving():
+    runs = [f"run {name} --time 0.2" for name in KINDS]
+    misses, outcomes = twice(["list", *runs, *WITH_NOTICES, REFUSED], salt=uuid.uuid4().hex)
+    assert set(runs) <= set(misses)
+    assert all(outcomes[run][0] == 0 for run in runs)
     assert all(outcomes[command][0] == 0 and outcomes[command][2] for command in WITH_NOTICES)
     assert outcomes[REFUSED][0] == 2

@@ -225,12 +225,12 @@ def test_a_film_of_a_map_runs_through_a_parameter(cli, shot, tmp_path, scene, na
     over = f"{name}={values[0]}:{values[-1]}"
     assert (
         cli(
-            "record", source, "--time", 3, "--fps", 1, "--size", 240, "--over", over, "-o", film
+            "record", source, "--time", 3, "--fps", 1, "--size", 140, "--over", over, "-o", film
         ).code
         == 0
     )
     stills = [
-        shot(source, "--set", f"{name}={value}", "--time", 3, "--size", 240).copy()
+        shot(source, "--set", f"{name}={value}", "--time", 3, "--size", 140).copy()
         for value in values
     ]
     gaps = np.array([[difference(frame, still) for still in stills] for frame in frames_of(film)])

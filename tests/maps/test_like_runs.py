@@ -65,10 +65,28 @@ GALLERY = {
 SYSTEMS = MADE_UP | GALLERY
 ON_WGPU = [*MADE_UP, "double-pendulum", "cart-pole", "bouncing-ball", "kepler", "furuta", "wedge"]
 
+# A trial of f32, a fan and an ensemble each compile the system again. So those are tested on one
+# scene of each kind, and the others only on a small map, whose code other tests need anyway.
+ONE_OF_EACH_KIND = [
+    *ON_WGPU,
+    "spherical-pendulum",  # changes of chart
+    "landscape",  # a formula among its values
+    "driven-pendulum",  # time in its forces
+    "magnetic-pendulum",  # basins
+    "lorenz",  # first-order equations
+    "tennis-racket",  # a free rotation
+    "slider-crank",  # a closed loop
+    "rolling-disc",  # constraints on velocities
+    "yo-yo",  # a string
+    "projectile",  # an end to the run
+    "rocket",  # huge numbers
+    "coupled-pendulums",  # a spring between joints
+]
 
-def experiment_of(name):
+
+def experiment_of(name, size=SIZE):
     source, values, settings = SYSTEMS[name]
-    return open_source(source).changed(values, map=settings | {"size": SIZE})
+    return open_source(source).changed(values, map=settings | {"size": size})
 
 
 def outcome_of_run(plan, row, column, nudge=0.0):
@@ -106,12 +124,12 @@ def outcome_of_run(plan, row, column, nudge=0.0):
 
 
 @cache
-def truths(name):
-    """Pixels with a start, and their outcomes without and with a nudge."""
-    plan = MapPlan(experiment_of(name), "cpu", "f64")
+def truths(name, size, count):
+    """Of so many pixels, those with a start, and their outcomes without and with a nudge."""
+    plan = MapPlan(experiment_of(name, size), "cpu", "f64")
     random = np.random.default_rng(0)
     found = []
-    for row, column in random.integers(SIZE, size=(50 if name in MADE_UP else 16, 2)):
+    for row, column in random.integers(size, size=(count, 2)):
         with suppress(InputError):
             found.append(
                 (
@@ -125,11 +143,11 @@ def truths(name):
     return rows.astype(int), columns.astype(int), true, nudged
 
 
-def judged(name, backend):
+def judged(name, backend, size, count):
     """Count the sampled pixels that no nudge changes, and those of them over 1% from their run."""
-    plan = MapPlan(experiment_of(name), backend)
+    plan = MapPlan(experiment_of(name, size), backend)
     values = compute(plan).values
-    (rows, columns, true, nudged) = truths(name)
+    rows, columns, true, nudged = truths(name, size, count)
     found = values[rows, columns]
     found[found == np.inf] = np.nan  # it cannot flip
     finite = true[np.isfinite(true)]
@@ -144,26 +162,32 @@ def judged(name, backend):
 @pytest.mark.filterwarnings("ignore::pendula.PendulaWarning")
 @pytest.mark.parametrize(
     ("backend", "names"),
-    [("cpu", SYSTEMS), pytest.param("gpu", ON_WGPU, marks=needs_adapter)],
+    [("cpu", ONE_OF_EACH_KIND), pytest.param("gpu", ON_WGPU, marks=needs_adapter)],
     ids=["numba", "wgpu"],
 )
 def test_default_maps_show_what_runs_would(backend, names):
-    counts = {name: judged(name, backend) for name in names}
+    counts = {name: judged(name, backend, SIZE, 50 if name in MADE_UP else 16) for name in names}
     sure, wrong = np.sum([*counts.values()], axis=0)
     assert sure > 600
     assert wrong <= 0.005 * sure, {name: count for name, count in counts.items() if count[1]}
     assert all(own_wrong <= 1 for _, own_wrong in counts.values())
 
 
+@pytest.mark.parametrize("name", [name for name in GALLERY if name not in ONE_OF_EACH_KIND])
+def test_any_other_scenes_small_map_shows_what_runs_would(name):
+    _, wrong = judged(name, "cpu", size=8, count=6)
+    assert wrong == 0
+
+
 def test_the_maps_that_fixed_steps_and_f32_got_wrong():
     def small(name, size=10):
-        return compute(MapPlan(experiment_of(name).changed(map={"size": size}))).values
+        return compute(MapPlan(experiment_of(name, size))).values
 
     assert np.isnan(small("kepler-drag")).all()  # no bound orbit escapes
     assert np.isfinite(small("a quick controller")).all()
     assert np.isfinite(small("target")).sum() == 64
     for size in (2, SIZE):
-        plan = MapPlan(experiment_of("cooling").changed(map={"size": size}))
+        plan = MapPlan(experiment_of("cooling", size))
         cooled = 293 + (plan.x - 293) * np.exp(-3600 / plan.y[:, None])
         assert compute(plan).values == pytest.approx(cooled, abs=0.01)
 
@@ -184,7 +208,7 @@ def test_fixed_steps_leave_f32_too_where_it_would_not_cool():
     )
 
 
-HARD_RUNS = {name: case[:2] for name, case in SYSTEMS.items()}
+HARD_RUNS = {name: SYSTEMS[name][:2] for name in ONE_OF_EACH_KIND}
 HARD_RUNS |= {
     "an eccentric orbit": ("kepler", {"p_y": 0.1}),
     "an end stop": ("cart-pole:end-stop", {}),

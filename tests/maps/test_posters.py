@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 import pendula
-from pendula.cache.entries import cache_folder
 from pendula.maps.compute import compute
 from pendula.maps.sweep import Workers
 from pendula.maps.tiles import TileStore
@@ -21,6 +20,16 @@ from support.scalar_maps import every_engine, needs_adapter, plan_of
 
 UNEVEN = {"x": "theta1=-3:3.1", "y": "theta2=-3.1:3"}
 LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+
+# The command, with its tiles in a folder that is given first. It shares the tests' compiled code.
+WITH_OWN_TILES = """
+import pathlib, sys
+from pendula.cli import main
+from pendula.maps import tiles
+
+tiles.cache_folder = lambda: pathlib.Path(sys.argv[1])
+main(sys.argv[2:])
+"""
 
 
 @every_engine
@@ -58,12 +67,13 @@ def test_supersampling_averages_a_finer_maps_colours_and_leaves_the_array(cli, t
 
 @pytest.mark.own_adapter
 def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("PENDULA_CACHE", str(tmp_path_factory.mktemp("cache")))
+    cache = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("pendula.maps.tiles.cache_folder", lambda: cache)
     command = (
         "map",
         "chain",
         "--size",
-        300,
+        160,
         "--time",
         12,
         "--measure",
@@ -73,8 +83,8 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path, tmp_path_factory, mo
         "--stats",
     )
     command += "-o", tmp_path / "a.npy"
-    tiles = cache_folder() / "tiles"
-    process = start_python("-m", "pendula", *command)
+    tiles = cache / "tiles"
+    process = start_python("-c", WITH_OWN_TILES, cache, *command)
     while len(kept := sorted(tiles.glob("*/*.npz"), key=os.path.getmtime)) < 4:
         assert process.poll() is None
         time.sleep(0.005)
@@ -84,7 +94,7 @@ def test_a_killed_map_resumes_from_its_tiles(cli, tmp_path, tmp_path_factory, mo
     kept[0].write_bytes(kept[0].read_bytes()[:-200] + bytes(200))  # and the disk has damaged one
 
     outcome = cli(*command)
-    whole = pendula.load("chain").map(size=300, time=12, measure="value:theta1")
+    whole = pendula.load("chain").map(size=160, time=12, measure="value:theta1")
     assert np.load(tmp_path / "a.npy").tobytes() == whole.values.tobytes()
     assert 0 < json.loads(outcome.stdout)["steps"] <= whole.stats["steps"] * 30.5 / 32
     assert "Resumed" in outcome.stderr

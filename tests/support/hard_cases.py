@@ -1,7 +1,7 @@
 """Maps that fixed steps get wrong in part, each with its truth from SciPy or a closed form."""
 
 import math
-from functools import partial
+from functools import cache, partial
 
 from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
@@ -22,6 +22,7 @@ def kepler_x(x, speed, time=10):
     return axis * (math.cos(anomaly) - eccentricity)
 
 
+@cache
 def first_flip(theta1, theta2, time=3):
     def slopes(t, state):
         a, b, u, v = state

@@ -1,6 +1,7 @@
 """References for phase maps, from textbook equations that share no code with Pendula."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -129,10 +130,12 @@ def flip_time(state, arms, steps, dt, angle):
     return math.nan
 
 
+_known_flip_time = cache(flip_time)  # every engine is judged by the same pixels
+
+
 def flip_map(result, arms, time, dt=DT, rates=(0.0, 0.0), angle=1):
-    return by_pixel(
-        result, lambda x, y: flip_time((x, y, *rates), arms, int(time / dt + 1e-6), dt, angle)
-    )
+    steps = int(time / dt + 1e-6)
+    return by_pixel(result, lambda x, y: _known_flip_time((x, y, *rates), arms, steps, dt, angle))
 
 
 def time_of_event(start, arms, guard, time):

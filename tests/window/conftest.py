@@ -3,6 +3,7 @@
 import gc
 import logging
 import shutil
+import time
 
 import pytest
 from PyQt6.QtCore import QEvent, QSettings
@@ -12,6 +13,8 @@ from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
 from pendula.files.sources import open_source
 from pendula.render.offscreen import offscreen_renderer
 from support.display import User, start_display
+
+PLAYING_FRAME_SECONDS = 0.25
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +29,29 @@ def app(tmp_path_factory):
 
 
 @pytest.fixture
-def new_user(app, caplog, monkeypatch):
+def few_frames(app, monkeypatch):
+    """Draw a motion that merely plays on a few times a second, or software would never rest.
+
+    The clock ticks as ever, and any other change is drawn at once.
+    """
+    from pendula.window.panes.viewport import Viewport
+
+    redraw_if_moved = Viewport.redraw_if_moved
+    due = 0.0
+
+    def redraw_if_due(viewport):
+        nonlocal due
+        session = viewport.session
+        is_merely_playing = session.motion and session.clock.is_running and not viewport.is_gliding
+        if not is_merely_playing or time.perf_counter() > due:
+            due = time.perf_counter() + PLAYING_FRAME_SECONDS
+            redraw_if_moved(viewport)
+
+    monkeypatch.setattr(Viewport, "redraw_if_moved", redraw_if_due)
+
+
+@pytest.fixture
+def new_user(few_frames, caplog, monkeypatch):
     """Opens a window. A logged error fails the test, as does an exception in a slot."""
     from pendula.window.main_window import MainWindow
 
@@ -35,6 +60,9 @@ def new_user(app, caplog, monkeypatch):
         from vispy.ext import egl
 
         egl._lib.eglReleaseThread()
+    # To look through all that earlier tests have cached would take a second for every window.
+    gc.collect()
+    gc.freeze()
     QSettings().clear()
     users = []
 

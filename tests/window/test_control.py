@@ -26,8 +26,7 @@ def test_the_double_pendulum_is_balanced_from_the_panel(new_user):
     user.set("values.lqr_r", "2 1; 1 3")
     assert user.session.experiment.values["lqr_r"] == ((2, 1), (1, 3))
     user.set("values.force_limit", "none")
-    user.session.clock.go_to(30)
-    user.until(lambda: user.session.player.time >= 30)
+    user.session.player.seek(30, lambda fraction: None)
     assert user.session.player.playback.now["z2"] == pytest.approx(2)
 
 

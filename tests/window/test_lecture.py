@@ -129,7 +129,7 @@ def test_esc_gives_a_dock_back_its_width_however_late_the_window_shrinks(
     dock.show()
     user.frames()
     window.resizeDocks([dock], [390], Qt.Orientation.Horizontal)
-    user.frames()
+    user.until(lambda: dock.width() == 390 and not dock.visibleRegion().isEmpty())
     window.present(True)
     window.resize(2000, 1100)  # as a window manager would, which this display lacks
     user.frames()
