@@ -69,11 +69,23 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "exponent": lambda value: 1.0 * np.frexp(value)[1],
     "two_to": np.exp2,
 }
+
+
+def _stacked_values(values: Sequence[Any], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """Broadcast some `values` to this `shape`, and lay them along a last axis."""
+    result = np.empty((*shape, len(values)))
+    for index, value in enumerate(values):
+        result[..., index] = value
+    return result
+
+
+def _array_of(*entries: Any) -> NDArray[np.float64]:
+    return _stacked_values(entries, np.broadcast_shapes(*set(map(np.shape, entries))))
+
+
 # The operations on arrays, which lie along NumPy's last axis. arrays.py adds compiled routines.
 ARRAY_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "array": lambda *entries: _stacked_values(
-        entries, np.broadcast_shapes(*{*map(np.shape, entries)})
-    ),
+    "array": _array_of,
     "entry": lambda values, index: values[..., int(index)],
 }
 # The operations whose result is true or false.
@@ -573,11 +585,3 @@ def stacked(
         return evaluation.tape.stacked(inputs, shape)
     evaluation.is_repeated = True
     return _stacked_values(evaluate(outputs, inputs), shape)
-
-
-def _stacked_values(values: Sequence[Any], shape: tuple[int, ...]) -> NDArray[np.float64]:
-    """Broadcast some `values` to this `shape`, and lay them along a last axis."""
-    result = np.empty((*shape, len(values)))
-    for index, value in enumerate(values):
-        result[..., index] = value
-    return result

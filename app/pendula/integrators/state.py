@@ -114,4 +114,5 @@ class StepperSetup(NamedTuple):
     tolerance: float  # 0 for fixed steps
     dt: float  # s: the fixed step, or the longest adaptive one
     instant: float  # s: a time that is far briefer than the motion
+    resolution: float  # s: how late an event may be found, or 0 to find it to the last bit
     blow_up_rate: float  # 1/s: a motion whose feature rate stays above this has blown up

@@ -40,6 +40,7 @@ FIRST_STEP = 0.005  # of the system's own time
 INSTANT = 1e-7  # of the same
 # The sizes of runs that share a stepper begin at this fraction of its own, since they only grow.
 FIRST_SIZE_FRACTION = 1 / 16
+RESOLUTION = 1e-13  # of the same: how late an event may be found, where guards are costly
 
 # routine(inputs, constants, outputs)
 _ROUTINE_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -172,6 +173,7 @@ class Stepper:
             tolerance=tolerance if METHODS[method].is_adaptive else 0.0,
             dt=step or math.inf,
             instant=INSTANT * self._scales.time,
+            resolution=RESOLUTION * self._scales.time if kernel.flow.solved_contacts else 0.0,
             blow_up_rate=blow_up_ratio / self._scales.time,
         )
 

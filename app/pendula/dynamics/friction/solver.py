@@ -87,7 +87,7 @@ class ContactSolver:
         self._speed_count = len(speeds)
         self._sizes = [len(rates), width, len(columns) // len(rates), len(speeds)]
         self._sizes.append(len(entries) // len(speeds))
-        geometry = [rows, columns, entries, entry_columns, _groups(mobility)]
+        geometry: list[Sequence[Operand]] = [rows, columns, entries, entry_columns, _groups(mobility)]
         self._geometry = [array(map(node, part)) for part in geometry]
 
     def forces(self, motion: Vector, points: Sequence[Fields]) -> Results:

@@ -4,7 +4,8 @@ Each iteration lets the events that are due act, takes one step, cuts it short a
 within it, projects it onto the constraints, checks it, and fills the rows that it passed. The steps
 depend on the experiment alone: rows and watched guards only read the dense output.
 
-An event is located by bisection of the step, on the dense output.
+An event is located by bisection of the step, on the dense output. Where the guards are costly, as
+those of solved contacts are, Newton's method takes over once they are nearly straight.
 
 `call(routine, inputs, constants, outputs)` runs a generated routine. trajectory.py says what each
 gives, and state.py how a state is laid out.
@@ -68,6 +69,7 @@ MAX_RAPID_EVENTS = 300  # in a row, each within an instant of the last
 RAPID_EVENTS_PER_GUARD = 30  # more, since a rattle lasts longer among many contacts
 MAX_DOUBTS = 300  # in a step. A guard that is nothing but rounding is never straight.
 NARROWEST_INTERVAL = 1e-18  # of the time that is searched
+NEWTON_STEPS = 3  # after so many, closing in on an event allows for rounding
 JUMP_FRACTION = 1e-5  # a guard that rises faster than its rate would in this much of a step jumps
 
 # Constraints
@@ -98,6 +100,7 @@ class _Guards(NamedTuple):
     constants: Any
     total: int  # how many there are
     ignores_jumps: bool  # whether only a smooth rise counts
+    resolution: float  # s: how late a rise may be found. With 0 it is found to the last bit.
 
 
 @driver_factory
@@ -136,8 +139,8 @@ def advance(fixed: Any, request: Any, times: Any, rows: Any, result: Any) -> Non
     memory, state_size = _point_into(arrays)
     guard_routine, guard_constants, condition_flag = watched
     is_condition = condition_flag != 0
-    guard = _Guards(guard_routine, guard_constants, 1, not is_condition)
-    events = _Guards(setup.watch, memory.constants, setup.guards, False)
+    guard = _Guards(guard_routine, guard_constants, 1, not is_condition, 0.0)
+    events = _Guards(setup.watch, memory.constants, setup.guards, False, setup.resolution)
     x = memory.x
     checked = memory.checked
 
@@ -482,6 +485,10 @@ def _first_rise(
         has_risen, is_jump, is_doubtful = _compare(before, after, guards.total, width, step_length)
         doubts += is_doubtful
         can_halve = early < early + width / 2 < late and width > 2 * narrowest
+        if guards.resolution and has_risen and not is_doubtful:
+            guard = _latest_risen(before, after, guards.total)
+            if not _is_bent(before, after, guard, guards.total, width):
+                return _close_in(setup, memory, guards, before, after, early, late)
         if can_halve and (has_risen or (is_doubtful and doubts < MAX_DOUBTS)):
             width /= 2
         elif has_risen and not (guards.ignores_jumps and is_jump):
@@ -529,9 +536,79 @@ def _compare(
             has_risen = True
             is_jump = gain > JUMP_FRACTION * step_length * steepest
         elif max(first, last) + 2 * width * steepest > 0:
-            bend = max(abs(width * first_rate - gain), abs(width * last_rate - gain))
-            is_doubtful |= bend > 0.5 * abs(gain)
+            is_doubtful |= _is_bent(before, after, i, count, width)
     return has_risen, is_jump, is_doubtful
+
+
+@driver_part
+def _is_bent(before: Any, after: Any, i: int, count: int, width: float) -> bool:
+    """Say whether guard `i` is far from straight in an interval. The rest is as for `_compare`."""
+    gain = after[i] - before[i]
+    bend = max(abs(width * before[count + i] - gain), abs(width * after[count + i] - gain))
+    return bool(bend > 0.5 * abs(gain))
+
+
+@driver_part
+def _latest_risen(before: Any, after: Any, count: int) -> int:
+    """Give the index of the guard that seems to have risen longest ago, or 0 if none has risen.
+
+    `before` and `after` are the outputs of `watch` at two times, for so many guards as `count`.
+    """
+    found = 0
+    longest = -math.inf
+    for i in range(1, count + 1):
+        if after[i] > 0 and not before[i] > 0:
+            lateness = after[i] / after[count + i] if after[count + i] > 0 else math.inf
+            if lateness > longest:
+                found = i
+                longest = lateness
+    return found
+
+
+@driver_part
+def _close_in(
+    setup: StepperSetup,
+    memory: _Memory,
+    guards: _Guards,
+    before: Any,
+    latest: Any,
+    early: float,
+    late: float,
+) -> float:
+    """Find when the first guard rises, by Newton's method within a bracket.
+
+    Args:
+        setup: The stepper's.
+        memory: Likewise.
+        guards: Those that are watched.
+        before: Their routine's outputs at the time `early`.
+        latest: The same at `late`, where one has risen. It is written over.
+        early: The bracket's start.
+        late: Its end.
+    """
+    resolution = max(guards.resolution, 4 * (np.nextafter(late, math.inf) - late))
+    time = late
+    guard = _latest_risen(before, latest, guards.total)
+    least_shift = resolution / 4**NEWTON_STEPS
+    while late - early > resolution:
+        lateness = latest[guard] / latest[guards.total + guard]
+        if time == late and 0 < lateness <= resolution:
+            break
+        # Near its root a guard may be all rounding, so the shifts grow until they cross that.
+        least_shift *= 4
+        shift = max(abs(lateness), least_shift)
+        time += resolution / 2 + (-shift if time == late else shift)
+        if not early < time < late:
+            time = (early + late) / 2
+        _call_method(setup.interpolate, setup, memory, time, memory.probe)
+        call(guards.routine, memory.probe, guards.constants, latest)
+        risen = _latest_risen(before, latest, guards.total)
+        if risen:
+            late = time
+            guard = risen
+        else:
+            early = time
+    return late
 
 
 # Constraints

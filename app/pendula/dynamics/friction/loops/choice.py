@@ -7,7 +7,7 @@ accelerations: those that slip have their friction against that slip, and the ot
 import math
 from typing import Any
 
-from pendula.codegen.jit import driver_part
+from pendula.codegen.jit import driver_part, inlined_part
 from pendula.dynamics.friction.loops.cones import (
     SLIPPING,
     SOLVED,
@@ -59,7 +59,7 @@ def measure(geometry: Geometry, states: Any, accelerations: Any, brief: float) -
     return greatest
 
 
-@driver_part
+@inlined_part
 def choose_modes(geometry: Geometry, states: Any, results: Any, pool: int) -> None:
     """Choose every contact's mode.
 
@@ -102,7 +102,7 @@ def _prepare(point: Any, state: Any) -> None:
         point.grip = HELD
 
 
-@driver_part
+@inlined_part
 def _choose(island: Island, states: Any, outcomes: Any, pool: int) -> None:
     """Solve one `island`, and fill in the `outcomes` of its contacts."""
     points = island.points

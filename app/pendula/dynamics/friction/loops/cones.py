@@ -15,7 +15,7 @@ the last solve left them while the softness is taken away (the proximal point me
 import math
 from typing import Any
 
-from pendula.codegen.jit import driver_part
+from pendula.codegen.jit import driver_part, inlined_part
 from pendula.dynamics.friction.loops.islands import TINY, Island, tangential_size, whole_size
 from pendula.dynamics.friction.loops.memory import (
     copy_points,
@@ -109,7 +109,7 @@ def solve_cones(island: Island, pool: int) -> bool:
             return bool(is_solved)
 
 
-@driver_part
+@inlined_part
 def _solve(island: Island, pool: int) -> bool:
     """Do as `solve_cones` does, with each point's coefficient as it is."""
     mark = mark_of(pool)

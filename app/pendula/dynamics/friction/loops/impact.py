@@ -11,7 +11,7 @@ an instant later, which is how an impulse runs along a row of balls.
 
 from typing import Any
 
-from pendula.codegen.jit import driver_part
+from pendula.codegen.jit import driver_part, inlined_part
 from pendula.dynamics.friction.loops.cones import slide_along, solve_cones
 from pendula.dynamics.friction.loops.islands import (
     LEFT_OUT,
@@ -41,7 +41,7 @@ GAIN_ROUNDING = 1e-12  # of the terms of the change in energy
 HALVINGS = 30  # in the search for restitutions that gain none
 
 
-@driver_part
+@inlined_part
 def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, pool: int) -> None:
     """Find what the contacts that are closing or jammed do to the speeds.
 
@@ -121,7 +121,7 @@ def _collapses(states: Any, is_hit: Any, impacts: float) -> bool:
     return impacts * loss > COLLAPSE * touching or impacts > MAX_RATTLE * touching
 
 
-@driver_part
+@inlined_part
 def _strike(island: Island, states: Any, results: Any, pool: int) -> None:
     """Solve the impact on one `island`, and put it in the `results`."""
     compressed = new_points(pool, len(island.points))

@@ -121,7 +121,6 @@ def correct_forces(island: Island, factors: Factors, changes: Any, pool: int) ->
         for row in range(ROWS):
             changes[owner, row] += amount * equations.forces[i, row]
             island.points[owner].force[row] += amount * equations.forces[i, row]
-    return changes
 
 
 @driver_part

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from numba import types
 
-from pendula.codegen.jit import Jit, driver_factory, driver_part
+from pendula.codegen.jit import Jit, driver_factory, driver_part, inlined_part
 from pendula.dynamics.friction.loops.choice import choose_modes, measure
 from pendula.dynamics.friction.loops.cones import OVERSTEP, mismatch_of, rate_scale, strain_of
 from pendula.dynamics.friction.loops.impact import find_impact
@@ -142,7 +142,7 @@ def _copy_of(address: int, count: int, pool: int) -> int:
     return copy_address
 
 
-@driver_part
+@inlined_part
 def _find_forces(geometry: Geometry, motion: Any, points: Any, results: Results, pool: int) -> None:
     """Find the contacts' forces in given modes, and the motion that they leave.
 
@@ -169,7 +169,7 @@ def _find_forces(geometry: Geometry, motion: Any, points: Any, results: Results,
             free_since(pool, mark)
 
 
-@driver_part
+@inlined_part
 def _solve_island(geometry: Geometry, island: Island, motion: Any, pool: int) -> None:
     """Find the forces of an `island`, and add what they do to the `motion`."""
     points = island.points
