@@ -70,6 +70,15 @@ def test_two_craft_in_orbit_swap_their_speeds():
     assert [end["a_dot"], end["b_dot"]] == pytest.approx([7700, 7700.05], abs=1e-9)
 
 
+def test_two_rough_spheres_in_orbit_glance_as_they_would_at_rest():
+    """They meet at asin(0.3) to their path, and stop slipping under 1/7 of the sideways speed."""
+    spheres = [{"name": name, "moves": "xz", "shape": "sphere", "size": [0.5]} for name in "ab"]
+    hit = {"between": ["a", "b"], "restitution": 1, "friction": 0.3}
+    values = {"b_x": 1.1, "b_z": 0.3, "a_x_dot": 7700.05, "b_x_dot": 7700}
+    path = pendula.build([], values, bodies=spheres, contacts={"hit": hit}).run(5, 5)
+    assert path["b_z_dot"][-1] == pytest.approx(0.05 * 0.3 * math.sqrt(0.91) * 6 / 7, abs=1e-10)
+
+
 def test_a_drop_of_a_centimetre_at_the_earths_radius():
     path = pendula.load(CASES / "earth-drop.toml", r=6371000.01).run(0.1, 1e-4)
     heights = path["r"] - 6.371e6

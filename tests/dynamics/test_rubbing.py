@@ -116,6 +116,12 @@ def test_a_coin_slips_on_a_turntable_at_the_static_limit():
     assert [path["x"][-1], path["y"][-1]] == pytest.approx(end.y[:2, -1], abs=1e-8)
 
 
+def test_a_block_stops_alike_in_any_units():
+    for length, time in ((1e-6, 1), (1, 1e-6), (1e3, 1e6)):
+        lab = puck(F=2 * length / time**2, mu=3 * length / time**2, y_dot=length / time)
+        assert lab.run(9 * time, 9 * time)["x"][-1] == pytest.approx(0.1 * length, rel=1e-10, abs=0)
+
+
 def test_stacked_pucks_slip_one_after_the_other():
     """The lower holds until t = 2. Both then move together, until the upper needs 1 N at t = 4."""
     lab = pendula.build(

@@ -46,6 +46,9 @@ FRICTIONS = [
     ("if(z > 1000, -F*S/R, 0)", [0]),
     ("if(R > 0, -F*S/R - c*S, 0)", [5]),
     ("if(R < 1e-9, 0, -F*S/R)", [5]),
+    ("-F*S/(R + 1e-14)", [5]),
+    ("-F*S/max(R, 1e-6)", [5]),
+    ("-F*S/sqrt(1e-14 + u^2 + v^2)", [5]),
     ("if(u == 0 and v == 0, 0, -F*S/R)", [5]),
     ("if(u != 0 or v != 0, -F*S/R, 0)", [5]),
     (["-F*u/R - c*R^2*v/R", "-F*v/R + c*R^2*u/R"], [5]),
@@ -93,6 +96,8 @@ def test_a_static_load_is_read_too(written):
     [
         ("-c*R*S", []),
         ("-F*S/sqrt(u^2 + v^2 + 0.01)", []),
+        ("-F*S/sqrt(u^2 + v^2 + 1e-10)", []),
+        ("-F*S/(R + 0.001)", []),
         ("-F*S/sqrt(9 - u^2 - v^2)", []),
         ("c*R^3/3", [False]),
         ("-F*tanh(R/c)*S/R", [False]),

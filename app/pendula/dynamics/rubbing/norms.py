@@ -2,13 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from pendula.algebra.calculus import gradient
-from pendula.algebra.graph import ONE, Node, dependents, dot, product, rewritten, split_sign, walk
+from pendula.algebra.graph import (
+    ONE,
+    Node,
+    dependents,
+    dot,
+    is_sum_of_squares,
+    largest,
+    product,
+    rewritten,
+    split_sign,
+    walk,
+)
 from pendula.dynamics.formula_lists import substituted_list
 
 MAX_COMPONENTS = 3
+MAX_GUARDED_SPEED = 1e-6  # a number up to this beside a norm only keeps a divisor from zero
 
 
 class Component(NamedTuple):
@@ -32,16 +45,37 @@ def dividing_norms(formulas: Sequence[Node], speeds: Sequence[Node]) -> list[Nod
     return [factor for factor in factors if factor.op == "sqrt" and factor in moving]
 
 
-def without_headings(formulas: Sequence[Node], speeds: Sequence[Node]) -> list[Node]:
-    """Write the cosine and sine of each atan2 of the `speeds` in some `formulas` as ratios."""
+def with_plain_norms(formulas: Sequence[Node], speeds: Sequence[Node]) -> list[Node]:
+    """Rewrite the ways in which some `formulas` avoid dividing by a norm of the `speeds`.
+
+    cos(atan2(v, u)) becomes u/|(u, v)|, and likewise the sine. |s| + 1e-9, max(|s|, 1e-9) and
+    sqrt(|s|² + 1e-18) all become |s|.
+    """
     moving = dependents(formulas, speeds)
-    ratios = {}
+    plain = {}
     for part in walk(formulas):
-        if part.op in ("sin", "cos") and part in moving and part.args[0].op == "atan2":
+        if part not in moving:
+            continue
+        if part.op in ("sin", "cos") and part.args[0].op == "atan2":
             across, along = sides = part.args[0].args
             side = across if part.op == "sin" else along
-            ratios[part] = side / dot(sides, sides) ** 0.5
-    return substituted_list(formulas, ratios)
+            plain[part] = side / dot(sides, sides) ** 0.5
+        elif part.op in ("add", "where"):
+            for size, floor in permutations(part.args[-2:]):
+                guarded = (size + floor, largest([size, floor]), largest([floor, size]))
+                if is_guard(floor, size) and part in guarded:
+                    plain[part] = size
+    return substituted_list(formulas, plain)
+
+
+def is_guard(bound: Node, size: Node) -> bool:
+    """Say whether a `bound` is a number that can only be there to keep a `size` from zero.
+
+    The size must be a root, such as a norm, or else a sum of squares.
+    """
+    if bound.op != "number" or not 0 <= bound.value <= MAX_GUARDED_SPEED:
+        return False
+    return size.op == "sqrt" or (bound.value <= MAX_GUARDED_SPEED**2 and is_sum_of_squares(size))
 
 
 def with_reciprocal(formulas: Iterable[Node], norm: Node, reciprocal: Node) -> list[Node]:

@@ -14,6 +14,7 @@ Array = NDArray[np.float64]
 
 COUNT = 64
 TOLERANCE = 1e-8  # as a fraction of a value, the rounding in it
+ROUNDING = 1e-14  # the same for the square of the norm, which is short
 WIDE = 12  # the power that spreads the inputs over many orders of magnitude
 _OUTCOME = "#outcome "  # before a comparison's rank: a random stand-in for it
 
@@ -43,7 +44,7 @@ class Samples:
         inverses = np.linalg.pinv(curvatures.T.reshape(COUNT, len(used), -1), 1e-12)
         steps = np.einsum("sij,js->is", inverses, self.moving(slopes))
         self._at_rest = dict(zip(used, self.moving(used) - steps, strict=True))
-        (self.can_rest,) = self.vanish([square])
+        self.can_rest = is_negligible(self.resting([square]), self.moving([square]), ROUNDING)
 
     def moving(self, formulas: Sequence[Node]) -> Array:
         """Give a row of values for each of the `formulas`, in states where the norm is not zero."""
@@ -90,10 +91,10 @@ class Samples:
         return np.asarray(sizes)
 
 
-def is_negligible(errors: Array, sizes: Array) -> bool:
-    """Say whether some `errors` are mere rounding beside these `sizes`, where both are finite."""
+def is_negligible(errors: Array, sizes: Array, tolerance: float = TOLERANCE) -> bool:
+    """Say whether some `errors` are within a `tolerance` of these `sizes`, where finite."""
     is_finite = np.isfinite(errors) & np.isfinite(sizes)
     if not is_finite.any():
         return False
     sizes = np.abs(sizes[is_finite])
-    return bool((np.abs(errors[is_finite]) <= TOLERANCE * (sizes + np.median(sizes))).all())
+    return bool((np.abs(errors[is_finite]) <= tolerance * (sizes + np.median(sizes))).all())

@@ -37,14 +37,14 @@ from pendula.dynamics.rubbing.norms import (
     components_of,
     dividing_norms,
     is_affine,
+    is_guard,
+    with_plain_norms,
     with_reciprocal,
-    without_headings,
 )
 from pendula.dynamics.rubbing.samples import Samples, is_negligible
 
 RECIPROCAL = variable("#reciprocal")  # stands for 1/|s|
 _VELOCITY = "#velocity "  # before the index of a component of the slip, to stand for it
-MAX_GUARDED_SPEED = 1e-6  # a test against a number up to this only keeps a divisor from zero
 
 
 class DryTerm(NamedTuple):
@@ -149,9 +149,9 @@ def split_forces(
         speeds: The system's.
         takes_terms: If not, the divisions are only listed, and the forces may be any formulas.
     """
-    in_ratios = without_headings(forces, speeds)
-    if takes_terms and in_ratios != list(forces):
-        split = split_forces(in_ratios, coordinates, speeds)
+    plain = with_plain_norms(forces, speeds)
+    if takes_terms and plain != list(forces):
+        split = split_forces(plain, coordinates, speeds)
         if split.terms:
             return split
     rest = list(forces)
@@ -302,13 +302,12 @@ def _rest_tests(
         norm: A test may compare it, or its square, with zero or with a tiny number.
         components: Or it may join a test of each of these against zero.
     """
-    limits = {norm: MAX_GUARDED_SPEED, norm.args[0]: MAX_GUARDED_SPEED**2}
     velocities = {split_sign(component.velocity)[1] for component in components}
     outcomes = {}
     for part in walk(formulas):
         if part.op in ("less", "equal"):
             for size, bound in (part.args, part.args[::-1]):
-                if size in limits and bound.op == "number" and 0 <= bound.value <= limits[size]:
+                if size in (norm, *norm.args) and (bound is ZERO or is_guard(bound, size)):
                     outcomes[part] = {size: ZERO}, {size: ONE}
         elif part.op in ("and", "or"):
             tests = [test for test in logic_of(part) if test.op not in ("and", "or", "not")]
