@@ -10,22 +10,26 @@ line. `projection` has the method.
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from itertools import compress
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from pendula.algebra.calculus import gradient, reverse_mode_gradient
 from pendula.algebra.graph import Node, stacked, total, variable
 from pendula.dynamics.constraints.projection import TOLERANCE, ConstraintResiduals
+from pendula.dynamics.constraints.separation import nearly_clear, touching_after_move, upward_signs
 from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.kinematics import UNIT_QUATERNION, kinematics_of
 from pendula.dynamics.points import Array, Point, finite_or_zero, names_in, with_zero_defaults
 from pendula.errors import InputError, listed, quoted, within
 from pendula.model.caching import cached_by_values
+from pendula.model.formulas import names_of
 from pendula.model.system import System
 
 # Fractions of the size of a formula's terms
 TYPING_ERROR = 1e-6  # a start that was typed to six digits is corrected without a notice
+TYPED_OVERLAP = 5e-6  # so is one that far inside a contact: six digits may be so far out
 EXACT = 1e-15  # a state this close is left as it is
 
 # Factors on a variable's scale
@@ -64,6 +68,7 @@ class Assembler:
         self._velocities = ConstraintResiduals(kinematics.slips, kinematics.v, q)
         self._gaps = ConstraintResiduals(kinematics.gaps, q, q)
         self._positions_and_gaps = ConstraintResiduals(on_positions | kinematics.gaps, q, q)
+        self._residuals_of = lru_cache(maxsize=256)(self._gathered)
         numbered = {str(i): formula for i, formula in enumerate(self.formulas)}
         self._whole_state = ConstraintResiduals(numbered, q + kinematics.v, q)
 
@@ -133,23 +138,56 @@ class Assembler:
 
     def _overlapping(self, point: Point, tolerance: float) -> list[str]:
         """Name the contacts whose gap is below zero by more than this fraction of its terms."""
-        pairs = zip(self._gaps.names, self._gaps.relative_residuals(point), strict=True)
-        return [name for name, gap in pairs if gap < -tolerance]
+        gaps = stacked(self._gaps.formulas, with_zero_defaults(point))
+        # The size of a gap's terms is a long formula, so it is made only where it matters.
+        negative = [name for name, gap in zip(self._gaps.names, gaps, strict=True) if gap < 0]
+        return [name for name in negative if self._relative_gap(name, point) < -tolerance]
+
+    def _relative_gap(self, name: str, point: Point) -> float:
+        return float(self._residuals_of((name,)).relative_residuals(point)[0])
+
+    def _gathered(self, names: tuple[str, ...]) -> ConstraintResiduals:
+        """Gather these constraints and gaps, by their `names`."""
+        kinematics = self._kinematics
+        known = kinematics.position_constraints | kinematics.gaps
+        formulas = {name: known[name] for name in names}
+        return ConstraintResiduals(formulas, kinematics.q, kinematics.q)
 
     def _pushed_out(self, point: dict[str, float], preferred: Collection[str]) -> dict[str, float]:
-        """Treat each overlapping contact as a constraint, until no further one overlaps.
+        """Treat overlapping contacts as constraints, until no further one overlaps.
 
         Only the coordinates named in `preferred` move, if that is enough.
         """
-        kinematics = self._kinematics
-        constraints = dict(kinematics.position_constraints)
-        while True:
-            overlapping = self._overlapping(point, TOLERANCE)
-            if all(name in constraints for name in overlapping):
+        held = tuple(self._positions.names)
+        for _ in range(2 * len(self._gaps.names) + 1):
+            added = [name for name in self._overlapping(point, TOLERANCE) if name not in held]
+            if not added:
                 return point
-            constraints |= {name: kinematics.gaps[name] for name in overlapping}
-            residuals = ConstraintResiduals(constraints, kinematics.q, kinematics.q)
-            point = self._projected(residuals, point, preferred)
+            held = self._to_hold(self._residuals_of((*held, *added)), point, preferred)
+            point = self._projected(self._residuals_of(held), point, preferred)
+        self._refuse_unmet(added)
+
+    def _to_hold(
+        self, residuals: ConstraintResiduals, point: Point, preferred: Collection[str]
+    ) -> tuple[str, ...]:
+        """Leave out of some constraints and gaps the gaps that open when the rest are closed."""
+        is_equality = ~np.isin(residuals.names, self._gaps.names)
+        for scales in self._scales_to_try(residuals, point, preferred):
+            (rows,) = residuals.rows_at(point, residuals.values_in(point)[None], scales)
+            is_held = touching_after_move(rows, is_equality)
+            if is_held is not None:
+                return tuple(compress(residuals.names, is_held))
+        return tuple(residuals.names)
+
+    def _scales_to_try(
+        self, residuals: ConstraintResiduals, point: Point, preferred: Collection[str]
+    ) -> list[Array]:
+        """List scales with which only the `preferred` variables move, and then those for all."""
+        scales = residuals.values_in(self.scales(point))
+        is_preferred = residuals.are_among(preferred)
+        if not is_preferred.any():
+            return [scales]
+        return [scales * is_preferred, scales * np.where(is_preferred, 1, RELUCTANT)]
 
     def _projected(
         self, residuals: ConstraintResiduals, point: dict[str, float], preferred: Collection[str]
@@ -161,17 +199,15 @@ class Assembler:
         """
         if not residuals.broken(point, EXACT):
             return point
-        scales = residuals.values_in(self.scales(point))
-        is_preferred = residuals.are_among(preferred)
-        attempts = [scales]
-        if is_preferred.any():
-            attempts = [scales * is_preferred, scales * np.where(is_preferred, 1, RELUCTANT)]
-        for attempt in attempts:
-            nearest, broken = residuals.nearest(point, attempt, self._system.unitless_coordinates)
+        for scales in self._scales_to_try(residuals, point, preferred):
+            nearest, broken = residuals.nearest(point, scales, self._system.unitless_coordinates)
             if not broken:
                 return nearest
+        self._refuse_unmet(users_constraints(broken) or residuals.names[:1])
 
-        first, *others = users_constraints(broken) or residuals.names[:1]
+    def _refuse_unmet(self, names: Sequence[str]) -> NoReturn:
+        """Raise InputError for the constraints and contacts with these `names`."""
+        first, *others = names
         together = ""
         if others:
             together = f", together with {listed([quoted(name) for name in others])}"
@@ -191,9 +227,8 @@ class Assembler:
         """
         point = self.nearest(values, self._system.dependent)
         notices = self._correction_notices(values, point)
-        overlapping = self._overlapping(point, TYPING_ERROR)
-        if overlapping:
-            point, lifting_notices = self._lifted(point, overlapping)
+        if self._overlapping(point, TYPED_OVERLAP):
+            point, lifting_notices = self._lifted(point)
             notices += lifting_notices
         elif self._overlapping(point, TOLERANCE):
             # Left to the run, lifting it out would count as a jump of the energy.
@@ -202,20 +237,21 @@ class Assembler:
         changed = {name: value for name, value in point.items() if value != values[name]}
         return AssembledStart(changed, notices + self._singularity_notices(point))
 
-    def _lifted(self, point: dict[str, float], overlapping: Sequence[str]) -> AssembledStart:
-        """Move a `point` out of the contacts that are `overlapping` there, or refuse it.
+    def _lifted(self, point: dict[str, float]) -> AssembledStart:
+        """Move a `point` out of the contacts that overlap there, or refuse it.
 
         It moves if only `dependent` values need to. If each of those contacts `moves_start`, any
         values may move, and there is a notice. The result has all the values.
         """
         contacts = self._system.contacts
+        self._check_shapes_can_part(point)
+        overlapping = self._overlapping(point, TYPED_OVERLAP)
         refusing = [name for name in overlapping if not contacts[name].moves_start]
         name = (refusing or overlapping)[0]
-        (gap,) = stacked([self._kinematics.gaps[name]], with_zero_defaults(point))
-        fault = contacts[name].overlap.format(gap=gap, depth=-gap)
+        fault = self._overlap_fault(name, point)
         advice = "Move it out." if refusing else "No start nearby mends that."
         with suppress(InputError):
-            lifted = self.nearest(point, self._system.dependent, pushes_out=True)
+            lifted = self.nearest(self._raised(point), self._system.dependent, pushes_out=True)
             moved = self._moved_values(point, lifted)
             if moved.keys() <= set(self._system.dependent):
                 return AssembledStart(lifted, [])
@@ -225,6 +261,39 @@ class Assembler:
                 return AssembledStart(lifted, [f"{place}: {fault} The start moved to {nearest}."])
             advice = f"The nearest outside has {nearest}."
         contacts[name].refuse(name, f"{fault} {advice}")
+
+    def _overlap_fault(self, name: str, point: Point) -> str:
+        """Say how far a `point` is inside the contact `name`."""
+        (gap,) = stacked([self._kinematics.gaps[name]], with_zero_defaults(point))
+        return self._system.contacts[name].overlap.format(gap=gap, depth=-gap)
+
+    def _check_shapes_can_part(self, point: Point) -> None:
+        """Refuse a `point` at which two shapes overlap, if no `dependent` value moves either."""
+        contacts = self._system.contacts
+        gaps = self._kinematics.gaps
+        fixed = [
+            name
+            for name in self._overlapping(point, TYPED_OVERLAP)
+            if contacts[name].sides and names_of([gaps[name]]).isdisjoint(self._system.dependent)
+        ]
+        if not fixed:
+            return
+        values = stacked([gaps[name] for name in fixed], with_zero_defaults(point))
+        deepest = fixed[values.argmin()]
+        advice = "Move them apart."
+        if heights := upward_signs(self._system, sorted(names_of([gaps[deepest]])), point):
+            highest = list(heights)[-1]
+            advice += f' To rest one on the other, add dependent = ["{highest}"] to [system].'
+        contacts[deepest].refuse(deepest, f"{self._overlap_fault(deepest, point)} {advice}")
+
+    def _raised(self, point: dict[str, float]) -> dict[str, float]:
+        """Raise the `dependent` heights of a `point` until its shapes only just overlap."""
+        gaps = [contact.gap for contact in self._system.contacts.values() if contact.sides]
+        if not gaps:
+            return point
+        tied = names_of(self._kinematics.holonomic.values())
+        untied = [name for name in self._system.dependent if name not in tied]
+        return nearly_clear(gaps, upward_signs(self._system, untied, point), point)
 
     def _moved_values(self, before: Point, after: Point) -> dict[str, float]:
         """Give the new values of the variables that moved by more than rounding."""
