@@ -18,6 +18,7 @@ from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import ZERO, Node, stacked, substitute, total, variable, walk
 from pendula.errors import InputError, within
 from pendula.model.caching import cached_by_values
+from pendula.model.collisions.convexity import check_convex
 from pendula.model.connection_checks import check_connections, slack_notices
 from pendula.model.contacts.coefficients import check_friction
 from pendula.model.formulas import names_of
@@ -58,6 +59,7 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
     values = defaultdict(float, values)
     for piece, names in _pieces_with_names(spec):
         _check_piece(piece, names, tuple(map(values.__getitem__, names)))
+    check_convex(spec, values)
     for name, contact in spec.contacts.items():
         restitution = _value_of(contact.restitution, values)
         if not 0 <= restitution <= 1:

@@ -4,6 +4,10 @@
     pair.py: `Pair`, which knows how two pieces move, and makes a contact from a point and a normal.
     planes.py: Solids on a plane, with rims.py for those of revolution, and hulls.py for outlines.
     rounds.py: Spheres, capsules and discs with each other.
+    balls.py: Those against a box or a prism.
+    polygon_pairs.py: Boxes and prisms with each other, in one plane.
+    polygons.py: The cross-section of a box or a prism. convexity.py checks that of a prism.
+    features.py: Choosing among corners, edges and faces.
 
 A function in the table takes a `Pair`, and returns a contact for each point at which its shapes can
 touch. It gives only the geometry. For a ball on a plane that is:

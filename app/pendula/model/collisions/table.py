@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pendula.errors import InputError, quoted
-from pendula.model.collisions import planes, rims, rounds
+from pendula.model.collisions import balls, planes, polygon_pairs, rims, rounds
 from pendula.model.collisions.pair import Pair, Solid, seen_from_second
 from pendula.model.pieces import Piece
 from pendula.model.system import Contact
@@ -25,6 +25,14 @@ COLLISIONS: dict[tuple[str, str], Callable[[Pair], list[Contact]]] = {
     ("cylinder", "cylinder"): rounds.disc_on_disc,
     ("sphere", "cylinder"): rounds.sphere_on_disc,
     ("cylinder", "capsule"): rounds.disc_on_capsule,
+    ("sphere", "box"): balls.sphere_on_prism,
+    ("sphere", "prism"): balls.sphere_on_prism,
+    ("cylinder", "box"): balls.disc_on_prism,
+    ("cylinder", "prism"): balls.disc_on_prism,
+    ("capsule", "box"): balls.capsule_on_box,
+    ("box", "box"): polygon_pairs.polygon_on_polygon,
+    ("box", "prism"): polygon_pairs.polygon_on_polygon,
+    ("prism", "prism"): polygon_pairs.polygon_on_polygon,
 }
 
 
