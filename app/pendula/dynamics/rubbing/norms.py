@@ -62,8 +62,9 @@ def with_plain_norms(formulas: Sequence[Node], speeds: Sequence[Node]) -> list[N
             plain[part] = side / dot(sides, sides) ** 0.5
         elif part.op in ("add", "where"):
             for size, floor in permutations(part.args[-2:]):
-                guarded = (size + floor, largest([size, floor]), largest([floor, size]))
-                if is_guard(floor, size) and part in guarded:
+                if not is_guard(floor, size):
+                    continue
+                if part in (size + floor, largest([size, floor]), largest([floor, size])):
                     plain[part] = size
     return substituted_list(formulas, plain)
 

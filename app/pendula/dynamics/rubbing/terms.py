@@ -105,11 +105,11 @@ class DryTerm(NamedTuple):
             direction[stand_in] = where(apply("equal", scale, 0), 0, -force / scale)
         held = differential(substituted_list(divided, {square: ZERO, **stand_ins}), direction)
         held = substituted_list(held, dict.fromkeys(direction, ZERO))
-        at_rest = added(substituted_list(moving, {RECIPROCAL: ZERO}), held)
 
-        sliding = substituted_list(moving, {RECIPROCAL: 1 / norm})
+        sliding = differential(moving, {RECIPROCAL: 1 / norm})
         is_resting = is_stuck | apply("equal", square, 0)
-        return [where(is_resting, *cases) for cases in zip(at_rest, sliding, strict=True)]
+        chosen = [where(is_resting, *cases) for cases in zip(held, sliding, strict=True)]
+        return added(substituted_list(moving, {RECIPROCAL: ZERO}), chosen)
 
 
 class Division(NamedTuple):
