@@ -5,10 +5,13 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import sympy
 
 from pendula import InputError
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import stacked, variable
+from pendula.dynamics.latex import equation_lines
+from pendula.dynamics.symbolic import SymbolicEquations
 from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
@@ -316,3 +319,33 @@ def test_too_many_points_are_counted():
     room = {"between": [["b[1..10]"], ["ground", "wall"]]}
     with pytest.raises(InputError, match=r"161 points, and the limit is 128. 'room' .* most, 160"):
         shapes(boxes, scenery=[GROUND, wall], room=room, roof="9 - b1_z")
+
+
+# Printing
+
+
+def printed(*bodies, **floor):
+    floor["between"] = [bodies[0]["name"], "ground"]
+    table = {"bodies": list(bodies), "scenery": [GROUND], "contacts": {"floor": floor}}
+    system = Experiment.typed(table, {"g": 9.81}).system
+    assert equation_lines(system)
+    return SymbolicEquations(system, {"g": 9.81})
+
+
+def test_the_equations_show_friction_and_its_law():
+    equations = printed(BALL, friction={"static": 0.5, "kinetic": 0.25})
+    friction, normal, g = sympy.symbols("friction_floor lambda_floor g")
+    ratios = equations.force.subs({friction: 2, normal: 7, g: 3})
+    assert [float(entry) for entry in ratios] == pytest.approx([2, 4, 0.2])
+    text = str(equations)
+    assert "slip_floor = " in text
+    assert ">= Abs(friction_floor)" in text.replace("abs", "Abs")
+    assert "friction_floor -> " in text
+    assert "friction" in equations.latex()
+
+
+def test_a_contact_of_many_points_is_printed_as_generalised_forces():
+    equations = printed(BLOCK | {"moves": "xyz"}, friction=0.5)
+    assert equations.force[0] == sympy.Symbol("Q_floor_block_x")
+    assert not equations.contacts
+    assert len(str(equations)) < 2000

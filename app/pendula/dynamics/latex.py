@@ -7,7 +7,7 @@ from functools import lru_cache
 from sympy import Symbol
 
 from pendula.algebra.graph import ZERO, Node, dot, substituted, variable, walk
-from pendula.algebra.latex import PANEL_WIDTH, dotted_names, event_lines, sum_lines
+from pendula.algebra.latex import PANEL_WIDTH, dotted_names, event_lines, latex_name, sum_lines
 from pendula.algebra.magnitude import is_typical
 from pendula.algebra.symbolic import to_sympy, with_roots_named, without_zero_distance_cases
 from pendula.algebra.tidy import TooLong, tidy
@@ -16,6 +16,7 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import Equations, OdeEquations
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.lagrange import LagrangeEquations
+from pendula.dynamics.printed_contacts import PrintedContacts
 from pendula.dynamics.printed_events import printed_events
 from pendula.model.system import System
 
@@ -125,10 +126,11 @@ def equation_lines(system: System) -> list[list[str]]:
         The lines of each equation. There are none if they are too long to write out.
     """
     equations = derive(system)
+    contacts = PrintedContacts(system)
     try:
-        relations = _relations(equations)
+        relations = _relations(equations, contacts)
         rights, named_parts = to_sympy(_as_in_a_book([right for _, right in relations]))
-        events = printed_events(system)
+        events = printed_events(system, contacts)
     except TooLong:
         return []
     if not named_parts:
@@ -142,10 +144,10 @@ def equation_lines(system: System) -> list[list[str]]:
     return groups + [event_lines(event, names, PANEL_WIDTH) for event in events]
 
 
-def _relations(equations: Equations) -> list[_Relation]:
+def _relations(equations: Equations, contacts: PrintedContacts) -> list[_Relation]:
     """List what is shown of the `equations`, by the form in which they were written."""
     if isinstance(equations, LagrangeEquations):
-        return _lagrange_relations(equations)
+        return _lagrange_relations(equations, contacts)
     if isinstance(equations, OdeEquations):
         return _ode_relations(equations)
     return [(_rate_equals(x), rate) for x, rate in equations.rhs.items()]
@@ -177,12 +179,11 @@ def _ode_relations(equations: OdeEquations) -> list[_Relation]:
     return relations
 
 
-def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
-    """List M a - f - Gᵀλ = 0, and then what the quaternions, constraints and gaps obey."""
+def _lagrange_relations(equations: LagrangeEquations, contacts: PrintedContacts) -> list[_Relation]:
+    """List M a - f - Gᵀλ = 0, and then what the quaternions, constraints and contacts obey."""
     kinematics = equations.kinematics
     accelerations = [_derivative_of(v) for v in equations.v]
-    multipliers = [variable(f"lambda_{name}") for name in equations.multipliers]
-    reactions = equations.mobility.forces(multipliers)
+    reactions = contacts.forces()
     relations = []
     mass = equations.mass.entries
     for row, force, reaction in zip(mass, equations.printed_force, reactions, strict=True):
@@ -192,5 +193,7 @@ def _lagrange_relations(equations: LagrangeEquations) -> list[_Relation]:
         if rate is not rate_of(q):
             relations.append((_rate_equals(q), rate))
     relations += [("0 =", translate(formula)) for formula in equations.system.constraints.values()]
-    relations += [(r"0 \leq", gap) for gap in kinematics.gaps.values()]
+    relations += [(r"0 \leq", gap) for gap in contacts.gaps.values()]
+    relations += [(f"{latex_name(name.name)} =", slip) for name, slip in contacts.slips.items()]
+    relations += [(r"0 \leq", limit.most - limit.size) for limit in contacts.limits]
     return relations

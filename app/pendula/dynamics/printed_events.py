@@ -2,24 +2,24 @@
 
 from sympy import Symbol
 
-from pendula.algebra.graph import variable
 from pendula.algebra.latex import PrintedEvent
 from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.tidy import TooLong
 from pendula.dynamics.formula_lists import substituted_list
-from pendula.model.corners import FACE
-from pendula.model.system import System, multiplier
+from pendula.dynamics.printed_contacts import PrintedContacts
+from pendula.model.system import System
 
 
-def printed_events(system: System) -> list[PrintedEvent]:
-    """List the triggers of a `system`, or raise TooLong if one is too long to write out."""
-    forces = {
-        multiplier(name): variable(f"lambda_{name.replace(FACE, '_')}")
-        for name in (*system.constraints, *system.contacts)
-    }
+def printed_events(system: System, contacts: PrintedContacts) -> list[PrintedEvent]:
+    """List the laws of sliding and the triggers, or raise TooLong if one is too long to write out.
+
+    Args:
+        system: The system.
+        contacts: Its contacts, as they are printed.
+    """
     events = []
-    for trigger in system.triggers:
-        formulas = substituted_list([trigger.condition, *trigger.values.values()], forces)
+    for trigger in (*contacts.laws, *system.triggers):
+        formulas = substituted_list([trigger.condition, *trigger.values.values()], contacts.names)
         (condition, *values), named_parts = to_sympy(formulas, digits=None)
         if named_parts:
             raise TooLong

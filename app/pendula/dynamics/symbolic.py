@@ -18,9 +18,9 @@ from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import names_in, unused_name
+from pendula.dynamics.printed_contacts import PrintedContacts
 from pendula.dynamics.printed_events import printed_events
 from pendula.errors import InputError
-from pendula.model.corners import FACE
 from pendula.model.system import Symbol, System
 
 MAX_SHOWN = 2500  # parts of the expressions, for showing them unasked
@@ -38,6 +38,8 @@ class _Groups(NamedTuple, Generic[Formula]):
     kinematics: list[Formula]
     constraints: list[Formula]
     contacts: list[Formula]
+    slips: list[Formula]
+    limits: list[Formula]  # the most that each static friction can be, and then its size
 
 
 class SymbolicEquations:
@@ -62,7 +64,9 @@ class SymbolicEquations:
         momenta: The momenta's symbols, for a Hamiltonian.
         kinematics: The rate of change of each coordinate, in terms of the state.
         constraints: By name, formulas that stay zero.
-        contacts: By name, gaps that stay at or above zero.
+        contacts: By name, gaps that stay at or above zero. Shapes that touch at many points have
+            none here, but a symbol for their force on each speed, such as Q_floor_x.
+        slips: What each symbol for a contact's slip stands for. Its friction is in `force`.
         multipliers: Lagrange's multipliers, of the constraints and then of the contacts.
         inputs: The symbols that a controller would set.
         parameters: The values of the inputs and of all other symbols, for `subs`.
@@ -80,6 +84,7 @@ class SymbolicEquations:
     kinematics: Expression
     constraints: dict[str, Expression]
     contacts: dict[str, Expression]
+    slips: dict[Symbol, Expression]
     multipliers: list[Symbol]
     inputs: list[Symbol]
     parameters: dict[Symbol, float]
@@ -88,21 +93,23 @@ class SymbolicEquations:
     def __init__(self, system: System, numbers: Mapping[str, float]) -> None:
         equations = _in_shown_coordinates(derive(system))
         self._taken_names = {*numbers, *names_in([*equations.variables, *equations.memory])}
+        self._printed = PrintedContacts(equations.system, self._new_name)
         self._make_symbols(equations)
         self.inputs = [sp.Symbol(name) for name in system.inputs]
         numbers = dict.fromkeys(system.inputs, 0.0) | dict(numbers)
 
-        groups = _formula_groups(equations, list(map(translate, self.multipliers)))
+        groups = _formula_groups(equations, self._printed)
         internal = _internal_values(equations, system.inputs, numbers)
         formulas = _with_numbers(flattened(groups), internal)
 
         # Each formula is made in two forms: one to typeset, and one that SymPy can compute with.
         rates = [translate(symbol) for symbol in (*self.rates, *self.momenta, *self.multipliers)]
+        rates += self._printed.others
         part_names = (self._new_name(f"S{number}") for number in count(1))
         try:
             readable, parts = short_expressions(formulas, rates, [*equations.q, TIME], part_names)
             exact = with_sympy_logic([*readable, *parts.values()])
-            self._events = printed_events(system)
+            self._events = printed_events(system, self._printed)
         except TooLong:
             raise InputError(
                 "These equations are too large to write out. Lab.rhs() computes them."
@@ -131,10 +138,7 @@ class SymbolicEquations:
         state = [sp.Symbol(x.name) for x in equations.variables]
         size = len(equations.q)
         self.coordinates = state[:size]
-        self.multipliers = [
-            sp.Symbol(self._new_name(f"lambda_{name.replace(FACE, '_')}"))
-            for name in equations.multipliers
-        ]
+        self.multipliers = [sp.Symbol(force.name) for force in self._printed.multipliers]
         self._latex_names = {symbol: latex_name(symbol.name) for symbol in state}
         for attitude in system.attitudes:
             self._latex_names |= _body_latex_names("q", attitude.quaternion)
@@ -186,7 +190,9 @@ class SymbolicEquations:
         self.force = sp.ImmutableMatrix(groups.force)
         self.kinematics = sp.ImmutableMatrix(groups.kinematics)
         self.constraints = dict(zip(system.constraints, groups.constraints, strict=True))
-        self.contacts = dict(zip(system.contacts, groups.contacts, strict=True))
+        self.contacts = dict(zip(self._printed.gaps, groups.contacts, strict=True))
+        slip_symbols = [sp.Symbol(slip.name) for slip in self._printed.slips]
+        self.slips = dict(zip(slip_symbols, groups.slips, strict=True))
 
     def _lines(
         self, groups: _Groups[Expression], parts: Mapping[Symbol, Expression]
@@ -207,6 +213,9 @@ class SymbolicEquations:
         ]
         lines += [PrintedEquation(constraint, sp.S.Zero) for constraint in groups.constraints]
         lines += [PrintedEquation(gap, sp.S.Zero, ">=") for gap in groups.contacts]
+        lines += map(PrintedEquation, self.slips, groups.slips)
+        limits = zip(groups.limits[::2], groups.limits[1::2], strict=True)
+        lines += [PrintedEquation(most, size, ">=") for most, size in limits]
         lines += [PrintedEquation(name, formula) for name, formula in parts.items()]
         return lines
 
@@ -260,14 +269,14 @@ def _in_shown_coordinates(equations: Equations) -> Equations:
     return derive(system)
 
 
-def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Groups[Node]:
-    """Gather all that is to be written out, with these variables for the multipliers."""
+def _formula_groups(equations: Equations, contacts: PrintedContacts) -> _Groups[Node]:
+    """Gather all that is to be written out, with the `contacts` as they are printed."""
     system = equations.system
     rhs = list(equations.rhs.values())
     if isinstance(equations, LagrangeEquations):
         lagrangian = [equations.lagrangian]
         mass = flattened(equations.mass.entries)
-        force = added(equations.printed_force, equations.mobility.forces(multipliers))
+        force = added(equations.printed_force, contacts.forces())
     elif isinstance(equations, OdeEquations):
         lagrangian = []
         mass = flattened(equations.unsolved.mass)
@@ -283,7 +292,9 @@ def _formula_groups(equations: Equations, multipliers: Sequence[Node]) -> _Group
         force=force,
         kinematics=rhs[: len(equations.q)],
         constraints=[translate(formula) for formula in system.constraints.values()],
-        contacts=[translate(contact.gap) for contact in system.contacts.values()],
+        contacts=list(contacts.gaps.values()),
+        slips=list(contacts.slips.values()),
+        limits=flattened([limit.most, limit.size] for limit in contacts.limits),
     )
 
 

@@ -12,7 +12,7 @@ from pendula.model.formulas import FormulaScope
 from pendula.model.system import ROUGH, Contact, Friction
 from pendula.model.tables import TomlTable, check_keys
 
-_KINDS = ("static", "kinetic")
+FRICTION_KEYS = ("static", "kinetic")
 _FORMS = 'one coefficient, { static = 0.5, kinetic = 0.3 } or "rough"'
 
 
@@ -78,18 +78,18 @@ def _read_friction(given: object, scope: FormulaScope, more_names: list[str]) ->
         raise InputError(f"it must be {_FORMS}.", key="friction")
     if isinstance(given, Mapping):
         with within("friction"):
-            check_keys(given, _KINDS)
-            if len(given) < len(_KINDS):
+            check_keys(given, FRICTION_KEYS)
+            if len(given) < len(FRICTION_KEYS):
                 raise InputError(f"it must be {_FORMS}.")
-            return {kind: scope.read(kind, given[kind], more_names) for kind in _KINDS}
+            return {kind: scope.read(kind, given[kind], more_names) for kind in FRICTION_KEYS}
     if str(given).strip().lower() != "rough":
-        return dict.fromkeys(_KINDS, scope.read("friction", given, more_names))
+        return dict.fromkeys(FRICTION_KEYS, scope.read("friction", given, more_names))
     if str(given).strip() in scope.names:
         raise InputError(
             '"rough" means that it never slips, but is a name here too. Change that name.',
             key="friction",
         )
-    return dict.fromkeys(_KINDS, node(ROUGH))
+    return dict.fromkeys(FRICTION_KEYS, node(ROUGH))
 
 
 def check_friction(friction: Friction, values: Mapping[str, float]) -> None:

@@ -8,6 +8,8 @@ from PyQt6.QtGui import QColor, QSyntaxHighlighter
 from PyQt6.QtWidgets import QPlainTextEdit
 
 from pendula.model.connection_names import CONNECTION_KEYS
+from pendula.model.contacts.coefficients import FRICTION_KEYS
+from pendula.model.contacts.reader import CONTACT_KEYS
 from pendula.model.events import EVENT_KEYS
 from pendula.model.names import PIECE_KEYS
 from pendula.model.spec import SYSTEM_KEYS
@@ -35,7 +37,7 @@ TOKEN_COLOURS = {
     },
 }
 
-_KNOWN_KEYS = {"each", "gap", *SYSTEM_KEYS, *EVENT_KEYS}.union(
+_KNOWN_KEYS = {"each", *SYSTEM_KEYS, *EVENT_KEYS, *CONTACT_KEYS, *FRICTION_KEYS}.union(
     *PIECE_KEYS.values(), *CONNECTION_KEYS.values()
 )
 _PROSE_KEYS = ("title", "about", "try", "subject", "label", "caption", "data")
