@@ -126,16 +126,19 @@ class PartWriter:
             name, mass = self._new_names("weight", "m")
             self._add_body({"name": name, **self._placed(site)}, mass)
             return
-        name, mass, radius, bounce, contact = self._new_names("ball", "m", "r", "e", "floor")
+        stems = ("ball", "m", "r", "e", "floor", "plate")
+        name, mass, radius, bounce, contact, plate = self._new_names(*stems)
         x, _, z = site.place
         position = [x, 0, max(z, tidy(site.floor + 0.5 * self._length))]
         table = {"name": name, "moves": "xz", "position": position}
         self._add_body(table | {"shape": "sphere", "size": [radius]}, mass)
         self._add_size(radius, 0.1)
         self.values[bounce] = 0.9
-        gap = _plus(f"{name}_z - {radius}", -site.floor)
-        self.contacts[contact] = {"gap": gap, "restitution": bounce}
-        self._add_plate(x, site.floor, tidy(0.8 * self._length))
+        self.contacts[contact] = {"between": [name, plate], "restitution": bounce}
+        size = [tidy(0.8 * self._length), tidy(0.5 * self._length)]
+        self.tables["scenery"].append(
+            {"name": plate, "position": [x, 0, site.floor], "shape": "plane", "size": size}
+        )
         if not self._has_weight:
             self.values[f"{name}_z_dot"] = -tidy(0.3 * self._rate * self._length, 1)
 
@@ -190,7 +193,7 @@ class PartWriter:
         self._add_size(radius, size)
 
     def _add_plate(self, x: float, top: float, width: Written) -> None:
-        """Draw what a body rolls or bounces on. The view's own floor may move down later."""
+        """Draw what a body rolls on. The view's own floor may move down later."""
         thickness = 0.04 * self._length
         position = [x, 0, tidy(top - thickness / 2)]
         size = [width, tidy(0.5 * self._length), tidy(thickness)]
