@@ -83,7 +83,7 @@ def model(tmp_path):
 
 
 def test_every_shape_and_colour_that_a_file_can_name_is_drawn():
-    assert set(SOLID_STYLES) >= set(SOLIDS) - {"plane"}
+    assert set(SOLID_STYLES) == set(SOLIDS)
     assert set(STRAND_STYLES) == {*SWEPT, *SPANNING}
     assert set(NAMED_COLOURS) == set(COLOUR_NAMES)
 

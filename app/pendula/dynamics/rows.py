@@ -17,6 +17,7 @@ from pendula.dynamics.flow import Flow
 from pendula.dynamics.formula_lists import added
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import Array
+from pendula.model.system import friction_force, multiplier
 
 # Energies
 ERROR = "#error"  # the energy, less that at the start and the work done since
@@ -33,6 +34,12 @@ REACTION_AT = "#acting at"  # the position at which that acts
 # Numbers. `key` adds an index.
 MOMENTUM = "#momentum"  # a generalised momentum
 PLACE = "#place"  # one of `Equations.places`
+
+# Of the point with this index among a system's contacts, if those need the contact solver.
+NORMAL = "#normal"  # its multiplier
+FRICTION = (
+    "#rubbing"  # its friction. The "axes" are the components of its slip, which may be fewer.
+)
 
 STATE = "#state "  # before the name of a part of the flow's state
 
@@ -96,13 +103,28 @@ def row_of(flow: Flow) -> dict[str, Node]:
         for i, axis in enumerate("xyz"):
             row[key(REACTION, index, axis)] = force[i]
             row[key(REACTION_AT, index, axis)] = position[i]
+    row |= _contact_forces(equations)
     return flow.with_true_multipliers(row) | {state_key(part): part for part in flow.state}
+
+
+def _contact_forces(equations: Equations) -> dict[str, Node]:
+    """Give the NORMAL and FRICTION of each point. Views find from the state where they act."""
+    if not equations.system.needs_contact_solver:
+        return {}
+    forces = {}
+    for index, (name, contact) in enumerate(equations.system.contacts.items()):
+        forces[key(NORMAL, index)] = multiplier(name)
+        if contact.friction:
+            for i, axis in enumerate("xyz"[: len(contact.slip)]):
+                forces[key(FRICTION, index, axis)] = friction_force(name, i)
+    return equations.in_state(forces)
 
 
 def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
     """Give the forces of constraints and contacts, by the position at which they act.
 
     A force that is not known to act at a point is shown by what it does to each body's centre.
+    The contacts that `_contact_forces` gives are left out, if they have a site.
     """
     if not isinstance(equations, LagrangeEquations) or not equations.multipliers:
         return {}
@@ -115,14 +137,18 @@ def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
         force = [size * component for component in direction]
         forces[point] = added(forces.get(point, no_force), force)
 
+    multipliers = dict(equations.multipliers)
+    if system.needs_contact_solver:
+        multipliers |= {name: ZERO for name, contact in system.contacts.items() if contact.site}
     # `pushes` has the points and directions of action, for the constraints where they are known.
     for name, pushes in system.pushes.items():
         for place, direction in pushes:
-            add_force(place, equations.multipliers[name], direction)
+            add_force(place, multipliers[name], direction)
 
-    unplaced = equations.multipliers | dict.fromkeys(system.pushes, ZERO)
-    generalised = equations.mobility.forces(list(unplaced.values()))
-    accelerations = equations.mobility.respond_freely(generalised)
+    unplaced = list((multipliers | dict.fromkeys(system.pushes, ZERO)).values())
+    accelerations: Sequence[Node] | None = None
+    if set(unplaced) != {ZERO}:
+        accelerations = equations.mobility.respond_freely(equations.mobility.forces(unplaced))
     # There are none if the mass matrix is singular without the constraints.
     if accelerations:
         speed_rates = dict(zip(equations.v, accelerations, strict=True))

@@ -279,6 +279,12 @@ class ViewSettings:
     constraint_arrows: bool = _switch(
         "Draw the forces of joints, springs, strings, constraints and contacts", "Constraint arrows"
     )
+    friction_cones: bool = _switch(
+        "Draw the cone of each contact with friction, and its whole force", "Friction cones"
+    )
+    contact_marks: bool = setting(
+        Flag, True, "Mark each contact with friction as stuck or sliding", label="Stuck or sliding"
+    )
     plots: str = setting(
         Text, "", "The plots, as Y:X; Y:X. By default a phase portrait and the energies"
     )
@@ -369,7 +375,12 @@ class ViewSettings:
     def staging(self) -> tuple[object, ...]:
         """The settings that a view is built for. A change to any of them needs a new view."""
         arrows = self.velocity_arrows, self.force_arrows, self.constraint_arrows, self.free_body
-        return self.theme, self.follow, self.ride, self.potential, *arrows
+        return self.theme, self.follow, self.ride, self.potential, self.friction_cones, *arrows
+
+    @property
+    def has_force_arrows(self) -> bool:
+        """Whether any switch draws forces."""
+        return self.force_arrows or self.constraint_arrows or self.free_body or self.friction_cones
 
 
 @dataclass(frozen=True)

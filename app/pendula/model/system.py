@@ -48,6 +48,11 @@ def contact_mode(name: str) -> Node:
     return variable(_MODE + name)
 
 
+def kept_feature(name: str) -> Node:
+    """Return the variable in the state that holds the feature of the closed contact `name`."""
+    return variable(f"#feature {name}")
+
+
 def acceleration(speed: Node) -> Node:
     """Return the time derivative of a rate or a spin, `speed`, for columns and parts."""
     return variable(f"#rate of {speed.name}")
@@ -417,6 +422,11 @@ class System:
     def has_impacts(self) -> bool:
         """Whether contacts or triggers can make its state jump."""
         return bool(self.contacts or self.triggers)
+
+    @property
+    def has_friction(self) -> bool:
+        """Whether any of its contacts has friction."""
+        return any(contact.friction for contact in self.contacts.values())
 
     @property
     def needs_contact_solver(self) -> bool:

@@ -13,7 +13,7 @@ from pendula.experiment.experiment import Experiment, Snapshot
 from pendula.progress import Progress
 from pendula.render.painter import Picture
 from pendula.views.camera import Camera, Framing, Lens
-from pendula.views.drawing.drawables import Drawable, Floor, Solid, Sprite, Stroke
+from pendula.views.drawing.drawables import DotCloud, Drawable, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import Array
 from pendula.views.lookahead import Lookahead, look_ahead
 from pendula.views.overlays.arrows import make_room_for_arrows
@@ -237,6 +237,8 @@ def cleaned(picture: Picture) -> Picture:
     def stays(drawable: Drawable) -> bool:
         if isinstance(drawable, Sprite):
             return drawable.is_advice
+        if isinstance(drawable, DotCloud):
+            return not drawable.is_label
         return not (isinstance(drawable, Stroke) and drawable.is_axis)
 
     return replace(picture, drawables=list(filter(stays, picture.drawables)))

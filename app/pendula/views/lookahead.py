@@ -30,9 +30,9 @@ def first_rows(rows: Rows, count: int) -> Rows:
     return {name: column[:count] for name, column in rows.items()}
 
 
-def sparse_rows(rows: Rows) -> Rows:
-    """Give an even sample of the `rows`, which is enough to judge sizes by."""
-    return {name: column[:: 1 + len(column) // _SPARSE_ROW_COUNT] for name, column in rows.items()}
+def sparse_rows(rows: Rows, count: int = _SPARSE_ROW_COUNT) -> Rows:
+    """Give an even sample of the `rows`, up to a `count` that is enough to judge sizes by."""
+    return {name: column[:: 1 + len(column) // count] for name, column in rows.items()}
 
 
 class Lookahead(NamedTuple):
@@ -76,7 +76,7 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
             times = np.linspace(0, run.time, _ROW_COUNT)
             rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
             return Lookahead(rows, escapes=False)
-        return Lookahead(rows, _escapes(positions(rows)))
+        return Lookahead(rows, runs_away(positions(rows)))
     names = row_of(flow_of(experiment.system))
     only_row = {name: np.full(1, experiment.numbers.get(name, 0.0)) for name in names}
     return Lookahead(only_row, escapes=False)
@@ -92,8 +92,8 @@ def joined(lookaheads: Sequence[Lookahead]) -> Lookahead:
     return Lookahead(rows, escapes=False)
 
 
-def _escapes(paths: Array) -> bool:
-    """Say whether paths of (points, rows, 3) are still moving steadily away at their end.
+def runs_away(paths: Array) -> bool:
+    """Say whether `paths` of (points, rows, axes) are still moving steadily away at their end.
 
     That is so if they end almost twice as far from their start as they came in the first half.
     """

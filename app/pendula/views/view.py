@@ -83,6 +83,34 @@ class PlacedForce(NamedTuple):
     is_counted: bool = True
 
 
+class Touch(NamedTuple):
+    """A closed contact at one moment, with all its points on one face taken together.
+
+    Attributes:
+        name: The contact's name.
+        body: The index of the body that its forces act on, if that is known.
+        other: That of a body on which the opposite forces act, if there is one.
+        place: Its centre of pressure. If that is None, only the forces' sizes mean anything.
+        normal: The unit vector along the normal force.
+        normal_force: That force, in N.
+        friction: The force of friction, in N.
+        has_direction: False if only the size of that is known.
+        limit: The most that the friction can be while it stays stuck, or keeps sliding.
+        is_stuck: Whether it is stuck. None if it has no friction.
+    """
+
+    name: str
+    body: int | None
+    other: int | None
+    place: Array | None
+    normal: Array
+    normal_force: Array
+    friction: Array
+    has_direction: bool
+    limit: float
+    is_stuck: bool | None
+
+
 def run_reactions(rows: Rows) -> list[PlacedForce]:
     """List the forces of constraints, contacts and joints that a run's `rows` hold."""
     return [
@@ -293,6 +321,15 @@ class View:
     def reactions(self, rows: Rows) -> list[PlacedForce]:
         """Give the forces of all that holds or ties the bodies, in these `rows`."""
         return run_reactions(rows)
+
+    def touches(self, now: Row) -> list[Touch]:
+        """Give the closed contacts in the row `now`, if the system needs the contact solver."""
+        return []
+
+    @property
+    def usual_force(self) -> float | None:
+        """The force in N that sets the arrows' scale for good, or None if the recent ones do."""
+        return None
 
     def with_energy_boundary(self, drawables: list[Drawable], now: Row) -> list[Drawable]:
         """Add the boundary that the energy allows, in a view that `is_own_potential`.

@@ -132,8 +132,8 @@ class Menus:
             menu.aboutToShow.connect(lambda: item.setChecked(is_checked()))
         return item
 
-    def _add_view_flag(self, menu: QMenu, text: str, name: str, keys: str = "") -> None:
-        """Add an item that turns the [view] setting `name` on and off."""
+    def _add_view_flag(self, menu: QMenu, text: str, name: str, keys: str = "") -> QAction:
+        """Add an item that turns the [view] setting `name` on and off, and return it."""
 
         def is_on() -> bool:
             return bool(getattr(self.session.experiment.view, name))
@@ -141,7 +141,7 @@ class Menus:
         def toggle() -> None:
             self.session.edit("view", name, not is_on())
 
-        self.add(menu, text, toggle, keys, is_on)
+        return self.add(menu, text, toggle, keys, is_on)
 
     def _fill_file(self, menu: QMenu) -> None:
         controls = self.controls
@@ -322,6 +322,14 @@ class Menus:
         self._add_view_flag(menu, "&Velocity Arrows", "velocity_arrows", "V")
         self._add_view_flag(menu, "Force &Arrows", "force_arrows", "A")
         self._add_view_flag(menu, "&Constraint Arrows", "constraint_arrows", "C")
+        cones = self._add_view_flag(menu, "&Friction Cones", "friction_cones")
+        marks = self._add_view_flag(menu, "&Stuck or Sliding", "contact_marks")
+
+        def offer_friction() -> None:
+            for item in (cones, marks):
+                item.setVisible(self.session.experiment.system.has_friction)
+
+        menu.aboutToShow.connect(offer_friction)
 
     def _add_theme_item(self, menu: QMenu) -> None:
         def is_light() -> bool:

@@ -10,7 +10,7 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.gaps import RATE_ROUNDING
 from pendula.dynamics.kinematics import Kinematics
-from pendula.model.system import STRAINED, STUCK, Contact, Friction, contact_mode
+from pendula.model.system import STRAINED, STUCK, Contact, Friction, contact_mode, kept_feature
 
 # Memory that all the contacts share: a slip that is too slow to follow. Snapshots store it.
 STILL_SPEED = variable("#still speed")
@@ -138,7 +138,7 @@ def _point_of(name: str, contact: Contact, kinematics: Kinematics) -> ContactPoi
     formulas = [translate(contact.gap), ZERO, *slip]
     features = {}
     if contact.feature:
-        kept = variable(f"#feature {name}")
+        kept = kept_feature(name)
         features[kept] = contact.feature.nearest
         formulas[1] = contact.feature.margin
         # Frozen, it counts as 1 in a magnitude. It has no typical size of its own.

@@ -58,9 +58,9 @@ class MarkTracker:
         self._tubes = {}
         solids: list[Solid] = []
         for drawable in drawables:
-            if isinstance(drawable, Stroke) and not drawable.is_axis:
+            if isinstance(drawable, Stroke) and not (drawable.is_axis or drawable.is_paint):
                 solids += self._line_solids(drawable, earlier_tubes)
-            elif isinstance(drawable, DotCloud):
+            elif isinstance(drawable, DotCloud) and not drawable.is_label:
                 self._add_dots(time, drawable)
         self._lines.add(time, solids)
 

@@ -15,6 +15,7 @@ from pendula.views.drawing.drawables import Drawable, Sprite
 from pendula.views.drawing.geometry import Array
 from pendula.views.overlays import annotations
 from pendula.views.overlays.arrows import arrows_of
+from pendula.views.overlays.contacts import draw_marks, mark_legend
 from pendula.views.overlays.potential import PotentialGraph
 from pendula.views.theme import CORAL, Colour
 from pendula.views.view import Row, Rows, View
@@ -93,6 +94,7 @@ class Explainer:
             scene.legend.append((arrows.name, arrows.colour))
         if settings.free_body and view.weights(now) is None:
             scene.remarks.append("A free-body diagram needs bodies whose masses give the motion.")
+        self._add_friction(scene, settings, now)
         if settings.angles:
             self._add_angles(scene, framing, now)
         if settings.names:
@@ -100,6 +102,19 @@ class Explainer:
         if all_arrows:
             scene.keep_labels_off(np.vstack([arrows.points for arrows in all_arrows]))
         return scene
+
+    def _add_friction(self, scene: AnnotatedScene, settings: ViewSettings, now: Row) -> None:
+        """Mark the contacts as stuck or sliding, and say so if there can be no cones."""
+        view = self._view
+        contacts = view.equations.system.contacts.values()
+        rough = [contact for contact in contacts if contact.friction]
+        has_places = any(contact.site for contact in rough)
+        if settings.friction_cones and not has_places:
+            scene.remarks.append("A friction cone needs a contact with friction, at a known point.")
+        if settings.contact_marks and rough:
+            touches = view.touches(now)
+            scene.drawables += draw_marks(touches, view.theme)
+            scene.legend += [(line, view.theme.text) for line in mark_legend(touches, has_places)]
 
     def _add_angles(self, scene: AnnotatedScene, framing: Framing, now: Row) -> None:
         arcs = self._view.arcs(now)

@@ -6,16 +6,26 @@ large products, than to hand over one by one.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pendula.views.drawing.drawables import Solid
-from pendula.views.drawing.geometry import MAX_COORDINATE, Array
-from pendula.views.drawing.meshes import Mesh, join_meshes
+from pendula.views.drawing.drawables import HEAD_LENGTH, HEAD_RADIUS, Drawable, Solid
+from pendula.views.drawing.geometry import MAX_COORDINATE, Array, aiming_matrices, normalised
+from pendula.views.drawing.meshes import (
+    Mesh,
+    grid_mesh,
+    join_meshes,
+    unit_cone,
+    unit_rod,
+    unit_tube,
+)
+from pendula.views.theme import Colour
+
+_MAX_FINE_ARROWS = 12  # in a batch. More have fewer faces.
 
 
 class ElasticMesh(NamedTuple):
@@ -112,3 +122,66 @@ class LazySolids(Sequence[Solid]):
 
     def __getitem__(self, index: Any) -> Any:
         return self._solids[index]
+
+
+@dataclass(frozen=True, eq=False)
+class ArrowBatch(Solid):
+    """Many arrows as one solid, with the `matrices` of their shafts and heads, of (parts, 4, 4)."""
+
+    matrices: Array = field(default_factory=lambda: np.zeros((0, 4, 4)))
+
+
+def arrow_batch(starts: Array, vectors: Array, radius: float, colour: Colour) -> list[Drawable]:
+    """Make arrows as `arrow_solids` does, but as one solid in front of all else, or as nothing.
+
+    Args:
+        starts: Their tails, of (arrows, 3).
+        vectors: From their tails to their tips.
+        radius: That of their shafts.
+        colour: Their colour.
+    """
+    lengths = np.linalg.norm(vectors, axis=1)
+    is_drawn = (radius < lengths) & (lengths + np.abs(starts).sum(axis=1) < MAX_COORDINATE)
+    if not is_drawn.any():
+        return []
+    lengths = lengths[is_drawn]
+    radii = np.minimum(radius, lengths / (1.5 * HEAD_LENGTH))
+    shaft_lengths = lengths - HEAD_LENGTH * radii
+    shafts = aiming_matrices(starts[is_drawn], vectors[is_drawn])
+    heads = shafts.copy()
+    heads[:, :3, 3] += shaft_lengths[:, None] * shafts[:, :3, 2]
+    rotations = shafts[:, :3, :3].swapaxes(1, 2).copy()
+    shafts[:, :3, :3] *= np.column_stack([radii, radii, shaft_lengths])[:, None]
+    heads[:, :3, :3] *= np.outer(radii, (HEAD_RADIUS, HEAD_RADIUS, HEAD_LENGTH))[:, None]
+
+    is_fine = len(lengths) <= _MAX_FINE_ARROWS
+    rod, cone = (unit_rod(), unit_cone()) if is_fine else (unit_tube(), _coarse_cone())
+    mesh = join_meshes(_copies(rod, shafts, rotations), _copies(cone, heads, rotations))
+    look: dict[str, Any] = {"tint": colour, "shadow": "none", "depth": "front", "is_arrow": True}
+
+    def members() -> list[Solid]:
+        solids = [Solid(unit_rod(), matrix, name="arrow", **look) for matrix in shafts]
+        return solids + [Solid(unit_cone(), matrix, name="arrowhead", **look) for matrix in heads]
+
+    matrices = np.vstack([shafts, heads])
+    return [ArrowBatch(mesh, members=LazySolids(members), matrices=matrices, **look)]
+
+
+def _copies(mesh: Mesh, matrices: Array, rotations: Array) -> Mesh:
+    """Join a white copy of a `mesh` for each of the `matrices`. `rotations` turn its normals."""
+    vertices = mesh.vertices @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
+    vertices = vertices.reshape(-1, 3)
+    faces = mesh.faces + len(mesh.vertices) * np.arange(len(matrices))[:, None, None]
+    normals = (mesh.normals @ rotations).reshape(-1, 3)
+    return Mesh(vertices, normals, np.ones_like(vertices), faces.reshape(-1, 3))
+
+
+@cache
+def _coarse_cone() -> Mesh:
+    """Give a stand-in for `unit_cone` with few faces."""
+    angles = np.linspace(0, 2 * np.pi, 9)
+    rim = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    up = np.broadcast_to([0.0, 0, 1], rim.shape)
+    points = np.array([0 * rim, rim, up])
+    normals = normalised([-up, rim + up / 2, rim + up / 2])
+    return grid_mesh(points, normals, np.ones_like(points)).without_degenerate_faces()

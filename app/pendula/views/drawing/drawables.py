@@ -20,8 +20,8 @@ from pendula.views.theme import MATT, METAL, PAINT, WHITE, Colour
 PICTURE_POINTS = 720  # along the picture's shorter side
 
 # An arrow's head, in radii of its shaft.
-_HEAD_LENGTH = 6
-_HEAD_RADIUS = 2.6
+HEAD_LENGTH = 6
+HEAD_RADIUS = 2.6
 _MIN_TORQUE_SWEEP = 0.3  # radians. A shorter arc would be all head.
 
 
@@ -137,6 +137,7 @@ class Stroke:
         glows: Whether it has a glow round it, where the quality allows one.
         depth: "front" draws it over everything else.
         is_axis: Whether it is part of an axis or a ruler, which a clean frame leaves out.
+        is_paint: Whether it is a faint line on a surface, which a model leaves out.
     """
 
     points: Array
@@ -146,6 +147,7 @@ class Stroke:
     glows: bool = False
     depth: Literal["true", "front"] = "true"
     is_axis: bool = False
+    is_paint: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,12 +185,14 @@ class DotCloud:
         colours: Red, green, blue and opacity for each.
         width: Their diameter on the screen, in points.
         depth: "front" draws them over everything else.
+        is_label: Whether they only label places, so that clean frames and models leave them out.
     """
 
     points: Array
     colours: Array
     width: float
     depth: Literal["true", "front"] = "true"
+    is_label: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,9 +261,9 @@ def arrow_solids(start: ArrayLike, vector: ArrayLike, radius: float, colour: Col
     length = float(np.linalg.norm(vector))
     if not radius < length < math.inf:
         return []
-    radius = min(radius, length / (1.5 * _HEAD_LENGTH))
-    head_length = _HEAD_LENGTH * radius
-    head_radius = _HEAD_RADIUS * radius
+    radius = min(radius, length / (1.5 * HEAD_LENGTH))
+    head_length = HEAD_LENGTH * radius
+    head_radius = HEAD_RADIUS * radius
     shaft_length = length - head_length
     neck = np.asarray(start) + shaft_length * normalised(vector)
     shaft = aiming_matrix(start, vector, (radius, radius, shaft_length))

@@ -11,18 +11,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pendula.dynamics.rows import FORCE, VELOCITY, vector
 from pendula.experiment.settings import ViewSettings
 from pendula.views.drawing.drawables import Drawable, Solid, arrow_solids
-from pendula.views.drawing.geometry import Array, normalised, swept_outline, transform_points
+from pendula.views.drawing.geometry import Array, normalised, swept_outline
 from pendula.views.lookahead import Lookahead
+from pendula.views.overlays.arrow_sets import ArrowSet, ForceScale, three_digits
+from pendula.views.overlays.contacts import contact_arrows, friction_cones
 from pendula.views.theme import AMBER, CORAL, GREEN, LIME, PINK, PURPLE, SKY, TEAL, Colour
-from pendula.views.view import PlacedForce, Row, Rows, Support, View
+from pendula.views.view import PlacedForce, Row, Rows, Support, Touch, View
 
 # As fractions of the scene's size.
 _USUAL_LENGTH = 0.2
 _MAX_LENGTH = 0.26
+_CUT_LENGTH = 0.45  # at which an arrow on a fixed scale is cut short
 _RADIUS = 0.005
 _LANE = 0.017  # between two arrows that run side by side
 _MAX_SMALL_BODY = 0.05  # its radius. The arrows of a free-body diagram begin at its surface.
@@ -45,22 +49,6 @@ _FORCE_COLOURS = {
     "other forces": PURPLE,
 }
 _CONSTRAINT_COLOUR = GREEN  # of tension too, and of any other force that is not listed above
-
-
-class ArrowSet(NamedTuple):
-    """The arrows of one kind, as `drawables`, with the `name` and `colour` of their legend."""
-
-    name: str
-    colour: Colour
-    drawables: list[Drawable]
-
-    @property
-    def points(self) -> Array:
-        """Points all along the arrows, of (count, 3), for labels to keep off."""
-        # An arrow's shaft and head each run along their own z, from 0 to 1.
-        own_axis = np.outer(np.linspace(0, 1, 6), (0, 0, 1))
-        solids = [solid for solid in self.drawables if isinstance(solid, Solid)]
-        return np.reshape([transform_points(solid.matrix, own_axis) for solid in solids], (-1, 3))
 
 
 class BodyForce(NamedTuple):
@@ -99,6 +87,9 @@ def arrows_of(
     has_diagram = settings.free_body and view.weights(now) is not None
     if settings.velocity_arrows and view.has_masses:
         yield ArrowSet("velocity", AMBER, _body_arrows(view, now, past, VELOCITY, AMBER, size))
+    if settings.has_force_arrows and view.usual_force:
+        yield from _forces_with_contacts(view, now, settings, size, has_diagram)
+        return
     if settings.force_arrows and view.has_masses and not has_diagram:
         yield ArrowSet("net force", SKY, _body_arrows(view, now, past, FORCE, SKY, size))
     # Where the forces of the parts are known, the diagram has them already.
@@ -106,6 +97,85 @@ def arrows_of(
         yield from _reaction_arrows(view.reactions(past), size)
     if has_diagram:
         yield from _free_body_diagram(view, now, past, size)
+
+
+def _forces_with_contacts(
+    view: View, now: Row, settings: ViewSettings, size: float, has_diagram: bool
+) -> Iterator[ArrowSet]:
+    """Draw the forces of a system with friction or colliding shapes.
+
+    All have one scale, which no impact changes.
+
+    Args:
+        view: The scene's view, which has a `usual_force`.
+        now: The row to draw.
+        settings: The switches.
+        size: The scene's size, in m.
+        has_diagram: Whether the free-body diagram is drawn.
+    """
+    assert view.usual_force
+    scale = ForceScale(_MAX_LENGTH * size / view.usual_force, _CUT_LENGTH * size, _RADIUS * size)
+    rows = {name: np.array([value]) for name, value in now.items()}
+    touches = view.touches(now)
+    centres = view.bodies(now)
+
+    def arrow_set(label: str, name: str, starts: ArrayLike, forces: Array) -> ArrowSet:
+        colour = _FORCE_COLOURS.get(name, _CONSTRAINT_COLOUR)
+        shortenings = np.array([scale.shortening(force) for force in forces])
+        vectors = scale.factor * shortenings[:, None] * forces
+        arrows = scale.arrows(np.asarray(starts), vectors, (shortenings < 1).tolist(), colour)
+        return ArrowSet(label, colour, arrows)
+
+    if has_diagram:
+        forces = forces_on(view, rows, _on_each_body(touches, len(centres)))
+        for name, label, alike in _by_name(forces, len(centres)):
+            # The weight passes beside the normal force, which is often on its very line.
+            beside = [force._replace(lane=1) if name == "weight" else force for force in alike]
+            starts = [_tail_of(force, view, centres, size) for force in beside]
+            yield arrow_set(label, name, starts, np.array([one.vectors[:, 0] for one in alike]))
+    elif settings.force_arrows and view.has_masses:
+        yield arrow_set("net force", "net force", centres, _body_vectors(view, rows, FORCE)[..., 0])
+    if settings.constraint_arrows and not (has_diagram and view.known_forces(rows)):
+        reactions = view.reactions(rows)
+        for name in dict.fromkeys(force.name for force in reactions):
+            named = [force for force in reactions if force.name == name]
+            places = [force.places[:, 0] for force in named]
+            yield arrow_set(name, name, places, np.array([force.vectors[:, 0] for force in named]))
+
+    has_friction = view.equations.system.has_friction
+    has_cones = settings.friction_cones and has_friction
+    if has_cones:
+        yield from friction_cones(touches, scale, view.theme)
+    if has_diagram or settings.constraint_arrows or has_cones:
+        yield from contact_arrows(
+            touches, scale, view.theme, has_friction=has_friction, is_paired=has_diagram
+        )
+
+
+def _on_each_body(touches: list[Touch], count: int) -> Array:
+    """Add up the forces that are drawn for some `touches`, on each of a `count` of bodies."""
+    forces = np.zeros((count, 3, 1))
+    for touch in touches:
+        total = touch.normal_force + touch.friction if touch.has_direction else touch.normal_force
+        for body, sign in ((touch.body, 1), (touch.other, -1)):
+            if body is not None:
+                forces[body, :, 0] += sign * total
+    return forces
+
+
+def _by_name(
+    forces: list[BodyForce], body_count: int
+) -> Iterator[tuple[str, str, list[BodyForce]]]:
+    """Yield each name among some `forces`, with its line in the legend and the forces that have it.
+
+    With a small `body_count`, that line lists their magnitudes too.
+    """
+    for name in dict.fromkeys(force.name for force in forces):
+        alike = [force for force in forces if force.name == name]
+        alike.sort(key=lambda force: force.body)
+        numbers = [three_digits(force.size) for force in alike if force.size is not None]
+        has_numbers = numbers and body_count <= _MAX_BODIES_WITH_NUMBERS
+        yield name, f"{name}  {', '.join(numbers)} N" if has_numbers else name, alike
 
 
 def _body_vectors(view: View, rows: Rows, kind: str) -> Array:
@@ -158,16 +228,10 @@ def _free_body_diagram(view: View, now: Row, past: Rows, size: float) -> Iterato
     centres = view.bodies(now)
     # A chaotic motion's large forces would dwarf the weights, so half the rows set the scale.
     scale = _arrow_scale(np.array([force.vectors for force in forces]), size, usual_percent=50)
-    for name in dict.fromkeys(force.name for force in forces):
+    for name, label, alike in _by_name(forces, len(centres)):
         colour = _FORCE_COLOURS.get(name, _CONSTRAINT_COLOUR)
-        alike = [force for force in forces if force.name == name]
-        alike.sort(key=lambda force: force.body)
         starts = np.array([_tail_of(force, view, centres, size) for force in alike])
         vectors = np.array([force.vectors[:, -1] for force in alike])
-        label = name
-        if len(centres) <= _MAX_BODIES_WITH_NUMBERS:
-            numbers = [_three_digits(force.size) for force in alike if force.size is not None]
-            label = f"{name}  {', '.join(numbers)} N" if numbers else name
         yield ArrowSet(label, colour, _arrows_in_front(starts, scale * vectors, colour, size))
 
 
@@ -190,12 +254,6 @@ def _tail_of(force: BodyForce, view: View, centres: Array, size: float) -> Array
     if radius <= _MAX_SMALL_BODY * size:
         ahead = math.sqrt(max(radius**2 - aside**2, 0))
     return np.asarray(centres[force.body] + aside * rightwards + ahead * along)
-
-
-def _three_digits(number: float) -> str:
-    if number == 0:
-        return "0"
-    return f"{number:#.3g}".rstrip(".").replace("-", "−")
 
 
 def _arrow_scale(vectors: Array, size: float, usual_percent: float = 90) -> float:
@@ -221,12 +279,13 @@ def _arrows_in_front(starts: Array, vectors: Array, colour: Colour, size: float)
     return [replace(solid, depth="front") for solid in _arrows(starts, vectors, colour, size)]
 
 
-def forces_on(view: View, rows: Rows) -> list[BodyForce]:
+def forces_on(view: View, rows: Rows, of_contacts: Array | None = None) -> list[BodyForce]:
     """Split each body's net force into the forces of a free-body diagram.
 
     Args:
         view: A view whose `weights` are known.
         rows: The rows to do it for.
+        of_contacts: Forces that are drawn apart, and so are left out, of (bodies, 3, rows).
 
     Returns:
         The weights, the known forces, the supports' forces, what else is needed to make up each
@@ -244,6 +303,9 @@ def forces_on(view: View, rows: Rows) -> list[BodyForce]:
         return bool((np.abs(vectors) > _MIN_DRAWN_FORCE * largest[body]).any())
 
     unknown = net - weights
+    if of_contacts is not None:
+        unknown -= of_contacts
+        largest = np.fmax(largest, np.abs(of_contacts).max(axis=(1, 2)))
     known = []
     for placed in view.known_forces(rows):
         assert placed.body is not None
@@ -369,6 +431,10 @@ def furthest_arrow_tips(view: View, rows: Rows, settings: ViewSettings, size: fl
         if is_on and view.has_masses:
             for body, centre in enumerate(centres):
                 add_tip(centre, vector(rows, kind, body), gap=view.radii[body])
+    has_contact_arrows = settings.constraint_arrows or settings.free_body or settings.friction_cones
+    if has_contact_arrows and view.equations.system.needs_contact_solver:
+        for centre in centres:  # most normal forces point up, and no body is far from its own
+            tips.append(centre + (0, 0, _MAX_LENGTH * size))
     if settings.constraint_arrows:
         for reaction in view.reactions(rows):
             add_tip(reaction.places.T, reaction.vectors)
@@ -376,7 +442,8 @@ def furthest_arrow_tips(view: View, rows: Rows, settings: ViewSettings, size: fl
         for known in view.known_forces(rows):
             add_tip(known.places.T, known.vectors)
         for force in forces_on(view, rows):
-            if force.place is None:
+            is_of_contacts = view.equations.system.needs_contact_solver and force.name != "weight"
+            if force.place is None and not is_of_contacts:
                 gap = min(view.radii[force.body], _MAX_SMALL_BODY * size)
                 add_tip(centres[force.body], force.vectors, gap)
     return np.reshape(tips, (len(tips), len(rows["t"]), 3)).swapaxes(0, 1)

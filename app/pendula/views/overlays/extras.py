@@ -147,7 +147,8 @@ def draw_legend(entries: Sequence[tuple[str, Colour]], theme: Theme) -> list[Dra
     """List `entries`, each a text and its colour, in the top left corner against a `theme`."""
     drawables: list[Drawable] = []
     for line, (text, colour) in enumerate(entries):
-        label = Label(f"● {text}", theme.ink(colour), 15, outline=theme.sky)
+        with_mark = text if text.startswith(("●", "○")) else f"● {text}"
+        label = Label(with_mark, theme.ink(colour), 15, outline=theme.sky)
         # An anchor above the label spaces the lines by their own height, whatever that is.
         drawables.append(Sprite(label, at=(0.02, 0.98), anchor=(0, 1 + _LINE_SPACING * line)))
     return drawables

@@ -22,10 +22,13 @@ Each piece is drawn as a *part*, and the parts together are the system's *rig*.
     crowd.py           Many moving parts, drawn in one call
     staging.py         The framing, and how the camera follows or rides on a body
     departure.py       The framing of a body that leaves its apparatus
+    planes.py          Which part of each endless plane is drawn, and as what
+    plane_looks.py     Ramps, walls, belts and turntables
     floor.py           The floor's height
     picking.py         Which body is under the pointer
     diagram.py         The angles, names and supports that the overlays explain
     forces.py          The forces of joints, springs and strings, for the overlays too
+    touches.py         The closed contacts, with their places and forces
 
 To draw a new shape, add one entry as `shapes.py` describes. To draw something that is not a piece,
 make a part for it in `fittings_of`, as the pin of a hinge is made.

@@ -129,6 +129,10 @@ class Blueprint:
     def is_held_by_scenery(self, point: Array, margin: float = 0) -> bool:
         """Say whether the user's still pieces come near a `point`, within a further `margin`."""
         near = margin + 3 * self.gauge
+        for plane in self.poses.planes:
+            height = rigid_inverse(self.start.pose(plane))[2] @ (*point, 1)
+            if abs(height) < 1.5 * self.gauge:
+                return True
         for part, (low, high) in self._still_boxes.items():
             if not ((low - near < point) & (point < high + near)).all():
                 continue

@@ -23,6 +23,7 @@ from pendula.views.drawing.geometry import (
 from pendula.views.lookahead import Lookahead, first_rows
 from pendula.views.theme import Theme
 from pendula.views.typed.part_list import unsized_outlines
+from pendula.views.typed.planes import landmarks
 from pendula.views.typed.poses import PiecePoses
 
 # How far the picture widens, in sizes of the apparatus.
@@ -31,6 +32,7 @@ _WIDENING_AHEAD = 0.35
 
 _MARGIN_OF_THROW = 0.05  # round its arc, as a fraction of that
 _HIGH_CLIMB = 15  # what goes straight up by so many times its size is followed, as a rocket is
+_FAR_SLIDE = 18  # and so is what slides by so many, before it stops
 _FAR_THROW = 2  # a loose body has left its machine if it goes so many times that one's size
 
 
@@ -108,6 +110,7 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     paths = poses.body_centres(lookahead.all_rows)
     outlines = unsized_outlines(poses, first_rows(lookahead.all_rows, 1), theme)
     at_start = [paths[:, 0], *(points[0] for points in outlines.values())]
+    at_start.append(landmarks(poses, lookahead.start))
     apparatus = bounding_box(np.vstack(at_start))
     if not np.ptp(apparatus, axis=0).any():  # it is a single point
         return None
@@ -117,7 +120,9 @@ def find_departure(poses: PiecePoses, lookahead: Lookahead, theme: Theme) -> Dep
     is_paid_out = any(part.is_link for part in outlines) and _runs_along_a_line(paths, apparatus)
     climb = np.nan_to_num(paths[..., 2] - paths[:, :1, 2]).max()
     is_launched = climb > _HIGH_CLIMB * box_size(apparatus) and _runs_along_a_line(paths, apparatus)
-    if not (lookahead.escapes or is_paid_out or is_launched):
+    if not (
+        lookahead.escapes or is_paid_out or is_launched or _slides_far(poses, paths, apparatus)
+    ):
         return None
 
     widths = {}
@@ -150,6 +155,23 @@ def _throw(poses: PiecePoses, times: Array, paths: Array, apparatus: Array) -> D
     row_count = max(1, int((distances > 0.4 * size).argmax()))
     home_box = bounding_box(np.vstack([machine, paths[body, :row_count]]))
     return Departure(body, row_count, home_box, Flight(times, paths[body]))
+
+
+def _slides_far(poses: PiecePoses, paths: Array, apparatus: Array) -> bool:
+    """Say whether friction stops a body so far off that it would be tiny in a picture of it all.
+
+    Args:
+        poses: The system's pieces.
+        paths: The bodies' centres, of (bodies, rows, 3).
+        apparatus: The box round everything at the start.
+    """
+    if not any(contact.friction for contact in poses.spec.contacts.values()):
+        return False
+    path = drawable_points(paths[_furthest_traveller(paths)])
+    way = path[-1] - path[0]
+    length = np.linalg.norm(way)
+    aside = np.linalg.norm(np.cross(path - path[0], normalised(way)), axis=1).max()
+    return bool(length > _FAR_SLIDE * box_size(apparatus) and aside < 0.1 * length)
 
 
 def _runs_along_a_line(paths: Array, apparatus: Array) -> bool:

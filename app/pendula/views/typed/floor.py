@@ -12,6 +12,7 @@ from pendula.views.lookahead import Lookahead
 from pendula.views.typed.fixtures import Fixtures
 from pendula.views.typed.links import link_anchors
 from pendula.views.typed.parts import SolidPart, SpanningPart
+from pendula.views.typed.planes import Planes
 from pendula.views.typed.rig import Rig
 from pendula.views.view import Row, Rows
 
@@ -93,6 +94,29 @@ def floor_height(
     if is_sliding or is_point_on_floor:
         return lowest
     return lowest - _CLEARANCE * size
+
+
+def floor_under_planes(
+    rig: Rig, fixtures: Fixtures, planes: Planes, lookahead: Lookahead, motion: Array
+) -> float | None:
+    """Choose the floor's height if the bodies have planes to rest on, or else give None.
+
+    Args:
+        rig: The system's parts.
+        fixtures: What must be held above the floor.
+        planes: Its planes.
+        lookahead: A quick run of it.
+        motion: The outline of all that moves, of (rows, points, 3).
+    """
+    if planes.ground is not None:
+        return planes.ground
+    underside = planes.underside()
+    if underside == np.inf:
+        return None
+    heights = [underside, _lowest_z(rig.still_points), fixtures.lowest]
+    if not lookahead.escapes and not planes.has_endless_slope:
+        heights.append(_lowest_z(motion.reshape(-1, 3)))
+    return min(heights)
 
 
 def _feet(rig: Rig) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from pendula.algebra.graph import Node, dependents, variable
 from pendula.dynamics.rows import REACTION, REACTION_AT, reaction_count, vector
-from pendula.model.pieces import Piece
 from pendula.model.springs import Spring
 from pendula.views.typed.poses import FormulaValues, PiecePoses, index_formulas
 from pendula.views.view import PlacedForce, Rows, run_reactions
@@ -24,7 +23,6 @@ class PartForces:
     def __init__(self, poses: PiecePoses) -> None:
         self._poses = poses
         self._by_name = {piece.name: piece for piece in poses.all_pieces if piece.name}
-        self._body_indices = {body: index for index, body in enumerate(poses.spec.bodies)}
         self._bearers = list(poses.spec.joint_loads.bearers.values())
         self.has_any = bool(self._bearers or poses.connections)
         formulas: list[Node] = [spring.tension for spring in poses.spec.springs]
@@ -38,7 +36,7 @@ class PartForces:
         """List every force in these `rows` that a joint, a spring or a string puts on a body."""
         forces = list(self._of_connections(rows))
         for piece, force in zip(self._bearers, self._of_joints(rows), strict=True):
-            parent = self._body_of(self._by_name.get(piece.parent))
+            parent = self._poses.body_index(self._by_name.get(piece.parent))
             # It is counted on the parent if the piece has no mass.
             is_counted = force.body is None
             forces.append(force)
@@ -60,12 +58,6 @@ class PartForces:
                 others.append(reaction._replace(name="other forces", vectors=vectors))
         return [*self._of_joints(rows), *pulls, *others]
 
-    def _body_of(self, piece: Piece | None) -> int | None:
-        """Give the index of the body that a `piece` is, or is fixed to. None if there is none."""
-        while piece and not piece.is_massive and not piece.joints:
-            piece = self._by_name.get(piece.parent)
-        return self._body_indices.get(piece) if piece else None
-
     def _of_joints(self, rows: Rows) -> Iterator[PlacedForce]:
         """Yield the force in these `rows` on each jointed piece, if the run knows it."""
         # They are the last of the run's reactions.
@@ -73,7 +65,9 @@ class PartForces:
         for index, piece in enumerate(self._bearers, first):
             name = "hinge force" if piece.joints[0].kind == "hinge" else "rail force"
             places = vector(rows, REACTION_AT, index)
-            yield PlacedForce(name, self._body_of(piece), places, vector(rows, REACTION, index))
+            yield PlacedForce(
+                name, self._poses.body_index(piece), places, vector(rows, REACTION, index)
+            )
 
     def _of_connections(self, rows: Rows) -> Iterator[PlacedForce]:
         """Yield the pull in these `rows` at each moving point of each spring and string."""
@@ -93,6 +87,6 @@ class PartForces:
             ends = (connection.anchors[-1], connection.anchors[0])
             counted = next((end for end in ends if any(end is anchor for anchor, _ in held)), None)
             for anchor, pull in held:
-                body = self._body_of(anchor.piece)
+                body = self._poses.body_index(anchor.piece)
                 vectors = tensions * values.of(pull).T
                 yield PlacedForce(name, body, values.of(anchor.place).T, vectors, anchor is counted)

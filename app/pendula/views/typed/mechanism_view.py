@@ -76,7 +76,8 @@ class MechanismView(TypedView):
         self._names = MechanismNames(self.rig, self.experiment.declared, sample)
         self._forces = MechanismForces(self.rig, self.values)
         self.has_sure_supports = self._forces.has_sure_supports
-        if name := self._forces.remaining_force_name():
+        name = self._forces.remaining_force_name()
+        if name and not self._touches:  # whose forces have their own names
             self.remaining_force_name = name
 
         def arrow_tips(rows: Rows, scene_size: float) -> Array:

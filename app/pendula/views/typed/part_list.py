@@ -45,7 +45,7 @@ def parts_of(
     spec = poses.spec
     parts = list(_link_parts(poses, gauge))
     for piece in (*spec.pieces, *spec.scenery):
-        if piece.opacity == 0 or (piece.shape and piece.shape.kind == "plane"):
+        if piece.opacity == 0 or piece in poses.planes:
             continue
         colour = colour_of(piece, list(ball_radii), theme)
         if piece.shape and piece.shape.kind in STRAND_STYLES:

@@ -90,6 +90,11 @@ def is_only_a_frame(piece: Piece) -> bool:
     return bool(piece.name or piece.joints) or is_rotated
 
 
+def is_plane(piece: Piece) -> bool:
+    """Say whether a `piece` is an endless plane."""
+    return piece.shape is not None and piece.shape.kind == "plane"
+
+
 def shown_bodies(spec: SystemSpec) -> list[Piece]:
     """List the pieces of a system's `spec` that are shown as its bodies, and can be dragged.
 
@@ -157,6 +162,7 @@ class PiecePoses:
         spec: The system as it was written.
         all_pieces: Those of its [[bodies]], and then its scenery.
         bodies: The pieces that are shown as bodies. See `shown_bodies`.
+        planes: The pieces that are endless planes. planes.py draws them, and they have no parts.
         has_shapes: Whether the user gave any shapes or scenery. If not, more has to be guessed.
         connections: Its springs and its strings.
         loose_bodies: Those that have the key `moves`.
@@ -172,12 +178,15 @@ class PiecePoses:
         self.spec = spec = experiment.scene.spec
         self.all_pieces = [*spec.pieces, *spec.scenery]
         self.bodies = shown_bodies(spec)
+        self.planes = [piece for piece in self.all_pieces if is_plane(piece)]
         self.has_shapes = bool(spec.scenery) or any(piece.shape for piece in spec.pieces)
         self.connections = spec.connections
         entries = zip(spec.entries, spec.pieces, strict=False)
         self.loose_bodies = [piece for entry, piece in entries if entry.freedom.places]
         self.is_crowded = len(self.bodies) > _MAX_UNCROWDED
         self._experiment = experiment
+        self._by_name = {piece.name: piece for piece in self.all_pieces if piece.name}
+        self._body_indices = {body: index for index, body in enumerate(spec.bodies)}
         self._changing_values = [*spec.inputs, *spec.changing_parameters]
         # The run has computed these centres already.
         self._centre_keys = {
@@ -198,6 +207,12 @@ class PiecePoses:
             self.joints |= {piece: [joint] for piece, joint in guessed_joints(self).items()}
         self.is_built = has_parts or any(self.joints.values())
         self.has_apparatus = self.has_shapes or self.is_built
+
+    def body_index(self, piece: Piece | None) -> int | None:
+        """Give the index of the body that a `piece` is, or is fixed to. None if there is none."""
+        while piece and not piece.is_massive and not piece.joints:
+            piece = self._by_name.get(piece.parent)
+        return self._body_indices.get(piece) if piece else None
 
     def inputs(self, rows: Row | Rows) -> dict[str, Any]:
         """Give the value in these `rows` of every name that a piece's formulas may use."""

@@ -10,7 +10,7 @@ are many, are placed together by a `Crowd`.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from pendula.model.pieces import Piece
 from pendula.views.drawing.drawables import Solid, merge_solids
 from pendula.views.drawing.geometry import (
     Array,
+    bounding_box,
     drawable_points,
     extreme_points,
     outermost_points,
@@ -101,6 +102,11 @@ class RigidGroup:
             )
             for solid in merge_solids(members)
         ]
+
+    @cached_property
+    def box_corners(self) -> Array:
+        """The corners of the box round its bare outline, in the carrier's axes, of (8, 3)."""
+        return np.array(list(product(*bounding_box(self.bare_outline).T)))
 
     def pose(self, values: FormulaValues) -> Array:
         """Give the transform from its own axes to the world, for these `values`."""

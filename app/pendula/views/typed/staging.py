@@ -32,8 +32,9 @@ from pendula.views.lookahead import Lookahead, first_rows, sparse_rows
 from pendula.views.theme import STEEL, THEMES, Theme
 from pendula.views.typed.departure import Departure
 from pendula.views.typed.fixtures import Fixtures
-from pendula.views.typed.floor import floor_height, pivot_travel, toppled_rows
+from pendula.views.typed.floor import floor_height, floor_under_planes, pivot_travel, toppled_rows
 from pendula.views.typed.part_list import unsized_outlines
+from pendula.views.typed.planes import Planes
 from pendula.views.typed.poses import PiecePoses, changing_names, pose_formulas
 from pendula.views.typed.rig import Rig
 from pendula.views.typed.stands import UNIT, StandBuilder, post_mesh
@@ -135,6 +136,7 @@ class MechanismStaging:
         self._theme = THEMES[settings.theme]
         self._arrow_tips = arrow_tips
         self._opening_rows = opening_rows(lookahead, departure)
+        self._planes = Planes(rig, lookahead, self._opening_rows, self._theme)
         motion = rig.motion_outline(lookahead.rows)  # megabytes, so it is not kept
 
         is_asked_to_move = bool(settings.follow or settings.ride)
@@ -144,7 +146,10 @@ class MechanismStaging:
         if departure and not self.is_followed:
             framed_motion = rig.motion_outline(self._opening_rows)
         motion_over_floor = framed_motion if lookahead.escapes else motion
+        on_planes = floor_under_planes(rig, fixtures, self._planes, lookahead, motion)
         self._floor_height = floor_height(rig, fixtures, lookahead, motion_over_floor, size)
+        if on_planes is not None:
+            self._floor_height = on_planes
         self._pivot_travel = pivot_travel(rig, lookahead.rows)
         self._supports = EMPTY_MESH
         if len(fixtures.outline):
@@ -158,7 +163,8 @@ class MechanismStaging:
             points = np.vstack([points, rig.swept_by_others(thrown, sparse_rows(lookahead.rows))])
         has_surface = any(part.shape.kind == "surface" for part in rig.parts)
         self._home = _home_camera(framed_motion, bounding_box(points), has_surface)
-        self._frame(points)
+        self._home = _facing_planes(self._home, self._planes.normals)
+        self._frame(np.vstack([points, self._planes.stand_on(self._floor_height)]))
 
     # A camera that stays put
 
@@ -230,10 +236,16 @@ class MechanismStaging:
     # Each frame
 
     def floor_and_stand(self, now: Row) -> list[Drawable]:
-        """Give the floor and the stand in the row `now`. This may make `framing` grow."""
+        """Give the floor, planes and stand in the row `now`. This may make `framing` grow."""
         floor = self._floor(now)
+        shifts = np.zeros((2, 3))
+        if self._departure:
+            shifts[:] = self._departure.shifts(self._departing_centre(now))
+        planes, height = self._planes.drawables(now, self._floor_height, shifts)
+        floor = replace(floor, centre=[*floor.centre[:2], height])
         stand = Solid(self._stand, name="stand", shadow="still", is_stand=True)
-        return [floor, stand, *(solid for rail in self._rails for solid in rail.extensions(now))]
+        rails = [solid for rail in self._rails for solid in rail.extensions(now)]
+        return [floor, stand, *rails, *planes]
 
     def _floor(self, now: Row) -> Floor:
         """Give the floor, which stays under the camera if that moves.
@@ -274,6 +286,8 @@ class MechanismStaging:
         """
         still = self._still_points
         escapes = self._lookahead.escapes
+        if len(self._planes.normals):
+            return False  # a ramp, a belt or a wall is to be seen, and any departure is from there
         if self._departure and (len(still) or self._rises_far):
             return False  # there is an apparatus or a flight to be seen first
         own_size = max(_size_at_one_time(motion), float(np.ptp(bounding_box(still))))
@@ -291,7 +305,8 @@ class MechanismStaging:
         """Whether the bodies rise or fall by more than their size, with no floor to bounce on."""
         path = self._poses.body_centres(self._lookahead.rows).mean(axis=0)
         rise = np.ptp(drawable_points(path)[:, 2])
-        return bool(rise > self._size and not self._poses.spec.contacts)
+        has_no_floor = self._planes.has_endless_slope or not self._poses.spec.contacts
+        return bool(rise > self._size and has_no_floor)
 
     def _followed_point(self, rows: Row | Rows) -> Array:
         """Give the point that a following camera moves with. It keeps its height if it can."""
@@ -317,6 +332,8 @@ class MechanismStaging:
         motion = self._rig.motion_outline(self._lookahead.rows)
         outline = swept_outline(transform_points(rigid_inverse(carriers), motion))
         margin = 0.12 * max(box_size(bounding_box(outline)), self._size)
+        if self._poses.planes:  # a lone ball needs enough ground round it to be seen to roll
+            margin = max(margin, 1.3 * _size_at_one_time(motion[:1]))
         bounds = padded_points(outline, margin)
         return self._framing_with_arrows(bounds, self._lookahead.rows, carriers)
 
@@ -342,6 +359,14 @@ def _home_camera(motion: Array, box: Array, has_surface: bool) -> Camera:
         return Camera(12, 55)
     is_tall = height >= 1
     return Camera(28, 18 if is_tall else 24)
+
+
+def _facing_planes(home: Camera, normals: Array) -> Camera:
+    """Raise a `home` camera to see the planes with these `normals`, from their better side."""
+    if len(normals) == 0:
+        return home
+    cameras = [Camera(side * home.azimuth, max(home.elevation, 17)) for side in (1, -1)]
+    return max(cameras, key=lambda camera: round((normals @ camera.axes[2]).min(), 6))
 
 
 class CameraMounts:

@@ -12,15 +12,17 @@ from pendula.experiment.experiment import Experiment
 from pendula.model.pieces import Piece
 from pendula.views.drawing.drawables import Drawable, Sprite
 from pendula.views.drawing.geometry import Array, bounding_box, transform_point
-from pendula.views.lookahead import Lookahead
+from pendula.views.lookahead import Lookahead, sparse_rows
 from pendula.views.text import Label
 from pendula.views.typed.diagram import find_arc, hinge_arc
 from pendula.views.typed.parts import ArrowPart, colour_of
 from pendula.views.typed.poses import FormulaValues, PiecePoses
 from pendula.views.typed.rig import Rig
-from pendula.views.view import Arc, Row, Rows, Trail, View
+from pendula.views.typed.touches import Touches
+from pendula.views.view import Arc, Row, Rows, Touch, Trail, View
 
 _MAX_ARCS = 8  # of more angles than this, only an even sample is marked
+_ROWS_FOR_FORCES = 12  # of the run ahead, which set the scale of their arrows
 
 
 class TypedView(View):
@@ -42,6 +44,7 @@ class TypedView(View):
         self.experiment = experiment
         self.poses = PiecePoses(experiment)
         self.spec = self.poses.spec
+        self._touches = Touches(self.poses) if experiment.system.needs_contact_solver else None
         super().__init__(experiment.values, derive(experiment.system), experiment.view)
 
     def labelled_pieces(self, now: Row) -> list[Drawable]:
@@ -125,6 +128,27 @@ class TypedView(View):
             if arc:
                 arcs.append(arc)
         return arcs
+
+    def touches(self, now: Row) -> list[Touch]:
+        """Give the closed contacts in the row `now`, if the system needs the contact solver."""
+        return self._touches.at(now) if self._touches else []
+
+    @cached_property
+    def usual_force(self) -> float | None:
+        """With such contacts, the largest force at most moments of the run ahead, in N."""
+        if not self._touches:
+            return None
+        rows = sparse_rows(self.lookahead.rows, _ROWS_FOR_FORCES)
+        sizes = [np.zeros(len(rows["t"]))]
+        sizes += [np.linalg.norm(force.vectors, axis=0) for force in self.reactions(rows)]
+        weights = self.weights(rows)
+        if weights is not None:
+            sizes += [*np.abs(weights).T]
+        largest = np.nan_to_num(sizes).max(axis=0)
+        for index in range(len(largest)):
+            for touch in self.touches({name: column[index] for name, column in rows.items()}):
+                largest[index] = max(largest[index], np.linalg.norm(touch.normal_force))
+        return float(np.percentile(largest, 75) or largest.max() or 1)
 
     def weights(self, rows: Row | Rows) -> Array | None:
         """Give the weights in these `rows`, or None if the masses do not give the motion."""
