@@ -17,7 +17,7 @@ from pendula.dynamics.flow import Flow
 from pendula.dynamics.formula_lists import added
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import Array
-from pendula.model.system import friction_force, multiplier
+from pendula.model.system import Site, System, friction_force, multiplier
 
 # Energies
 ERROR = "#error"  # the energy, less that at the start and the work done since
@@ -107,6 +107,16 @@ def row_of(flow: Flow) -> dict[str, Node]:
     return flow.with_true_multipliers(row) | {state_key(part): part for part in flow.state}
 
 
+def site_of(system: System, name: str) -> Site | None:
+    """Say where the contact `name` of a `system` acts, if it is known to push at one point."""
+    contact = system.contacts[name]
+    pushes = system.pushes.get(name, ())
+    # A string or a stop is written elsewhere, and its force is no normal force.
+    if contact.site is None and len(pushes) == 1 and not contact.written_at:
+        return Site(*pushes[0])
+    return contact.site
+
+
 def _contact_forces(equations: Equations) -> dict[str, Node]:
     """Give the NORMAL and FRICTION of each point. Views find from the state where they act."""
     if not equations.system.needs_contact_solver:
@@ -139,7 +149,7 @@ def _reactions(equations: Equations) -> dict[tuple[Node, ...], list[Node]]:
 
     multipliers = dict(equations.multipliers)
     if system.needs_contact_solver:
-        multipliers |= {name: ZERO for name, contact in system.contacts.items() if contact.site}
+        multipliers |= {name: ZERO for name in system.contacts if site_of(system, name)}
     # `pushes` has the points and directions of action, for the constraints where they are known.
     for name, pushes in system.pushes.items():
         for place, direction in pushes:

@@ -378,7 +378,9 @@ class Planes:
         start = self._rig.start_values
         patch = plane.patch(start, self._others(plane, start), 0, np.zeros((2, 3)))
         corners = transform_points(rigid_inverse(patch.frame), patch.corners())
-        if plane.look is plane_looks.turntable:
+        if plane.look is plane_looks.belt:  # with its rollers
+            corners[:, 0] += np.array([-1, 1, 1, -1]) * plane.thickness / 2
+        elif plane.look is plane_looks.turntable:
             angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
             circle = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
             corners = np.abs(patch.window).min() * circle

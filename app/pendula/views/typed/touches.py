@@ -11,10 +11,10 @@ import numpy as np
 
 from pendula.algebra.graph import ONE, ZERO, Node, stacked
 from pendula.dynamics.formula_lists import substituted_list
-from pendula.dynamics.rows import FRICTION, NORMAL, STATE, key, state_key
+from pendula.dynamics.rows import FRICTION, NORMAL, STATE, key, site_of, state_key
 from pendula.model.formulas import names_of
 from pendula.model.pieces import Piece
-from pendula.model.system import SLIDING, Contact, contact_mode, kept_feature
+from pendula.model.system import SLIDING, Contact, System, contact_mode, kept_feature
 from pendula.views.drawing.geometry import Array, normalised
 from pendula.views.typed.poses import PiecePoses, pose_formulas
 from pendula.views.view import Row, Touch
@@ -43,16 +43,16 @@ class _Point(NamedTuple):
 
 
 class Touches:
-    """Finds the closed contacts of the system in `poses`, which needs the contact solver."""
+    """Finds the closed contacts of the `system` with these `poses`, if it needs the solver."""
 
-    def __init__(self, poses: PiecePoses) -> None:
+    def __init__(self, poses: PiecePoses, system: System) -> None:
         self._poses = poses
         self._by_name = {piece.name: piece for piece in poses.all_pieces if piece.name}
-        self._points = [
-            _point(index, name, contact)
-            for index, (name, contact) in enumerate(poses.spec.contacts.items())
-            if contact.site or contact.friction
-        ]
+        self._points = []
+        for index, (name, contact) in enumerate(system.contacts.items()):
+            site = site_of(system, name)
+            if site or contact.friction:
+                self._points.append(_point(index, name, contact._replace(site=site)))
         self._bodies = {point.face: self._bodies_of(point.contact) for point in self._points}
         self._last_row: Row = {}
         self._last_touches: list[Touch] = []

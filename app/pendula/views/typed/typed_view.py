@@ -44,8 +44,9 @@ class TypedView(View):
         self.experiment = experiment
         self.poses = PiecePoses(experiment)
         self.spec = self.poses.spec
-        self._touches = Touches(self.poses) if experiment.system.needs_contact_solver else None
-        super().__init__(experiment.values, derive(experiment.system), experiment.view)
+        system = experiment.system
+        self._touches = Touches(self.poses, system) if system.needs_contact_solver else None
+        super().__init__(experiment.values, derive(system), experiment.view)
 
     def labelled_pieces(self, now: Row) -> list[Drawable]:
         """Draw all the pieces in the row `now`, with their labels."""
