@@ -37,6 +37,7 @@ from pendula.model.system import Contact
 # touch, and would keep a corner from sliding off another.
 SHORTEST_OVERLAP = 1e-7
 ANGLE_HYSTERESIS = 1e-6  # rad. No overlap hangs on this, since the open point sees any.
+PARALLEL = 1e-9  # rad, between edges
 
 
 class _View(NamedTuple):
@@ -116,8 +117,11 @@ class _Polygons:
         first_end = slant * first.length
         second_start = bisector.dot(of_second.place_of(second.start) - first.start)
         second_end = second_start - slant * second.length
-        shortest = SHORTEST_OVERLAP * self._size
-        is_empty = (second_start < shortest) | (first_end - second_end < shortest)
+        overlap = least([second_start, first_end - second_end])
+        is_empty = overlap < SHORTEST_OVERLAP * self._size
+        # Square corners that only just meet can slide past each other, along either face.
+        is_parallel = abs(bisector.cross(first.tangent)) < PARALLEL
+        is_clear = (is_parallel & (overlap < HYSTERESIS * self._size)) | ~self._plane.is_shared
 
         features = []
         for is_first_touched in (second_end > 0, second_start < first_end):
@@ -126,7 +130,7 @@ class _Polygons:
             is_on_partner = (is_first_touched & ~is_first_reference) | (
                 is_first_reference & ~is_first_touched
             )
-            is_idle = (is_empty & is_on_partner) | ~self._plane.is_shared
+            is_idle = (is_empty & is_on_partner) | is_clear
             features.append(
                 packed(touched, touching, as_digit(is_first_touched), as_digit(is_idle))
             )
