@@ -38,6 +38,8 @@ def is_typical(parameter: Node) -> bool:
 
 # The time in which a gap or a switch changes markedly. It is at most the system's own time scale.
 TIME_TO_SURFACE = typical("#time to a surface")
+# The step of a method that has fixed ones, and otherwise 0.
+FIXED_STEP = typical("#fixed step")
 # Multiplies the width over which every crease is rounded. It is 1, or 0 to leave creases sharp.
 CREASE_ROUNDING = typical("#bluntness")
 IS_ROUNDED = CREASE_ROUNDING > 0

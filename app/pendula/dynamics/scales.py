@@ -17,6 +17,7 @@ from pendula.algebra.magnitude import (
     AHEAD,
     AT_START,
     CREASE_ROUNDING,
+    FIXED_STEP,
     TIME_TO_SURFACE,
     TYPICAL,
 )
@@ -312,7 +313,7 @@ def _typical_values(
     typical = {TYPICAL + name: abs(float(size)) for name, size in sizes.items()}
     typical |= {TYPICAL + AT_START + name: float(value) for name, value in start.items()}
     typical |= {TYPICAL + AHEAD + name: float(value) for name, value in ahead.items()}
-    return typical | {TIME_TO_SURFACE.name: brief, CREASE_ROUNDING.name: 1.0}
+    return typical | {TIME_TO_SURFACE.name: brief, CREASE_ROUNDING.name: 1.0, FIXED_STEP.name: 0.0}
 
 
 def _nearest_power_of_ten(size: float) -> float:

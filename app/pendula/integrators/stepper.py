@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.graph import dependents, evaluate, node, stacked, substitute, variable, walk
+from pendula.algebra.magnitude import FIXED_STEP
 from pendula.codegen.floats import evaluator
 from pendula.codegen.program import Program
 from pendula.dynamics.equations import EXPECTED_ENERGY
@@ -116,6 +117,7 @@ class Stepper:
         self.kernel = kernel
         self.method = chosen_method(kernel, method, tolerance)
         self.values = {**scales.typical, **parameters}
+        self.values[FIXED_STEP.name] = 0.0 if METHODS[self.method].is_adaptive else step or 0.0
         self.state = np.zeros(len(kernel.names))
         self._scales = scales
         self._indices = {name: index for index, name in enumerate(kernel.names)}

@@ -15,12 +15,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, largest, node, variable, where
-from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude
+from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.formula_lists import added
 from pendula.dynamics.friction.forces import ContactForces
-from pendula.dynamics.friction.points import STILL_SPEED, ContactPoint, length, unit
+from pendula.dynamics.friction.points import ACCELERATION, BRIEF_SLIP, ContactPoint, length, unit
 from pendula.dynamics.friction.records import (
     CHOICE,
     HELD,
@@ -47,15 +47,23 @@ Smooth = Callable[[Mapping[Node, Node]], Mapping[Node, Node]]
 LAST_EVENT = variable("#contacts' last event")  # its time
 WAIT = variable("#contacts' wait")  # after that. It is 0 until the modes have been chosen.
 IMPACTS = variable("#impacts in a row")
+RECENT_IMPACTS = variable("#recent impacts")  # their losses, fading in the own time
 WAS_IMPACT = variable("#was an impact")  # 1 if the last event was one
 
 SHORTEST_WAIT = 1e-9 * TIME_TO_SURFACE + 2 * SLACK
 LONGEST_WAIT = 1e-4 * TIME_TO_SURFACE + SHORTEST_WAIT
-BRIEF = 1e-7 * TIME_TO_SURFACE  # a flight or a slide that would be over sooner is not followed
+# A flight or a slide that would be over within a brief time is not followed. A pile that settles
+# would need endless impacts, so that time grows once there have been MANY_IMPACTS.
+BRIEF = 1e-7 * TIME_TO_SURFACE
+LONGEST_BRIEF = 1e-3 * TIME_TO_SURFACE
+MANY_IMPACTS = 50
 TURNED = 0.5  # the cosine of the angle through which a slip turns before its direction is renewed
+STRAINED_OVERLOAD = 1e-6  # of the limit of its friction
 STRAINED_SLIP = 100  # times its rounding: a strained contact that slips so fast has broken away
 
 _IS_WAITING = ~(TIME < LAST_EVENT) & (TIME < LAST_EVENT + WAIT)
+_GROWN_BRIEF = BRIEF * (1 + (RECENT_IMPACTS / MANY_IMPACTS) ** 6)
+_BRIEF_NOW = where(_GROWN_BRIEF < LONGEST_BRIEF, _GROWN_BRIEF, LONGEST_BRIEF) + WAIT
 _NOT_DUE = -ONE  # as a guard
 
 
@@ -110,7 +118,9 @@ class SolvedContacts:
         self._gaps = _nearest_gaps(self._points, kinematics)
         self._smoothed = _smoothed(forces, smooth)
 
-        self.start = dict.fromkeys([LAST_EVENT, WAIT, IMPACTS, WAS_IMPACT, STILL_SPEED], ZERO)
+        self.start = dict.fromkeys(
+            [LAST_EVENT, WAIT, IMPACTS, RECENT_IMPACTS, WAS_IMPACT, ACCELERATION], ZERO
+        )
         self.guards = [self._shared_guard()]
         self.has_leapt = ZERO
         self.drifts: dict[Node, Node] = {}
@@ -128,7 +138,7 @@ class SolvedContacts:
 
     def _start_of(self, point: ContactPoint) -> dict[Node, Node]:
         """Give a point's memory at the start: it is closed if it rests, and it slides."""
-        memory = dict(point.features)
+        memory = point.features | dict.fromkeys(point.last_force, ZERO)
         memory[point.mode] = node(SLIDING)
         slip = point.slip
         if point.contact:
@@ -194,12 +204,16 @@ class SolvedContacts:
         breaks_away = _put_off(overload, _IS_WAITING)
         if static is node(ROUGH):
             breaks_away = _NOT_DUE
-        creeps = _put_off(length(point.slip) - STRAINED_SLIP * point.slip_rounding, _IS_WAITING)
+        # A strained one needs a new mode once it creeps, or its friction has turned a little.
+        creeps = length(point.slip) - STRAINED_SLIP * point.slip_rounding
+        if len(point.slip) > 1:
+            creeps = where(overload > STRAINED_OVERLOAD * static * force[0], 1, creeps)
+        creeps = _put_off(creeps, _IS_WAITING)
 
         stops = -dot(point.slip, point.last_direction) - point.slip_rounding / 2
         if len(point.slip) > 1:
             stops += TURNED * length(point.slip)
-        stops = _put_off(stops, _IS_WAITING & (length(point.slip) < STILL_SPEED / 2))
+        stops = _put_off(stops, _IS_WAITING & (length(point.slip) < _BRIEF_NOW * ACCELERATION / 2))
         if_closed = where(point.is_stuck, breaks_away, where(point.is_strained, creeps, stops))
         return where(point.is_closed, if_closed, _NOT_DUE)
 
@@ -217,6 +231,7 @@ class SolvedContacts:
         point = self._points[index]
         fields: Fields = {
             "mode": point.mode,
+            "is_spatial": len(point.slip) > 1,
             "static": self._smoothed[point.friction.static],
             "kinetic": self._smoothed[point.friction.kinetic],
             "slip_rounding": point.slip_rounding + 2 * _drift(point, "slip"),
@@ -242,7 +257,7 @@ class SolvedContacts:
     def _solved(self, task: int) -> Results:
         """Have the loops do a `task` of an event."""
         accelerations = [self._smoothed[each] for each in self._forces.free_accelerations]
-        event = {"brief": BRIEF + WAIT, "impacts": IMPACTS}
+        event = {"brief": _BRIEF_NOW, "brief_slip": _BRIEF_NOW + BRIEF_SLIP, "impacts": IMPACTS}
         return self._forces.solver.event(task, accelerations, self._states, event)
 
     def _impact(self) -> dict[Node, Node]:
@@ -256,7 +271,12 @@ class SolvedContacts:
         ]
         speeds = dict(zip(self._speeds, added(self._speeds, changes), strict=True))
         is_impact = solved.summary.number("is_impact")
-        return speeds | {IMPACTS: IMPACTS + is_impact, WAS_IMPACT: is_impact}
+        recent = RECENT_IMPACTS + solved.summary.number("loss")
+        return speeds | {
+            IMPACTS: IMPACTS + is_impact,
+            RECENT_IMPACTS: recent,
+            WAS_IMPACT: is_impact,
+        }
 
     def _linear_impact(self, solved: Results) -> list[Node]:
         """Give the change of the speeds in an impact's two phases, in the `solved` modes."""
@@ -279,12 +299,13 @@ class SolvedContacts:
     def _choice(self) -> dict[Node, Node]:
         """Give the new modes, and the speeds with every rate that is too slow to follow at zero."""
         solved = self._solved(CHOICE)
-        reset = {STILL_SPEED: (BRIEF + WAIT) * solved.summary.number("acceleration")}
+        reset = {ACCELERATION: solved.summary.number("acceleration")}
         fields: list[Fields] = []
         for point, outcome in zip(self._points, solved.outcomes, strict=True):
             reset[point.mode] = outcome.number("mode")
             _, *direction = outcome.vector("direction", len(point.rates))
             reset |= zip(point.last_direction, direction, strict=True)
+            reset |= zip(point.last_force, outcome.vector("force", len(point.rates)), strict=True)
             grip = HELD * outcome.number("is_still")
             fields.append(
                 {"presses": outcome.number("is_resting"), "grip": grip, "bias": point.rates}
@@ -338,6 +359,7 @@ def _clock_reset() -> dict[Node, Node]:
     wait = where(elapsed > 2 * WAIT, 0, where(_IS_WAITING, WAIT, longer))
     return {
         LAST_EVENT: TIME,
+        RECENT_IMPACTS: RECENT_IMPACTS / (1 + abs(elapsed) / typical("t")),
         WAIT: largest([wait, SHORTEST_WAIT]),
         IMPACTS: where(abs(elapsed) > RATTLE + 4 * SLACK, 0, IMPACTS),
     }

@@ -74,15 +74,18 @@ class ContactForces:
         remaining = iter(formulas)
         return [[next(remaining) for _ in point.rates] for point in self.points]
 
-    def _in_modes(self, biases: Sequence[Vector], has_rubs: bool = True) -> list[Fields]:
-        """Give the fields for a solve with these `biases`, and with rubs' loads if `has_rubs`."""
+    def _in_modes(self, biases: Sequence[Vector], has_offsets: bool = True) -> list[Fields]:
+        """Give the fields for a solve with these `biases`. It is linear unless it `has_offsets`."""
         fields: list[Fields] = []
         for point, bias in zip(self.points, biases, strict=True):
             normal: Fields = {"presses": point.is_closed}
+            offset = point.last_force
             if point.contact is None:
-                normal = {"offset": [point.is_closed if has_rubs else ZERO], "is_loaded": ONE}
-            grip = where(point.is_stuck, HELD, TILTED)
-            fields.append({**normal, "grip": grip, "tilt": [ZERO, *point.tilt], "bias": bias})
+                normal = {"is_loaded": ONE}
+                offset[0] = ONE
+            offset = [where(point.is_closed, part, 0) for part in offset if has_offsets]
+            friction: Fields = {"grip": point.grip, "tilt": [ZERO, *point.tilt]}
+            fields.append({**normal, **friction, "offset": offset, "bias": bias})
         return fields
 
     @property
@@ -97,7 +100,7 @@ class ContactForces:
 
     def respond(self, force: Vector) -> list[Node]:
         """Give the accelerations that a further `force` on each speed adds, in these modes."""
-        fields = self._in_modes([()] * len(self.points), has_rubs=False)
+        fields = self._in_modes([()] * len(self.points), has_offsets=False)
         return self.solver.forces(self._mobility.respond(force), fields).motion
 
     def projected(self) -> dict[Node, Node]:

@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
 from pendula.algebra.graph import TINY, ZERO, Node, apply, dot, variable, where
-from pendula.algebra.magnitude import magnitude
+from pendula.algebra.magnitude import FIXED_STEP, TIME_TO_SURFACE, magnitude
 from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import substituted_list
+from pendula.dynamics.friction.records import HELD, TILTED, TURNING
 from pendula.dynamics.gaps import RATE_ROUNDING
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.system import STRAINED, STUCK, Contact, Friction, contact_mode, kept_feature
 
-# Memory that all the contacts share: a slip that is too slow to follow. Snapshots store it.
-STILL_SPEED = variable("#still speed")
+# Memory that all the contacts share: the greatest acceleration of any at the last event.
+ACCELERATION = variable("#contacts' acceleration")
+# A slip in a plane turns ever faster as it stops, and is not followed for this last time. A fixed
+# step could not follow it for less than a few steps.
+BRIEF_SLIP = 1e-5 * TIME_TO_SURFACE + 4 * FIXED_STEP
 # A slip in a plane has no direction at zero. Below this fraction of the least slip that is
 # followed, its friction keeps the direction that it had at the last event.
 KEEPS_DIRECTION = 0.3
@@ -76,7 +80,7 @@ class ContactPoint(NamedTuple):
     @property
     def is_strained(self) -> Node:
         """The condition that its static friction is at its limit, while others hold it still."""
-        return apply("equal", self.mode, STRAINED)
+        return apply("equal", self.mode, STRAINED) if self.slip else ZERO
 
     @property
     def slip(self) -> Sequence[Node]:
@@ -94,12 +98,25 @@ class ContactPoint(NamedTuple):
         return [variable(f"#direction {index} {self.name}") for index in range(len(self.slip))]
 
     @property
+    def last_force(self) -> list[Node]:
+        """The memory of its force at the last event, but for any friction that was at its limit.
+
+        Redundant contacts share what the load has changed by since.
+        """
+        return [variable(f"#force {index} {self.name}") for index in range(len(self.rates))]
+
+    @property
+    def grip(self) -> Node:
+        """How its friction is found. If strained, it still holds any slip across its direction."""
+        return where(self.is_stuck, HELD, where(self.is_strained, TURNING, TILTED))
+
+    @property
     def direction(self) -> list[Node]:
         """The direction of its slip, which goes on smoothly even a little past a stop."""
         last = self.last_direction
         if len(last) <= 1:
             return last
-        slow = KEEPS_DIRECTION * (STILL_SPEED + self.slip_rounding)
+        slow = KEEPS_DIRECTION * (BRIEF_SLIP * ACCELERATION + self.slip_rounding)
         weights = [dot(self.slip, last), slow * slow]
         return unit(matrix_times_vector(list(zip(self.slip, last, strict=True)), weights))
 

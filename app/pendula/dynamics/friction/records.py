@@ -54,6 +54,7 @@ POINT = _record(
 #   mode                 As in the state
 #   is_touching          Its gap is at zero
 #   is_struck            Its guard says that it strikes, however slowly
+#   is_spatial           Its slip has more than one component
 #   is_loaded            It has no gap, and its normal force is 1
 #   static, kinetic      Its coefficients of friction
 #   restitution          Poisson's coefficient
@@ -66,7 +67,7 @@ POINT = _record(
 #   least_rate           Found by the loops: a gap that moves more slowly is at rest
 #   least_slip           The same for the slip
 STATE = _record(
-    "mode is_touching is_struck is_loaded static kinetic restitution slip_restitution "
+    "mode is_touching is_struck is_spatial is_loaded static kinetic restitution slip_restitution "
     "gap_rounding rate_rounding slip_rounding least_rate least_slip",
     "velocity acceleration",
 )
@@ -76,15 +77,17 @@ STATE = _record(
 #   rebound     After IMPACT, the share of its restitutions that acted
 #   mode        After CHOICE, its new mode
 #   direction   That of its slip
+#   force       Its force then
 #   is_resting  Its gap's rate is to be made exactly zero
 #   is_still    Likewise its slip
-OUTCOME = _record("rebound mode is_resting is_still", "direction")
+OUTCOME = _record("rebound mode is_resting is_still", "direction force")
 
 # The numbers that an event needs besides.
 #
-#   brief    A time too short to follow
-#   impacts  How many have just come in quick succession
-EVENT = _record("brief impacts", "")
+#   brief       A time too short to follow
+#   brief_slip  The same for a slip in a plane, whose direction turns ever faster as it stops
+#   impacts     How many have just come in quick succession
+EVENT = _record("brief brief_slip impacts", "")
 
 # The results that are not of one contact. The change of the speeds comes before this, and tables of
 # contacts after it: one of POINT for FORCES, and otherwise one of OUTCOME and two of POINT.
@@ -92,8 +95,9 @@ EVENT = _record("brief impacts", "")
 #   strain        The greatest force of a sliding contact, over what brings it about
 #   mismatch      The greatest rate that redundant contacts fail to hold, over its terms
 #   is_impact     Some contact took an impulse
+#   loss          About the fraction of its speed that this took away
 #   acceleration  The greatest of any gap or slip that touches, with no forces of contacts
-SUMMARY = _record("strain mismatch is_impact acceleration", "")
+SUMMARY = _record("strain mismatch is_impact loss acceleration", "")
 
 # A strain beyond this is on its way to infinity, as in Painlevé's paradox.
 MAX_STRAIN = 1e6

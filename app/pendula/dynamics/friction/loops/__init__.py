@@ -6,6 +6,7 @@
     cones.py    Finds the modes that obey Coulomb's law, for forces or for impulses
     sharing.py  The linear solve in given modes, by least norm where contacts are redundant
     islands.py  Groups the contacts that act on each other, so that each group is solved alone
+    matrices.py The linear algebra
     memory.py   Arrays, without numba's runtime
 
 Importing any of them imports numba.

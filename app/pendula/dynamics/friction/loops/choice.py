@@ -30,16 +30,18 @@ from pendula.dynamics.friction.loops.memory import free_since, mark_of, new_indi
 from pendula.dynamics.friction.records import HELD, JAMMED, MAX_STRAIN, ROWS
 from pendula.model.system import ROUGH, SLIDING, STRAINED, STUCK
 
+ALONG = 0.9  # the cosine of the angle within which a slip has a direction
+
 
 @driver_part
-def measure(geometry: Geometry, states: Any, accelerations: Any, brief: float) -> float:
+def measure(geometry: Geometry, states: Any, accelerations: Any, event: Any) -> float:
     """Complete the contacts' accelerations, and find the least rate and slip that each follows.
 
     Args:
         geometry: That of all the contacts.
         states: A record of STATE for each, which is filled in.
         accelerations: Those of the speeds, with no forces of contacts.
-        brief: A time that is too short to follow.
+        event: The record of EVENT.
 
     Returns:
         The greatest acceleration of any gap or slip that touches. A closed contact has none until
@@ -54,7 +56,8 @@ def measure(geometry: Geometry, states: Any, accelerations: Any, brief: float) -
     for contact in range(len(states)):
         state = states[contact]
         hop_in_rounding = math.sqrt(state.gap_rounding * greatest)
-        state.least_rate = brief * greatest + state.rate_rounding + hop_in_rounding
+        state.least_rate = event.brief * greatest + state.rate_rounding + hop_in_rounding
+        brief = event.brief_slip if state.is_spatial else event.brief
         state.least_slip = brief * greatest + state.slip_rounding
     return greatest
 
@@ -136,27 +139,43 @@ def _choose(island: Island, states: Any, outcomes: Any, pool: int) -> None:
 @driver_part
 def _record_mode(outcome: Any, point: Any, state: Any, scale: float) -> None:
     """Fill in the `outcome` of a `point` in this `state`. `scale` is its island's `rate_scale`."""
-    outcome.is_resting = not point.is_loaded
+    # A rate that is too slow to follow is made zero, unless it is growing. Events that come often,
+    # as a controller's samples do, would otherwise never let it start.
+    lifts_off = state.velocity[0] > 0 and point.rate[0] > SLIPPING * scale
+    outcome.is_resting = not (point.is_loaded or lifts_off)
     response = point.weight * point.force[0] + point.slip_weight * tangential_size(point.force)
     # One that bears nothing merely touches.
     if not (point.is_loaded or (point.presses and response > SOLVED * scale / 10)):
         return
 
-    outcome.is_still = not point.is_locked and state.static > 0
-    gains_slip = tangential_size(point.rate) > SLIPPING * scale
     outcome.mode = SLIDING
+    outcome.force[0] = point.force[0]
     if point.is_locked:
         _set_direction(outcome, state.velocity, 1.0)
-    elif point.grip != HELD and gains_slip:
+    elif point.grip != HELD and tangential_size(point.rate) > SLIPPING * scale:
         _set_direction(outcome, point.rate, 1.0)
         _set_direction(outcome, point.tilt, -1.0)
+        outcome.is_still = not _is_along(state.velocity, outcome.direction)
     elif tangential_size(point.tilt) > 0:
         outcome.mode = STRAINED
+        outcome.is_still = 1.0
         _set_direction(outcome, point.tilt, -1.0)
     elif state.static > 0:
         outcome.mode = STUCK
+        outcome.is_still = 1.0
+        for row in range(1, ROWS):
+            outcome.force[row] = point.force[row]
     else:
         outcome.direction[1] = 1.0
+
+
+@driver_part
+def _is_along(slip: Any, direction: Any) -> bool:
+    """Say whether a `slip` is close to a unit `direction`."""
+    along = 0.0
+    for row in range(1, ROWS):
+        along += slip[row] * direction[row]
+    return bool(along > ALONG * tangential_size(slip))
 
 
 @driver_part

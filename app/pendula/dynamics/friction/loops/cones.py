@@ -17,6 +17,7 @@ from typing import Any
 
 from pendula.codegen.jit import driver_part, inlined_part
 from pendula.dynamics.friction.loops.islands import TINY, Island, tangential_size, whole_size
+from pendula.dynamics.friction.loops.matrices import add_multiple
 from pendula.dynamics.friction.loops.memory import (
     copy_points,
     free_since,
@@ -26,17 +27,17 @@ from pendula.dynamics.friction.loops.memory import (
     new_vector,
 )
 from pendula.dynamics.friction.loops.sharing import correct_forces, factorise, start_forces
-from pendula.dynamics.friction.records import HELD, ROWS, TILTED, TURNING
+from pendula.dynamics.friction.records import HELD, MAX_STRAIN, ROWS, TILTED, TURNING
 
 # As fractions of `rate_scale`.
 SOLVED = 1e-12
 SLIPPING = 1e-11  # a slip that grows faster has broken away
 OVERSTEP = 1e-10  # how far a force passes its limit before its event, so that it is seen to have
 
-BLOCK_ROUNDS = 6  # after these, only one mode changes at a time, which cycles less often
-MAX_ROUNDS = 30
-SOFT_ROUNDS = 12
-MAX_SOFT_SOLVES = 80
+BLOCK_ROUNDS = 5  # after these, only one mode changes at a time, which cycles less often
+MAX_ROUNDS = 12
+MAX_SOFT_SOLVES = 60
+MAX_GIVE = 1e20  # times the weight
 FIRST_SOFTNESS = 1e-5  # of the least weight
 
 
@@ -58,7 +59,7 @@ def strain_of(island: Island) -> float:
     cause = TINY
     strain = 0.0
     for point in island.points:
-        cause = max(cause, whole_size(point.bias))
+        cause = max(cause, whole_size(point.bias), point.weight * point.offset[0])
         if point.presses and tangential_size(point.tilt) > 0:
             strain = max(strain, point.weight * abs(point.force[0]))
     return strain / cause
@@ -124,21 +125,19 @@ def _solve(island: Island, pool: int) -> bool:
         else:
             softness = min(softness, FIRST_SOFTNESS * points[i].slip_weight)
 
-    is_solved = _iterate(island, 0.0, accepted, MAX_ROUNDS, pool)
+    is_solved = _iterate(island, 0.0, accepted, pool)
     for _ in range(MAX_SOFT_SOLVES):
         if is_solved:
             break
         copy_points(accepted, points)
-        if not _iterate(island, softness, accepted, SOFT_ROUNDS, pool):
+        if not _iterate(island, softness, accepted, pool):
             softness *= 10
             continue
-        is_settled = softness * _greatest_change(accepted, points) < SOLVED * rate_scale(island)
+        is_solved = softness * _greatest_change(accepted, points) < SOLVED * rate_scale(island)
         copy_points(points, accepted)
-        softness /= 4
-        is_solved = _iterate(island, 0.0, accepted, BLOCK_ROUNDS, pool)
-        if is_settled and not is_solved:  # it is a solution, though not that of least norm
-            copy_points(accepted, points)
-            is_solved = True
+        softness /= 5
+        if strain_of(island) > MAX_STRAIN:
+            break
     if not is_solved:
         copy_points(accepted, points)
     free_since(pool, mark)
@@ -156,25 +155,24 @@ def _greatest_change(before: Any, after: Any) -> float:
 
 
 @driver_part
-def _iterate(island: Island, softness: float, anchors: Any, rounds: int, pool: int) -> bool:
+def _iterate(island: Island, softness: float, anchors: Any, pool: int) -> bool:
     """Solve and change the modes in turn, and say whether that came to an end.
 
     Args:
         island: Its points have the first modes.
         softness: The rate at which a point gives way, for each unit of force beyond its anchor's.
         anchors: A record for each point, with that force.
-        rounds: The most solves to make.
         pool: For its arrays.
     """
-    for round_index in range(rounds):
+    for round_index in range(MAX_ROUNDS):
         mark = mark_of(pool)
         factors = factorise(island, softness, pool)
         changes = new_matrix(pool, len(island.points), ROWS)
         start_forces(island)
         for _ in range(2):  # the second takes out the rounding
-            _find_rates(island, softness, anchors)
+            _find_rates(island, softness, anchors, pool)
             correct_forces(island, factors, changes, pool)
-        _find_rates(island, softness, anchors)
+        _find_rates(island, softness, anchors, pool)
         tolerance = SOLVED * rate_scale(island)
         is_consistent = mismatch_of(island) <= 10 * tolerance
         is_changed = _revise(island, softness, tolerance, round_index >= BLOCK_ROUNDS, pool)
@@ -185,17 +183,18 @@ def _iterate(island: Island, softness: float, anchors: Any, rounds: int, pool: i
 
 
 @driver_part
-def _find_rates(island: Island, softness: float, anchors: Any) -> None:
-    """Find an island's rates from its forces, with the `softness` and `anchors` of `_iterate`."""
+def _find_rates(island: Island, softness: float, anchors: Any, pool: int) -> None:
+    """Find the rates of an `island` from its forces. The arguments are those of `_iterate`."""
     points = island.points
     width = island.width
+    rates = new_vector(pool, len(island.coupling))
     for i in range(len(points)):
         for row in range(width):
-            rate = points[i].bias[row] + softness * (points[i].force[row] - anchors[i].force[row])
-            for j in range(len(points)):
-                for k in range(width):
-                    rate += island.coupling[i * width + row, j * width + k] * points[j].force[k]
-            points[i].rate[row] = rate
+            add_multiple(points[i].force[row], island.coupling[i * width + row], rates)
+    for i in range(len(points)):
+        for row in range(width):
+            yielding = softness * (points[i].force[row] - anchors[i].force[row])
+            points[i].rate[row] = points[i].bias[row] + rates[i * width + row] + yielding
 
 
 @driver_part
@@ -279,7 +278,7 @@ def _revise_friction(point: Any, softness: float, tolerance: float, trial: Any) 
     slide_along(point, trial)
     if limit > 0:
         point.grip = TURNING
-        point.give = max(excess, 0.0) / limit
+        point.give = min(max(excess, 0.0) / limit, MAX_GIVE * weight)
     for row in range(1, ROWS):
         trial[row] = point.force[row] - point.tilt[row] * point.force[0]
     return bool(weight * tangential_size(trial) > tolerance)

@@ -33,10 +33,11 @@ from pendula.dynamics.friction.records import HELD, JAMMED, ROWS, TILTED
 from pendula.model.system import ROUGH
 
 LIGHT_HIT = 1e-2  # of the speed of the hardest. A lighter one is left for an instant later.
-# Bodies that rattle move as one after so many impacts for each contact that touches, times
-# 1 - restitution. This is inelastic collapse. They do so in any case after MAX_RATTLE for each.
+# Bodies that rattle move as one after so many impacts for each contact that touches, over
+# the loss in each. This is inelastic collapse. They do so in any case after MAX_RATTLE for each.
 COLLAPSE = 10
 MAX_RATTLE = 50
+FRICTION_LOSS = 0.1  # the most that friction counts for, in judging how soon a rattle dies
 GAIN_ROUNDING = 1e-12  # of the terms of the change in energy
 HALVINGS = 30  # in the search for restitutions that gain none
 
@@ -67,6 +68,7 @@ def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, p
         return
 
     results.summary[0].is_impact = 1.0
+    results.summary[0].loss = _loss(states, is_hit)
     labels = new_indices(pool, len(states))
     for contact, state in enumerate(states):
         # Plastic impacts one after another would come to the same, but never end.
@@ -113,12 +115,19 @@ def _find_hits(states: Any, is_hit: Any) -> None:
 def _collapses(states: Any, is_hit: Any, impacts: float) -> bool:
     """Say whether a rattle of so many `impacts` ends here, with its bodies moving as one."""
     touching = 1.0
+    for state in states:
+        touching += state.is_touching
+    return impacts * _loss(states, is_hit) > COLLAPSE * touching or impacts > MAX_RATTLE * touching
+
+
+@driver_part
+def _loss(states: Any, is_hit: Any) -> float:
+    """Give about the fraction of its speed that the impact of those that are hit takes away."""
     loss = 0.0
     for contact, state in enumerate(states):
-        touching += state.is_touching
         if is_hit[contact]:
-            loss = max(loss, 1 - state.restitution)
-    return impacts * loss > COLLAPSE * touching or impacts > MAX_RATTLE * touching
+            loss = max(loss, 1 - state.restitution, min(state.kinetic, FRICTION_LOSS))
+    return loss
 
 
 @inlined_part

@@ -8,6 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 from pendula.codegen.jit import driver_part
+from pendula.dynamics.friction.loops.matrices import add_multiple
 from pendula.dynamics.friction.loops.memory import new_indices, new_matrix, new_points
 from pendula.dynamics.friction.records import ROWS
 
@@ -163,9 +164,7 @@ def add_rates(geometry: Geometry, contact: int, motion: Any, rates: Any) -> None
 def add_motion(island: Island, i: int, force: Any, motion: Any) -> None:
     """Add to a `motion` of the speeds what a `force` at point `i` of an `island` gives them."""
     for row in range(island.width):
-        if force[row] != 0:
-            for speed in range(len(motion)):
-                motion[speed] += force[row] * island.responses[i * island.width + row, speed]
+        add_multiple(force[row], island.responses[i * island.width + row], motion)
 
 
 @driver_part

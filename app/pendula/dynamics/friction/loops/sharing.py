@@ -16,11 +16,17 @@ from typing import Any, NamedTuple
 
 from pendula.codegen.jit import driver_part
 from pendula.dynamics.friction.loops.islands import TINY, Island, tangential_size
+from pendula.dynamics.friction.loops.matrices import (
+    add_multiple,
+    add_transposed_product,
+    dot,
+    eliminate,
+    find_range,
+    substitute,
+    transpose,
+)
 from pendula.dynamics.friction.loops.memory import new_indices, new_matrix, new_vector
-from pendula.dynamics.friction.records import HELD, ROWS, TILTED
-
-# An equation depends on others if they leave less than this of its contact's weight.
-DEPENDENT = 1e-11
+from pendula.dynamics.friction.records import HELD, ROWS, TILTED, TURNING
 
 
 class Equations(NamedTuple):
@@ -46,16 +52,16 @@ class Factors(NamedTuple):
 
     Attributes:
         equations: S, B and C.
-        basis: Z.
+        basis: Z, in its first columns.
         lu: The LU factors of Zᵀ A Z.
-        swaps: The row that each step of that elimination took as its pivot.
+        order: That of their rows.
         amounts: λ, so far.
     """
 
     equations: Equations
     basis: Any
     lu: Any
-    swaps: Any
+    order: Any
     amounts: Any
 
 
@@ -64,20 +70,33 @@ def factorise(island: Island, softness: float, pool: int) -> Factors:
     """Prepare an `island` in its modes, with `softness` on the diagonal of W, in a `pool`."""
     equations = _equations(island, pool)
     count = len(equations.owners)
-    matrix = new_matrix(pool, count, count)
-    _fill_matrix(island, equations, equations.rates, softness, matrix, pool)
-    made_of = new_matrix(pool, count, count)
-    rank = _find_range(matrix, equations.weights, made_of, pool)
-    basis = made_of[:, :rank]
+    width = island.width
+    picked = new_matrix(pool, count, len(island.coupling))  # S W
+    _add_rows(equations, equations.rates, width, island.coupling, picked)
+    for i, owner in enumerate(equations.owners):
+        add_multiple(softness, equations.rates[i], picked[i, owner * width : (owner + 1) * width])
+    by_row = new_matrix(pool, len(island.coupling), count)  # W Sᵀ
+    transpose(picked, by_row)
 
-    _fill_matrix(island, equations, equations.forces, softness, matrix, pool)
-    half_reduced = new_matrix(pool, count, rank)
-    _add_transposed_product(matrix, basis, half_reduced)
+    symmetric = new_matrix(pool, count, count)  # S W Sᵀ + C
+    tilted = new_matrix(pool, count, count)  # Aᵀ
+    _add_rows(equations, equations.rates, width, by_row, symmetric)
+    _add_rows(equations, equations.forces, width, by_row, tilted)
+    for i in range(count):
+        symmetric[i, i] += equations.gives[i]
+        tilted[i, i] += equations.gives[i]
+    basis = new_matrix(pool, count, count)
+    rank = find_range(symmetric, equations.weights, basis, pool)
+
+    half_reduced = new_matrix(pool, rank, count)  # Zᵀ Aᵀ
+    add_transposed_product(basis, tilted, half_reduced)
+    by_equation = new_matrix(pool, count, rank)  # A Z
+    transpose(half_reduced, by_equation)
     lu = new_matrix(pool, rank, rank)
-    _add_transposed_product(half_reduced, basis, lu)
-    swaps = new_indices(pool, rank)
-    _eliminate(lu, swaps)
-    return Factors(equations, basis, lu, swaps, new_vector(pool, count))
+    add_transposed_product(basis, by_equation, lu)
+    order = new_indices(pool, rank)
+    eliminate(lu, order)
+    return Factors(equations, basis, lu, order, new_vector(pool, count))
 
 
 @driver_part
@@ -100,24 +119,18 @@ def correct_forces(island: Island, factors: Factors, changes: Any, pool: int) ->
         pool: For its arrays.
     """
     equations = factors.equations
-    count, rank = factors.basis.shape
-    right = new_vector(pool, rank)
-    for i in range(count):
-        rates = island.points[equations.owners[i]].rate
-        residual = equations.gives[i] * factors.amounts[i]
-        for row in range(ROWS):
-            residual += equations.rates[i, row] * rates[row]
-        for k in range(rank):
-            right[k] -= factors.basis[i, k] * residual
-    _substitute(factors.lu, factors.swaps, right)
+    right = new_vector(pool, len(factors.lu))
+    for i, owner in enumerate(equations.owners):
+        residual = dot(equations.rates[i], island.points[owner].rate)
+        residual += equations.gives[i] * factors.amounts[i]
+        add_multiple(-residual, factors.basis[i], right)
+    solution = new_vector(pool, len(right))
+    substitute(factors.lu, factors.order, right, solution)
 
     changes[:] = 0.0
-    for i in range(count):
-        amount = 0.0
-        for k in range(rank):
-            amount += factors.basis[i, k] * right[k]
+    for i, owner in enumerate(equations.owners):
+        amount = dot(solution, factors.basis[i])
         factors.amounts[i] += amount
-        owner = equations.owners[i]
         for row in range(ROWS):
             changes[owner, row] += amount * equations.forces[i, row]
             island.points[owner].force[row] += amount * equations.forces[i, row]
@@ -143,7 +156,7 @@ def _equations(island: Island, pool: int) -> Equations:
             forces[count, 0] = 1.0
             weights[count] = point.weight
             count += 1
-        if point.grip == TILTED:
+        if point.grip == TILTED or (point.grip == TURNING and island.width == 2):
             continue
         # While it turns, only the part of the slip that is across the tilt has equations.
         along = 0.0 if point.grip == HELD else 1 / (tangential_size(point.tilt) ** 2 + TINY)
@@ -159,117 +172,16 @@ def _equations(island: Island, pool: int) -> Equations:
 
 
 @driver_part
-def _fill_matrix(
-    island: Island, equations: Equations, forces: Any, softness: float, matrix: Any, pool: int
-) -> None:
-    """Make a `matrix` S (W + `softness`) Bᵀ + C, where `forces` has the rows of B."""
-    count = len(equations.owners)
-    width = island.width
-    matrix[:] = 0.0
-    rates = new_vector(pool, len(island.coupling))  # under one of the forces
-    for j in range(count):
-        rates[:] = 0.0
-        for row in range(width):
-            pushed = equations.owners[j] * width + row
-            if forces[j, row] != 0:
-                for k in range(len(rates)):
-                    rates[k] += forces[j, row] * island.coupling[pushed, k]
-                rates[pushed] += softness * forces[j, row]
-        for i in range(count):
-            for row in range(width):
-                matrix[i, j] += equations.rates[i, row] * rates[equations.owners[i] * width + row]
-        matrix[j, j] += equations.gives[j]
-
-
-@driver_part
-def _find_range(matrix: Any, weights: Any, made_of: Any, pool: int) -> int:
-    """Find a basis Z of the range of a symmetric matrix by elimination, and give its rank.
+def _add_rows(equations: Equations, picks: Any, width: int, matrix: Any, result: Any) -> None:
+    """Add S or B times a matrix to a result.
 
     Args:
-        matrix: It is used up.
-        weights: For each row, the size against which it is judged.
-        made_of: Zeros, whose first columns become Z. It has a column for each independent row, and
-            its row i says how row i is made of those.
-        pool: For its arrays.
+        equations: Say which point each row of S or B is within.
+        picks: Their `rates` for S, or their `forces` for B.
+        width: How many rows of the matrix each point has.
+        matrix: It has a row for each of an island's.
+        result: It has a row for each equation.
     """
-    count = len(matrix)
-    is_chosen = new_indices(pool, count)
-    rank = 0
-    while True:
-        pivot = _most_independent(matrix, weights, is_chosen)
-        if pivot < 0:
-            break
-        is_chosen[pivot] = 1
-        for i in range(count):
-            if is_chosen[i] or matrix[i, pivot] == 0:
-                continue
-            share = matrix[i, pivot] / matrix[pivot, pivot]
-            for k in range(count):
-                matrix[i, k] -= share * matrix[pivot, k]
-            for k in range(rank):
-                made_of[i, k] -= share * made_of[pivot, k]
-            made_of[i, rank] = share
-        made_of[pivot, :rank] = 0.0
-        made_of[pivot, rank] = 1.0
-        rank += 1
-    return rank
-
-
-@driver_part
-def _most_independent(matrix: Any, weights: Any, is_chosen: Any) -> int:
-    """Give the row not yet chosen with most left of its weight, or -1 if all are dependent."""
-    best = -1
-    most = DEPENDENT
-    for i in range(len(matrix)):
-        if not is_chosen[i] and matrix[i, i] > most * weights[i]:
-            best = i
-            most = matrix[i, i] / weights[i]
-    return best
-
-
-@driver_part
-def _add_transposed_product(matrix: Any, basis: Any, result: Any) -> None:
-    """Add `matrix`ᵀ · `basis` to a `result`. Most of a basis is zeros."""
-    for i in range(len(basis)):
-        for k in range(basis.shape[1]):
-            if basis[i, k] != 0:
-                for j in range(matrix.shape[1]):
-                    result[j, k] += basis[i, k] * matrix[i, j]
-
-
-@driver_part
-def _eliminate(matrix: Any, swaps: Any) -> None:
-    """Turn a square `matrix` into its LU factors, and fill in the `swaps` of its rows."""
-    size = len(matrix)
-    for step in range(size):
-        pivot = step
-        for i in range(step + 1, size):
-            if abs(matrix[i, step]) > abs(matrix[pivot, step]):
-                pivot = i
-        swaps[step] = pivot
-        for k in range(step, size):
-            entry = matrix[step, k]
-            matrix[step, k] = matrix[pivot, k]
-            matrix[pivot, k] = entry
-        for i in range(step + 1, size):
-            factor = matrix[i, step] / matrix[step, step]
-            matrix[i, step] = factor
-            if factor != 0:
-                for k in range(step + 1, size):
-                    matrix[i, k] -= factor * matrix[step, k]
-
-
-@driver_part
-def _substitute(lu: Any, swaps: Any, right: Any) -> None:
-    """Turn a `right` side into the solution, by the `lu` and `swaps` of `_eliminate`."""
-    size = len(lu)
-    for step in range(size):
-        entry = right[swaps[step]]
-        right[swaps[step]] = right[step]
-        right[step] = entry
-        for i in range(step + 1, size):
-            right[i] -= lu[i, step] * entry
-    for i in range(size - 1, -1, -1):
-        for k in range(i + 1, size):
-            right[i] -= lu[i, k] * right[k]
-        right[i] /= lu[i, i]
+    for i, owner in enumerate(equations.owners):
+        for row in range(width):
+            add_multiple(picks[i, row], matrix[owner * width + row], result[i])

@@ -107,7 +107,7 @@ def do_task(arguments: Any, output: int) -> None:
     else:
         states = states_at(_copy_of(arguments[7], contacts * _STATE_WORDS, pool), contacts)
         event = events_at(arguments[8], 1)[0]
-        results.summary[0].acceleration = measure(geometry, states, motion, event.brief)
+        results.summary[0].acceleration = measure(geometry, states, motion, event)
         if task == IMPACT:
             find_impact(geometry, states, event.impacts, results, pool)
         else:
