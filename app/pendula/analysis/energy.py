@@ -9,15 +9,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from pendula.algebra.graph import Node, stacked, substituted
+from pendula.algebra.graph import Node, node, stacked, substituted
 from pendula.algebra.magnitude import magnitude
+from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.triggers import watched_triggers
+from pendula.dynamics.formula_lists import substituted_list
+from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.model.system import System
+from pendula.model.system import ROUGH, System
 from pendula.simulation.run import trial_run
 
 TRIAL_COUNT = 16  # random states
@@ -43,15 +46,32 @@ def keeps_energy(experiment: Experiment) -> bool:
     trials = {**experiment.parameters, "t": scales.time * random.uniform(0, 100, TRIAL_COUNT)}
     for name in scales.sizes:
         trials[name] = scales.reach(name) * random.uniform(-1, 1, TRIAL_COUNT)
-    # These change only at events: what a controller remembers, and whether each contact is closed.
-    for held in (*equations.memory, *equations.contact_modes):
-        trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)  # below 0.5, a contact is open
+    # This changes only at events, as what a controller remembers does.
+    for held in equations.memory:
+        trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)
+    trials |= open_contacts(equations)
+    if stacked(_frictions_at_work(equations), trials, (TRIAL_COUNT,)).any():
+        return False
     # An event's work counts as a power that lasts for the system's own time.
     works = [work / scales.time for work in _works_of_events(equations)]
     powers = stacked([equations.power, *works], trials, (TRIAL_COUNT,))
     # The typical size of the energy's terms. Over the system's time scale, that is a typical power.
     (size,) = stacked([magnitude(equations.energy)], {**experiment.parameters, **scales.typical})
     return not (np.abs(powers) > NEGLIGIBLE_POWER * (size / scales.time)).any()
+
+
+def _frictions_at_work(equations: Equations) -> list[Node]:
+    """List formulas that are all zero if the friction of no contact in some `equations` works.
+
+    A rough contact never slips, so it does work only where its surface moves.
+    """
+    formulas = []
+    for contact in equations.system.contacts.values():
+        if contact.friction and contact.friction.static is node(ROUGH):
+            formulas += substituted_list(contact.slip, kinematics_of(equations.system).at_rest)
+        elif contact.friction:
+            formulas.append(contact.friction.static)
+    return formulas
 
 
 def _works_of_events(equations: Equations) -> list[Node]:

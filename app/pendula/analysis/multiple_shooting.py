@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import jacobian
-from pendula.algebra.graph import Node, stacked, variable, walk
+from pendula.algebra.graph import ZERO, Node, stacked, variable, walk
 from pendula.algebra.magnitude import TYPICAL
 from pendula.algebra.translate import translate
 from pendula.analysis.carried_values import CarriedValues
@@ -39,6 +39,7 @@ from pendula.integrators.methods import adaptive_for
 from pendula.integrators.state import size_name
 from pendula.integrators.stepper import Stepper
 from pendula.integrators.trajectory import TrajectoryKernel, trajectory_kernel
+from pendula.model.events import formulas_of
 from pendula.model.formulas import names_of
 from pendula.model.system import System
 from pendula.model.values import Values
@@ -159,6 +160,20 @@ def _memory_in_cycle(flow: Flow) -> tuple[list[Node], list[Node]]:
     return free, toggles
 
 
+def _drifting_coordinates(flow: Flow) -> set[Node]:
+    """Give the coordinates that nothing in a `flow` depends on, if its contacts have friction.
+
+    Friction lets a repeating motion travel, as a toy woodpecker does down its pole.
+    """
+    system = flow.equations.system
+    if not any(contact.friction for contact in system.contacts.values()):
+        return set()
+    rates = [flow.rhs[x] for x in flow.variables]
+    updates = [translate(new) for clock in system.sampled for new in clock.update.values()]
+    felt = walk([*rates, *flow.guards, *updates, *formulas_of(system.triggers)])
+    return set(map(translate, system.coordinates)).difference(felt)
+
+
 class Shooting:
     """Integrates segments of an experiment's motion, with their sensitivities.
 
@@ -182,6 +197,7 @@ class Shooting:
         varied: Those of them that are not start values, and then what Python computes from them.
         varied_jacobian: The derivatives of `varied` by `parameters`.
         wraps: For each entry of a gap, whether whole rotations in it are ignored.
+        drifts: For each unknown, whether it need not come round again in a cycle.
     """
 
     def __init__(
@@ -256,6 +272,8 @@ class Shooting:
             if row < len(flow.variables) or entry in held:
                 self._tangent_rows.append(row)
         self.unknowns = [stepped[row] for row in self._tangent_rows]
+        self._drifting = _drifting_coordinates(flow) if is_cycle else set()
+        self.drifts = np.array([unknown in self._drifting for unknown in self.unknowns])
         self.state_names = [entry.name for entry in flow.state]
         self.unknown_indices = np.array([flow.state.index(entry) for entry in self.unknowns])
 
@@ -315,6 +333,7 @@ class Shooting:
             )
             speed = length / experiment.scales.time
             self._compared_sizes = np.repeat([length, speed], len(positions))
+        compared = [ZERO if formula in self._drifting else formula for formula in compared]
         self._compared = compared
         self._observe_compared = Observer(self, compared)
         self._quaternion_indices = [

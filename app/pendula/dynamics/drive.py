@@ -47,9 +47,12 @@ def is_driven(system: System) -> bool:
 
 
 def _drivable_formulas(system: System) -> list[Node]:
-    """List all that time could act through: the equations, constraints, gaps and events."""
-    gaps = [contact.gap for contact in system.contacts.values()]
-    restraints = map(translate, [*system.constraints.values(), *gaps])
+    """List all that time could act through: the equations, constraints, contacts and events."""
+    restraints = list(map(translate, system.constraints.values()))
+    for contact in system.contacts.values():
+        restraints.append(translate(contact.gap))
+        if contact.friction:  # a surface may be shaken along itself
+            restraints += [*contact.slip, *contact.friction]
     return [*derive(system).free_rhs.values(), *restraints, *formulas_of(system.triggers)]
 
 
@@ -80,15 +83,18 @@ def moving_constraints(system: System, parameters: Mapping[str, float]) -> list[
         parameters: Its values, with the start.
     """
     gaps = {name: contact.gap for name, contact in system.contacts.items()}
-    formulas = {**system.constraints, **gaps}
+    formulas = list({**system.constraints, **gaps}.items())
+    for name, contact in system.contacts.items():
+        if contact.friction:
+            formulas += [(name, part) for part in contact.slip]
     scales = scales_of(system, parameters)
     point = probe_of(system).start_point(parameters)
     # At the start itself a term in time may vanish, so move a little off it.
     point |= {name: point[name] + TRIAL_OFFSET * unit for name, unit in scales.units.items()}
     point["t"] = scales.time * TRIAL_TIMES
-    values = stacked(map(translate, formulas.values()), point, TRIAL_TIMES.shape)
-    spreads = np.ptp(values, axis=0)
-    return [name for name, spread in zip(formulas, spreads, strict=True) if spread > 0]
+    values = stacked([translate(formula) for _, formula in formulas], point, TRIAL_TIMES.shape)
+    pairs = zip(formulas, np.ptp(values, axis=0), strict=True)
+    return list(dict.fromkeys(name for (name, _), spread in pairs if spread > 0))
 
 
 def drive_period(

@@ -5,6 +5,7 @@ import numpy as np
 from pendula.algebra.angles import wrapped_to_pi
 from pendula.algebra.graph import Node, stacked, substitute
 from pendula.dynamics.constraints.assembly import assembler_of
+from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import Equations
 from pendula.experiment.experiment import Experiment
@@ -12,11 +13,10 @@ from pendula.simulation.run import Array
 
 
 def at_rest(experiment: Experiment) -> dict[str, float]:
-    """Give the parameters of an `experiment`, with the time, state and contacts' modes at zero."""
+    """Give the parameters of an `experiment`, with the time and state 0, and contacts open."""
     equations = derive(experiment.system)
-    modes = [mode.name for mode in equations.contact_modes]
-    zeros = dict.fromkeys([*equations.shown, *modes, "t"], 0.0)
-    return {**experiment.parameters, **zeros}
+    zeros = dict.fromkeys([*equations.shown, "t"], 0.0)
+    return {**experiment.parameters, **zeros, **open_contacts(equations)}
 
 
 def posed_columns(equations: Equations) -> dict[str, Node]:

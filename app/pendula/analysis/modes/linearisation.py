@@ -164,7 +164,7 @@ class Linearisation:
         """
         freedom = self._freedom
         contacts = [self._system.contacts[name] for name in freedom.resting]
-        corners = [contact.corner for contact in contacts if contact.corner]
+        corners = [contact.corner for contact in contacts if contact.corner and not contact.sides]
         is_in_crease = len(set(corners)) < len(corners)
         if derive(self._system).crease_sizes and self.state:
             blunter = linearise(self._system, {**point, CREASE_ROUNDING.name: 2.0})
@@ -205,6 +205,8 @@ class Linearisation:
             caveats.append(
                 f"A force jumps {where}, as dry friction does. The linear model leaves that out."
             )
+        if freedom.stuck and self.state:
+            caveats.append("This holds only for motions so small that what is stuck does not slip.")
         if freedom.grazing:
             names = listed([quoted(name) for name in freedom.grazing])
             caveats.append(

@@ -19,7 +19,7 @@ from pendula.analysis.periodic.problem import OrbitProblem, is_conservative
 from pendula.analysis.periodic.search import OrbitSearch
 from pendula.analysis.periodic.timing import OrbitTiming
 from pendula.analysis.section import read_constant
-from pendula.errors import InputError, quoted, within
+from pendula.errors import InputError, listed, quoted, within
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import Axis
 from pendula.model.values import Number, read_number
@@ -160,6 +160,10 @@ def _describe(orbit: Orbit) -> OrbitReport:
         "at_rest": orbit.is_rest,
     }
     notices = []
+    if orbit.drift:
+        summary["drift"] = orbit.drift
+        moves = listed([f"{name} by {move:.9g}" for name, move in orbit.drift.items()])
+        notices.append(f"It travels as it repeats. Each period changes {moves}.")
     if orbit.is_rest:
         notices.append(
             "This is a rest, which the drive does not move. "

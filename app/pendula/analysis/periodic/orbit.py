@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,12 @@ from pendula.analysis.periodic.monodromy import (
 )
 from pendula.analysis.periodic.problem import Cycle, EvaluatedCycle, OrbitProblem
 from pendula.dynamics.constraints.assembly import assembler_of
+from pendula.dynamics.constraints.projection import ConstraintResiduals
+from pendula.dynamics.contact_memory import solved_points
 from pendula.dynamics.points import names_in
+from pendula.dynamics.statics.footing import held_residuals
 from pendula.experiment.experiment import Experiment
+from pendula.model.system import STUCK
 from pendula.simulation.run import Array, Run
 
 STABLE = "stable"
@@ -100,24 +105,48 @@ class Orbit:
 
     @cached_property
     def dimension(self) -> int:
-        """The number of variables, less those fixed by constraints or contacts that never open."""
+        """The number of variables, less those that drift or that constraints and contacts fix."""
         shooting = self.problem.shooting
         system = self.problem.experiment.system
+        # One position may be singular and seem more free than it is, so look at three.
+        values = shooting.values | shooting.experiment.carried(self.problem.values_of(self.cycle))
+        points = [values | shooting.named(one.states[-1]) for one in self.evaluated.segments[:3]]
         count = len(shooting.flow.variables)
+        if shooting.flow.solved_contacts:
+            held = self._always_held()
+            sizes = shooting.sizes[:count]
+            count = min(len(held.null_space(point, sizes)) for point in points)
+            return max(count - int(shooting.drifts.sum()), 0)
         if system.is_constrained:
-            # One position may be singular and seem more free than it is, so look at three.
-            values = shooting.values | shooting.experiment.carried(
-                self.problem.values_of(self.cycle)
-            )
-            for segment in self.evaluated.segments[:3]:
-                point = values | shooting.named(segment.states[-1])
-                count = min(count, len(assembler_of(system).allowed_changes(point)))
-        if shooting.contact_indices:
-            is_always_closed = (self.states[:, shooting.contact_indices] > 0.5).all(axis=0)
-            # Each fixes a coordinate and its rate. A contact's mode is above 0.5 while it is
-            # closed.
-            count = max(count - 2 * int(is_always_closed.sum()), 0)
-        return count
+            count = min(len(assembler_of(system).allowed_changes(point)) for point in points)
+        # Each fixes a coordinate and its rate. A contact's mode is above 0.5 while it is closed.
+        is_always_closed = (self.states[:, shooting.contact_indices] > 0.5).all(axis=0)
+        return max(count - 2 * int(is_always_closed.sum()), 0)
+
+    def _always_held(self) -> ConstraintResiduals:
+        """Gather the constraints, and the solved contacts that never open or never slip."""
+        shooting = self.problem.shooting
+        columns = shooting.named(self.states)
+        closed = []
+        stuck = []
+        for point in solved_points(shooting.flow.equations):
+            modes = columns[point.mode.name]
+            if point.contact and (modes > 0.5).all():
+                closed.append(point.name)
+            if (modes == STUCK).all():
+                stuck.append(point.name)
+        return held_residuals(shooting.experiment.system, tuple(closed), tuple(stuck))
+
+    @property
+    def drift(self) -> dict[str, float]:
+        """By name, how far each coordinate that need not come round again moves in a period."""
+        shooting = self.problem.shooting
+        move = sum(one.states[-1] - one.states[0] for one in self.evaluated.segments)
+        names = names_in(compress(shooting.unknowns, shooting.drifts))
+        rounding = SAME * self.extent * shooting.sizes[shooting.drifts]
+        moves = np.asarray(move)[shooting.unknown_indices[shooting.drifts]]
+        moves = np.where(np.abs(moves) > rounding, moves, 0.0)
+        return {name: move for name, move in zip(names, moves.tolist(), strict=True) if move}
 
     @cached_property
     def multipliers(self) -> Multipliers:
@@ -281,6 +310,7 @@ def start_values(problem: OrbitProblem, state: Array) -> dict[str, float]:
             start[name] = 0.0
         elif abs(start[name] - given[name]) < START_ROUNDING * size:
             start[name] = given[name]
+    start |= {name: given[name] for name in names_in(compress(shooting.unknowns, shooting.drifts))}
     named = shooting.named(state)
     in_cycle = names_in([*shooting.unknowns, *shooting.toggles])
     changing = experiment.system.changing_parameters

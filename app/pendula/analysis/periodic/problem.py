@@ -312,13 +312,13 @@ class OrbitProblem:
         return template._replace(states=states[chosen], phases=phases[chosen], extent=extent)
 
     def _rows_from_contact_event(self, states: Array) -> Array:
-        """Count the rows, round the cycle, from each state to an impact, closing or release.
+        """Count the rows, round the cycle, from each state to an impact or a change of mode.
 
         `states` are rows over one period, in order. An impact shows as a move between two rows that
         is over twice a neighbouring move.
         """
-        is_closed = states[:, self.shooting.contact_indices] > 0.5
-        changes_mode = (is_closed[1:] != is_closed[:-1]).any(axis=1)
+        modes = states[:, self.shooting.contact_indices].clip(0).round()
+        changes_mode = (modes[1:] != modes[:-1]).any(axis=1)
         moves = self.shooting.distance(states[1:], states[:-1])
         padded = np.pad(moves, 1, "reflect")
         is_jump = moves > 2 * np.minimum(padded[2:], padded[:-2])
@@ -497,7 +497,8 @@ class OrbitProblem:
         for segment in evaluated.segments:
             # A segment's first two rows are at its start and just after that.
             move = segment.states[1] - segment.states[0]
-            moves.append(move[self.shooting.unknown_indices] / self.shooting.sizes)
+            scaled = move[self.shooting.unknown_indices] / self.shooting.sizes
+            moves.append(np.where(self.shooting.drifts, 0, scaled))
         direction = np.ravel(moves)
         return np.asarray(direction / (np.linalg.norm(direction) + 1e-300))
 

@@ -200,7 +200,7 @@ class Mobility:
         self.constraints = Reactions(rows, compliances, self._softness, self.mass.solve)
 
     @cached_property
-    def _rows(self) -> Matrix:
+    def rows(self) -> Matrix:
         """The Jacobian of the constraints, and then of the gaps."""
         kinematics = self._kinematics
         gap_rates = kinematics.rates(kinematics.gaps.values())
@@ -210,9 +210,9 @@ class Mobility:
     def contacts(self) -> Reactions:
         """The solver for contacts without friction, within the motions that constraints allow."""
         count = self._constraint_count
-        squared_sizes = squared_entry_sizes(self._rows, self._kinematics.q)[count:]
+        squared_sizes = squared_entry_sizes(self.rows, self._kinematics.q)[count:]
         compliances = matrix_times_vector(squared_sizes, self._inverse_inertias)
-        return Reactions(self._rows[count:], compliances, self._softness, self.respond)
+        return Reactions(self.rows[count:], compliances, self._softness, self.respond)
 
     def respond(self, force: Vector) -> list[Node]:
         """Give the motion under a `force` on each speed, with the constraints but no contacts."""
@@ -252,7 +252,7 @@ class Mobility:
     def forces(self, multipliers: Vector) -> list[Node]:
         """Give the generalised forces Gᵀλ, for the `multipliers` of constraints and contacts."""
         speeds = range(len(self.mass.diagonal))
-        return [dot((row[i] for row in self._rows), multipliers) for i in speeds]
+        return [dot((row[i] for row in self.rows), multipliers) for i in speeds]
 
 
 def _with_diagonal_added(lower_half: Matrix, amounts: Vector) -> Matrix:

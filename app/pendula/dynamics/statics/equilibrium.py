@@ -6,6 +6,9 @@ These are solved for q and λ by Newton's method, from some hundreds of guesses 
 three conditions become one equation, by the Fischer-Burmeister function. Under a periodic drive, f
 is averaged over time. In a Hamiltonian or first-order system, f is the whole right-hand side.
 
+Friction adds forces that are unknown but limited: see `grip`. Where it holds the start, that is the
+rest.
+
 A "point" here has the parameters and the state, by name. Its "t" may be an array of times to
 average over.
 """
@@ -21,6 +24,7 @@ from pendula.algebra.graph import ZERO, Node, stacked, variable
 from pendula.algebra.newton import least_change, newton
 from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.constraints.reactions import squared_entry_sizes
+from pendula.dynamics.contact_memory import solved_points
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import kinematics_of
@@ -28,6 +32,9 @@ from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import TINY_DIVISOR, Array, Point, finite_or_zero, names_in
 from pendula.dynamics.probe import probe_of
 from pendula.dynamics.scales import scales_of
+from pendula.dynamics.statics.footing import Footing
+from pendula.dynamics.statics.freedom import sizes_of
+from pendula.dynamics.statics.grip import grip_of
 from pendula.errors import InputError
 from pendula.model.cost import MAX_WRITTEN_SPEEDS
 from pendula.model.system import System
@@ -147,8 +154,8 @@ class Descent:
 class Statics:
     """The equations of rest, scaled so that their unknowns and residuals are all near 1.
 
-    The unknowns are the `rest_variables`, any inputs, and then the multipliers of the
-    constraints and contacts. Callers see only the first two kinds.
+    The unknowns are the `rest_variables`, any inputs, any leans of static friction, and then the
+    multipliers of the constraints and contacts. Callers see only the first two kinds.
 
     Args:
         system: The system.
@@ -174,12 +181,17 @@ class Statics:
         if isinstance(equations, LagrangeEquations):
             multipliers = [variable(LOAD + name) for name in equations.multipliers]
             forces = added(equations.net_forces, equations.mobility.forces(multipliers))
+            leans, friction = grip_of(
+                equations, dict(zip(equations.multipliers, multipliers, strict=True))
+            )
+            forces = added(forces, friction)
             forces = substituted_list(forces, equations.kinematics.at_rest)
             constraints = _constraints_at_rest(equations)
             self._row_weights = units[[equations.q.index(q) for q in equations.freedoms]]
             self._multiplier_effects = _multiplier_effects(equations, point, self._row_weights)
         else:
             multipliers = []
+            leans = []
             forces = equations.net_forces
             constraints = []
             self._row_weights = 1 / units
@@ -187,8 +199,9 @@ class Statics:
 
         numbered = {str(i): formula for i, formula in enumerate(constraints)}
         self._constraints = ConstraintResiduals(numbered, unknowns, equations.q)
-        self._multiplier_names = names_in(multipliers)
-        gradients = jacobian(forces, [*unknowns, *multipliers])
+        self._lean_count = len(leans)
+        self._multiplier_names = names_in([*leans, *multipliers])
+        gradients = jacobian(forces, [*unknowns, *leans, *multipliers])
         self._force_formulas = flattened(
             [force, *row] for force, row in zip(forces, gradients, strict=True)
         )
@@ -222,7 +235,7 @@ class Statics:
         its unit. The result has the shape (guesses, forces, 1 + unknowns), in the force's unit.
         """
         effects = np.where(self._multiplier_effects > 0, self._multiplier_effects, 1)
-        units = np.concatenate([self.units, self._force_unit / effects])
+        units = np.concatenate([self.units, np.ones(self._lean_count), self._force_unit / effects])
         values = (unknowns * units).T[..., None]  # the last axis is for the times
         names = self._names + self._multiplier_names
         there = {**self._point, **dict(zip(names, values, strict=True))}
@@ -279,6 +292,7 @@ class Statics:
         unlimited = np.full(len(self._multiplier_names), np.inf)
         max_steps = np.append(np.broadcast_to(max_step, size), unlimited)
         home = self._with_multipliers(home[None], np.nan)
+        home[:, size : size + self._lean_count] = 0  # with as much friction to spare as may be
         guesses = self._with_multipliers(guesses, self._guessed_multipliers(guesses))
         found, last_steps = newton(self._rows_at, guesses, NEWTON_ITERATIONS, max_steps, home)
 
@@ -306,7 +320,7 @@ def _multiplier_effects(equations: LagrangeEquations, point: Point, row_weights:
     The multipliers are those of the constraints and then of the contacts, at `point`. `row_weights`
     has a factor for the force on each speed.
     """
-    rows = [*equations.mobility.constraints.rows, *equations.mobility.contacts.rows]
+    rows = equations.mobility.rows
     squares = stacked(flattened(squared_entry_sizes(rows, equations.q)), {**point, "t": 0.0})
     return finite_or_zero(np.sqrt(squares.reshape(len(rows), len(row_weights)) @ row_weights**2))
 
@@ -346,7 +360,10 @@ class _RestSearch:
     def _random_guesses(self, radius: float) -> Array:
         """Scatter guesses within about this distance of the start."""
         size = len(self._start)
-        count = min(MAX_GUESSES, MAX_GUESSED_NUMBERS // (size + len(self._system.constraints)))
+        numbers = (
+            size + len(self._system.constraints) + len(solved_points(self._equations)) ** 2 // 4
+        )
+        count = min(MAX_GUESSES, MAX_GUESSED_NUMBERS // numbers)
         random = np.random.default_rng(0)
         distances = radius * random.uniform(size=count)
         offsets = distances[:, None] * random.normal(size=(count, size)) / size**0.5
@@ -397,14 +414,21 @@ def equilibrium(
     Raises:
         InputError: If no rest is found.
     """
+    cause = "Start nearer one, or remove any constant force."
+    if solved_points(derive(system)):
+        footing = Footing(system, parameters, point, sizes_of(system, parameters, point))
+        if footing.is_balanced:
+            return point | {x.name: footing.point[x.name] for x in derive(system).rest_variables}
+        if footing.at_limit:
+            cause = f"The friction {footing.in_words(footing.at_limit)} is too weak to hold it."
     search = _RestSearch(system, parameters, point)
     # Limiting BLAS takes longer than a small search does, and that uses one thread anyway.
     with one_blas_thread() if len(search.names) > MAX_WRITTEN_SPEEDS else nullcontext():
         rest = search.nearest()
     if rest is None:
         raise InputError(
-            "No equilibrium was found near the start. Start nearer one, or remove any constant "
-            "force. For a steady motion, use the option steady."
+            f"No equilibrium was found near the start. {cause} "
+            "For a steady motion, use the option steady."
         )
     values = np.where(np.abs(rest) < 1e-13, 0, rest) * search.units
     return point | dict(zip(search.names, values.tolist(), strict=True))

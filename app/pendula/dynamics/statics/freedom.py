@@ -2,30 +2,27 @@
 
     C δx = 0    becomes    δx = basis · y
 
-C is the Jacobian of the constraints and of the contacts that bear a load. Pivoted QR chooses the
-variables that C is solved for, and the others are y. This is coordinate partitioning, so y is in
-the user's own coordinates and rates. A free body has three small rotations about its own axes in
-place of its quaternion.
+C is the Jacobian of the constraints and of the contacts that bear a load or are stuck. Pivoted QR
+chooses the variables that C is solved for, and the others are y. This is coordinate partitioning,
+so y is in the user's own coordinates and rates. A free body has three small rotations about its own
+axes in place of its quaternion.
 """
 
 from collections.abc import Mapping
-from functools import lru_cache
 
 import numpy as np
 
-from pendula.algebra.graph import Node, stacked
-from pendula.dynamics.constraints.assembly import TYPING_ERROR
-from pendula.dynamics.constraints.projection import ConstraintResiduals
+from pendula.algebra.graph import stacked
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
-from pendula.dynamics.points import TINY_DIVISOR, Array, Mask, Point, names_in, unused_name
+from pendula.dynamics.points import Array, Mask, Point, names_in, unused_name
 from pendula.dynamics.scales import scales_of
+from pendula.dynamics.statics.footing import ON_SPEEDS, STUCK_SLIP, Footing
 from pendula.errors import InputError
 from pendula.model.system import System
 
 # Fractions of the variables' sizes
-PRESSING = 1e-10  # the least load that keeps a contact closed, as the acceleration that it stops
 NOISE = 1e-13
 HELD = 1e-7  # as a variable's scale, it leaves that one where it is
 REDUNDANT = 1e-6  # a singular value of the scaled Jacobian below this counts as zero
@@ -33,10 +30,6 @@ REDUNDANT = 1e-6  # a singular value of the scaled Jacobian below this counts as
 # Weights in choosing the variables to solve the constraints for
 DEPENDENT_WEIGHT = 1e4  # for what the user called `dependent`
 PARTNER_WEIGHT = 100.0  # for a rate whose coordinate was chosen
-
-# The residuals' names begin with these.
-_ON_POSITIONS = "position"
-_ON_SPEEDS = "speed"
 
 
 class Freedom:
@@ -52,10 +45,11 @@ class Freedom:
         variables: The names of all the variables.
         sizes: For each of those, a change that is a large one.
         state: Their values, put exactly on the constraints.
-        point: The point with that state, the contacts' modes and t = 0.
+        point: The point with that state, the contacts' memory and t = 0.
         resting: The contacts that bear a load, and so count as constraints.
         grazing: The contacts that touch but bear no load.
-        constraints: The residuals of the constraints and the resting contacts.
+        stuck: The contacts and rubs that friction holds, and so count as rolling constraints.
+        constraints: The residuals of the constraints, and of the resting and the stuck contacts.
         names: The names of the independent variables y, with the coordinates first.
         coordinate_count: How many of those are coordinates.
         basis: From a small change of y to that of the state, of shape (variables, names).
@@ -68,14 +62,15 @@ class Freedom:
         self.time = scales_of(system, parameters).time
         self.variables = names_in(equations.variables)
         self.sizes = sizes_of(system, parameters, point)
-        self.state = np.array([point[name] for name in self.variables])
-        self.point = {**point, "t": 0.0} | dict.fromkeys(names_in(equations.contact_modes), 0.0)
 
-        self.resting: list[str] = []
-        self.grazing: list[str] = []
-        if isinstance(equations, LagrangeEquations) and system.contacts:
-            self._close_contacts(equations)
-        self.constraints = _residuals(system, tuple(self.resting))
+        footing = Footing(system, parameters, point, self.sizes)
+        footing.refuse_limit()
+        self.point = footing.point
+        self.state = np.array([self.point[name] for name in self.variables])
+        self.resting = footing.resting
+        self.grazing = footing.grazing
+        self.stuck = footing.stuck
+        self.constraints = footing.constraints
 
         self.names = list(equations.shown)
         self.coordinate_count = len(equations.q)
@@ -115,43 +110,6 @@ class Freedom:
         states = np.where(np.abs(states - linear) < noise, linear, states)
         return np.where(np.abs(states) < noise, 0, states)
 
-    def _close_contacts(self, equations: LagrangeEquations) -> None:
-        """Close the contacts that touch, and then open the least loaded until all others press.
-
-        It sets `resting`, the contacts that bear a load, and `grazing`, those that only touch. In
-        `point`, each contact's mode becomes 1 if it is closed, and otherwise 0.
-        """
-        names = np.array(list(self.system.contacts))
-        modes = names_in(equations.contact_modes)
-        contacts = equations.mobility.contacts
-        # A load is counted as the acceleration of the gap that it stops, over a usual one.
-        loads = [
-            equations.multipliers[name] * compliance
-            for name, compliance in zip(names, contacts.compliances, strict=True)
-        ]
-        rows = stacked(flattened(contacts.rows), self.point).reshape(len(names), -1)
-        usual = np.abs(rows) @ self.sizes[len(equations.q) :] / self.time + TINY_DIVISOR
-
-        is_touching = self._touching()
-        is_closed = is_touching.copy()
-        while is_closed.any():
-            point = self.point | dict(zip(modes, is_closed, strict=True))
-            relative_loads = np.where(is_closed, stacked(loads, point), np.inf) / usual
-            if relative_loads.min() > PRESSING:
-                break
-            is_closed[relative_loads.argmin()] = False
-        self.point |= zip(modes, is_closed.astype(float), strict=True)
-        self.resting = names[is_closed].tolist()
-        self.grazing = names[is_touching & ~is_closed].tolist()
-
-    def _touching(self) -> Mask:
-        """Say which contacts have both their gap and its rate at zero."""
-        names = tuple(self.system.contacts)
-        (rows,) = _residuals(self.system, names).rows_at(self.point, self.state[None], self.sizes)
-        # The last rows are the gaps and then their rates, each with its scaled residual first.
-        gaps, rates = np.split(np.abs(rows[-2 * len(names) :, 0]), 2)
-        return np.asarray((gaps < TYPING_ERROR) & (rates < TYPING_ERROR))
-
     def _reduce(self, equations: LagrangeEquations) -> None:
         """Choose the independent variables, and set `names`, `basis` and `left_inverse`.
 
@@ -172,7 +130,13 @@ class Freedom:
                 "A constraint has no slope at this state. Write it without a root, or move the "
                 "start."
             )
-        is_dependent = self._choose_dependent(jacobian, local_names)
+        is_on_speeds = np.char.startswith(self.constraints.names, ON_SPEEDS)
+        if not self.state[-count:].any():
+            # From rest, a small motion can take the coordinates only where sticking lets it.
+            slips = jacobian[np.char.startswith(self.constraints.names, STUCK_SLIP), count:]
+            jacobian = np.vstack([jacobian, np.hstack([slips, 0 * slips])])
+            is_on_speeds = np.append(is_on_speeds, np.zeros(len(slips), bool))
+        is_dependent = self._choose_dependent(jacobian, is_on_speeds, local_names)
         is_free = ~is_dependent
         # Each column moves one free variable by 1, and the dependent ones as the constraints ask.
         null_space = np.eye(2 * count)[:, is_free]
@@ -207,15 +171,16 @@ class Freedom:
         speed_matrix = stacked(flattened(equations.kinematics.speed_matrix), self.point)
         return np.asarray(block_diag(speed_matrix.reshape(-1, count), np.eye(count)))
 
-    def _choose_dependent(self, jacobian: Array, local_names: list[str]) -> Mask:
+    def _choose_dependent(
+        self, jacobian: Array, is_on_speeds: Mask, local_names: list[str]
+    ) -> Mask:
         """Choose the local variables to solve the constraints for: shifts, and then speeds.
 
         `local_names` has a small shift along each speed, and then the speeds. `jacobian` has a
-        column for each, and a row for each constraint. Those that the user called dependent are
-        preferred, and so is a speed whose shift was chosen.
+        column for each, and a row for each constraint, of which `is_on_speeds` says its kind. Those
+        that the user called dependent are preferred, and so is a speed whose shift was chosen.
         """
         count = len(local_names) // 2
-        is_on_speeds = np.char.startswith(self.constraints.names, _ON_SPEEDS)
         weights = np.where(np.isin(local_names, self.system.dependent), DEPENDENT_WEIGHT, 1)
         shifts = _pivot_columns(jacobian[~is_on_speeds, :count], weights[:count])
         speed_weights = weights[count:] * np.where(shifts, PARTNER_WEIGHT, 1)
@@ -250,25 +215,6 @@ def sizes_of(system: System, parameters: Mapping[str, float], point: Point) -> A
     for q, partner, inertia in zip(equations.freedoms, partners, inertias, strict=False):
         sizes[partner] = inertia * sizes[q.name] / scales.time
     return np.array(list(sizes.values()))
-
-
-@lru_cache(maxsize=32)
-def _residuals(system: System, closed: tuple[str, ...]) -> ConstraintResiduals:
-    """Gather the constraints, then the gaps of the `closed` contacts, and then their rates."""
-    equations = derive(system)
-    formulas: dict[str, Node] = {}
-    if isinstance(equations, LagrangeEquations):
-        kinematics = equations.kinematics
-        gaps = [kinematics.gaps[name] for name in closed]
-        groups = {
-            _ON_POSITIONS: list(kinematics.position_constraints.values()),
-            _ON_SPEEDS: list(kinematics.slips.values()),
-            f"{_ON_POSITIONS} of contact": gaps,
-            f"{_ON_SPEEDS} of contact": kinematics.rates(gaps),
-        }
-        for kind, group in groups.items():
-            formulas |= {f"{kind} {i}": formula for i, formula in enumerate(group)}
-    return ConstraintResiduals(formulas, equations.variables, equations.q)
 
 
 def _pivot_columns(matrix: Array, weights: Array) -> Mask:

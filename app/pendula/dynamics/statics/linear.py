@@ -13,6 +13,7 @@ import numpy as np
 from pendula.algebra.calculus import differential, transposed
 from pendula.algebra.graph import ONE, Node, stacked, variable
 from pendula.algebra.magnitude import magnitude
+from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.formula_lists import flattened
@@ -72,8 +73,7 @@ def plant_at_times(system: System, point: Point, inputs: tuple[Input, ...]) -> P
         point: As for `linearise`.
         inputs: As for `linearise`.
     """
-    open_contacts = dict.fromkeys(names_in(derive(system).contact_modes), 0.0)
-    point = {**open_contacts, **point}
+    point = {**open_contacts(derive(system)), **point}
     count = np.size(point.get("t", 0))
     b = stacked(_b_formulas(system, inputs), point, (count,)).reshape(count, -1, len(inputs))
     return Plant(jacobians(system, point, count), b)
