@@ -100,6 +100,13 @@ def test_the_example_of_a_constraint_and_a_contact(follow, tmp_path):
     assert path["lambda_rod"][0] == pytest.approx(-9.81 * math.sqrt(1 - 0.9**2))
 
 
+def test_the_bowled_ball_ends_rolling(follow, tmp_path):
+    follow("contacts.md")
+    rows = np.genfromtxt(tmp_path / "bowl.csv", delimiter=",", names=True)
+    assert rows["ball_x_dot"][-1] == pytest.approx(25 / 7)
+    assert rows["slip_floor"][-1] == pytest.approx(0, abs=1e-12)
+
+
 def test_the_textbook_problem_has_the_books_answer(follow, tmp_path):
     follow("problems.md")
     path = read_csv((tmp_path / "atwood.csv").read_text("utf-8"))

@@ -169,7 +169,7 @@ w = 2
         ("[1, 1, 1]", "[1, 0, 0]", "turns only about its own y", 17, "inertia"),
         ('"s + 9"', '"s - 9"', "contacts: stop: the start is inside", 7, "stop"),
         ("restitution = 0.5", "restitution = 2", "contacts: stop: restitution", 7, "restitution"),
-        ("restitution = 0.5", "friction = 2", "a contact has none", 7, "friction"),
+        ("restitution = 0.5", "friction = 2", "does not say how fast", 7, "friction"),
         ('"2*x"', '"2*s"', "is defined by itself", 3, None),
         ('["x", 0, 0]', '["x + base_y", 0, 0]', "body 1 (base): position", 10, "base_y"),
         ('to = "arm"', 'to = "hand"', "scenery 1: to: Unknown body or point 'hand'", 23, "hand"),

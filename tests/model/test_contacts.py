@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sympy
 
+import pendula
 from pendula import InputError
 from pendula.algebra.calculus import gradient
 from pendula.algebra.graph import stacked, variable
@@ -349,3 +350,29 @@ def test_a_contact_of_many_points_is_printed_as_generalised_forces():
     assert equations.force[0] == sympy.Symbol("Q_floor_block_x")
     assert not equations.contacts
     assert len(str(equations)) < 2000
+
+
+# In a run
+
+
+def test_an_event_can_wait_for_friction():
+    floor = {"gap": "2*z", "friction": "x/10"}
+    table = {"coordinates": ["x", "z"], "bodies": [BEAD], "contacts": {"floor": floor}}
+    table["events"] = [{"when": "friction_floor > 1", "set": {"mark": "x"}}]
+    rows = pendula.build(**table, values={"g": 8, "x_dot": 5, "mark": 0}).run(0.5)
+    assert rows["mark"][-1] == pytest.approx(10 / 8)
+    assert rows["lambda_floor"][-1] == pytest.approx(8)
+
+
+def test_a_joints_force_includes_a_contact_and_its_friction():
+    arm = {"name": "arm", "hinge": "a", "position": [0, 0, 0.9], "centre": [0, 0, -1]}
+    table = {
+        "bodies": [arm | {"shape": "sphere", "size": [0.1]}],
+        "scenery": [GROUND | {"position": ["t", 0, 0]}],
+        "contacts": {"belt": {"between": ["arm", "ground"], "friction": 0.3}},
+        "columns": {"sideways": "a_force_x", "upwards": "a_force_z"},
+    }
+    rows = pendula.build(**table, values={"g": 10, "a": math.acos(0.8)}).run(0.1)
+    normal = 10 * 0.6 / (0.6 + 0.3 * 0.9)  # by moments about the pin
+    assert rows["sideways"][-1] == pytest.approx(-0.3 * normal)
+    assert rows["upwards"][-1] == pytest.approx(10 - normal)

@@ -116,16 +116,19 @@ class Flow:
 
         self.clocks = Clocks(equations.system)
         self.next_tick = self.clocks.next_tick
-        self.modes = {switch.mode: switch.start for switch in self.switches.all}
+        contact_modes: dict[Node, Node] = {}
         self.contacts: Contacts | None = None
         self.solved_contacts: SolvedContacts | None = None
         if isinstance(equations, LagrangeEquations) and equations.contact_forces:
             forces = equations.contact_forces
             self.solved_contacts = SolvedContacts(forces, equations.kinematics, self.smooth)
-            self.modes |= self.solved_contacts.start
+            contact_modes = self.solved_contacts.start
         elif isinstance(equations, LagrangeEquations) and equations.contact_modes:
             self.contacts = Contacts(equations, self.smooth)
-            self.modes |= self.contacts.start
+            contact_modes = self.contacts.start
+        # An event's condition may have a switch on a contact's force, as abs(lambda_floor) is.
+        switch_modes = {switch.mode: switch.start for switch in self.switches.all}
+        self.modes = substitute(switch_modes, contact_modes) | contact_modes
         self.triggers: Triggers | None = None
         if watched:
             self.triggers = Triggers(equations, watched, self.smooth, self.rates)
