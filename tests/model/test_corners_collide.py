@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
-from tests.model.test_collisions import HOOK, Two
 
 from pendula import InputError
 from pendula.algebra.graph import stacked, substituted, variable, walk
 from pendula.experiment.experiment import Experiment
+from support.pairs import Two
 
+HOOK = [[0, 0], [3, 0], [3, 1], [1, 1], [1, 2], [0, 2]]
 UPRIGHT = {"shape": "prism", "size": 1, "rotation": ["x", "90deg"]}
 SHAPES = {
     "box": {"shape": "box", "size": [1, 0.5, 2]},
