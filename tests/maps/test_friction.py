@@ -6,10 +6,11 @@ import time
 import numpy as np
 import pytest
 
-from pendula import PendulaWarning
+import pendula
 from pendula.errors import Cancelled, InputError
 from pendula.maps.live import LiveMap
 from pendula.maps.plan import MapPlan
+from pendula.model.formulas import names_of
 from support import rough
 
 pytestmark = pytest.mark.own_adapter
@@ -96,7 +97,7 @@ def test_neither_threads_nor_a_fixed_step_change_a_bit():
     lab = rough.lab(rough.INCLINE)
     alone = lab.map(measure="value:s", threads=1, **SLOPES)
     np.testing.assert_array_equal(lab.map(measure="value:s", threads=3, **SLOPES), alone)
-    with pytest.warns(PendulaWarning, match="dt has no effect"):
+    with pytest.warns(pendula.PendulaWarning, match="dt has no effect"):
         np.testing.assert_array_equal(lab.map(measure="value:s", dt=0.1, **SLOPES), alone)
 
 
@@ -137,3 +138,42 @@ def test_the_live_map_sharpens_to_the_same_pixels_and_names_its_engine():
         live.stop()
     np.testing.assert_array_equal(live.picture.values, lab.map(**settings))
     assert live.engine == "numba, f64 (only numba solves these contacts)"
+
+
+@pytest.mark.parametrize(
+    ("values", "y", "is_by_runs"),
+    [
+        ({}, "theta_dot=0:3", False),
+        ({"mu": 0.1}, "theta_dot=0:3", True),
+        ({}, "mu=0:0.5", True),
+    ],
+)
+def test_friction_is_left_out_only_if_it_is_zero_in_every_pixel(values, y, is_by_runs):
+    experiment = pendula.load("falling-ladder", **values)._experiment
+    settings = {"y": y, "measure": "value:friction_floor + slip_floor"}
+    plan = MapPlan(experiment.changed(map=settings))
+    assert plan.system.needs_contact_solver == is_by_runs
+    assert "#friction" not in " ".join(names_of([plan.measure.value]))
+
+
+def test_the_ladder_stands_where_friction_is_above_half_the_tangent():
+    axes = {"x": "theta=0.1:1", "y": "mu=0:0.6", "size": 5}
+    found = pendula.load("falling-ladder").map(measure="value:theta_dot", time=0.2, **axes)
+    stands = found.y[:, None] > np.tan(found.x) / 2
+    assert 5 < stands.sum() < 20
+    np.testing.assert_array_equal(found.values < 1e-12, stands)
+
+
+def test_a_loose_block_is_tossed_and_lands_on_a_face():
+    lab = rough.lab(rough.INCLINE, alpha=0, v0=0)
+    found = lab.map(size=4)
+    assert (found.x_name, found.y_name) == ("block_angle_dot", "block_z_dot")
+    quarter_turns = found.values / (math.pi / 2)
+    np.testing.assert_allclose(quarter_turns, np.round(quarter_turns), atol=1e-6)
+    assert len(np.unique(np.round(quarter_turns))) > 2
+
+
+def test_a_ball_is_bowled_with_spins_up_to_that_of_rolling():
+    settings = rough.lab(rough.BALL)._experiment.map
+    assert (settings.x, settings.y) == (("ball_x_dot", -5, 5), ("ball_wy", -50, 50))
+    assert (settings.measure, settings.size.width) == ("value:ball_x", 160)

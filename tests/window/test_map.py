@@ -302,3 +302,18 @@ def test_any_scene_has_a_map(new_user):
     user.press("m")
     finish(user)
     assert 0.1 < np.isfinite(user.session.player.live.picture.values).mean() < 0.9
+
+
+def test_with_friction_numba_is_the_only_engine_and_the_panel_says_why(new_user):
+    user = new_user("falling-ladder")
+    settings = {"size": 4, "time": 0.1, "y": "mu=0:0.5", "measure": "value:theta"}
+    user.session.apply(user.session.experiment.changed(map=settings))
+    user.session.set_map_backend("gpu")
+    user.press("m")
+    finish(user)
+    panel = user.window.panel
+    assert "only numba" in user.session.player.readout()
+    assert panel.engine.field.combo.currentText() == "numba"
+    assert not panel.engine.field.isEnabled()
+    assert not panel.engine.reason.isHidden()
+    assert panel.fields["map.dt"].isHidden()

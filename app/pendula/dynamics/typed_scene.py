@@ -21,6 +21,7 @@ from pendula.dynamics.constraints.map_starts import map_starts_of
 from pendula.dynamics.joint_forces import joint_forces, named_components
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rows import POINT, key
+from pendula.dynamics.thrown_map import solved_map_limits, thrown_map
 from pendula.errors import InputError
 from pendula.model.events import formulas_of, memory_for
 from pendula.model.leaders import guessed_leaders
@@ -404,6 +405,7 @@ def _map_defaults(
 
     The axes are the first two values, over their sliders. With constraints or contacts they are two
     that are left free, as far as they can go. Only that needs the `system` to be built.
+    A loose body with friction or a shape is thrown instead.
 
     Args:
         spec: The typed system.
@@ -411,6 +413,8 @@ def _map_defaults(
         system: Builds the System, which is slow.
         given: The settings of [map] that take the place of the guesses.
     """
+    if spec.needs_contact_solver:
+        given = {**solved_map_limits(spec), **thrown_map(spec, sliders), **given}
     pairs = _candidate_axes(spec)
     axes = None
     if (spec.constraints or spec.contacts) and not given.keys() >= {"x", "y"}:

@@ -13,14 +13,14 @@ from pendula.experiment.experiment import Experiment
 from pendula.experiment.settings import TABLES
 from pendula.experiment.start import start_setters
 from pendula.model.system import OFF_TARGET
-from pendula.model.values import START, Choice, Number, Text, Value
+from pendula.model.values import START, Number, Text, Value
 from pendula.window.panes.control import control_widgets
+from pendula.window.panes.map_engine import EngineChoice, is_map_by_runs
 from pendula.window.panes.value_families import family_sections
 from pendula.window.state.session import Session
 from pendula.window.widgets.basic import Scroller, button, paragraph, row_of
 from pendula.window.widgets.fields import (
     AxisField,
-    ChoiceField,
     FlagField,
     FollowerField,
     LongTextField,
@@ -106,14 +106,6 @@ UNFOLDED_AT_FIRST = {
 DISABLED_AFTER_MS = 300  # of opening another document. Sooner, a quick change would flicker.
 DEPENDENT_SECTION = "Start, as the constraints decide"
 
-MAP_BACKENDS = {"auto": "auto", "wgpu": "gpu", "numba": "cpu"}  # by the names that the user sees
-ENGINE_CHOICE = Choice(
-    "engine",
-    "auto",
-    "auto takes wgpu on a graphics card, and otherwise numba",
-    label="Engine",
-    options=tuple(MAP_BACKENDS),
-)
 MAP_HINT = (
     "Scroll or Shift-drag to zoom. Right-drag to pan. "
     "Click a pixel to see it move, and again to open it."
@@ -132,12 +124,14 @@ class ValuePanel(Scroller):
 
     Attributes:
         fields: The fields on the page, by "table.name". A section has none until it is unfolded.
+        engine: The choice of a map's engine, if the page has it.
     """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.fields: dict[str, ValueField] = {}
+        self.engine: EngineChoice | None = None
         self._built_for: object = None
         self._ordered_for: object = None
         self._unfolded_for: object = None
@@ -190,6 +184,9 @@ class ValuePanel(Scroller):
         for name in ("view.fan_style", "view.fan_palette"):
             if name in self.fields:
                 self.fields[name].setVisible(experiment.view.fan > 0)
+        if self.engine:
+            self.engine.refresh()
+            self.fields["map.dt"].setVisible(not is_map_by_runs(self.session))
 
     def complain(self, key: str, message: str) -> bool:
         """Show `message` below the field for `key`. Return False if that field is not visible."""
@@ -204,6 +201,7 @@ class ValuePanel(Scroller):
         """Lay out the sections anew."""
         self._choose_top_section(experiment)
         self.fields = {}
+        self.engine = None
         sections = defaultdict[str, list[str]](list)
         for section, key in self._rows(experiment):
             sections[section].append(key)
@@ -320,10 +318,7 @@ class ValuePanel(Scroller):
     def _map_widgets(self) -> list[QWidget]:
         """Make the rest of the Map section: the engine, Back and Whole, and a hint."""
         session = self.session
-        engine_names = {backend: name for name, backend in MAP_BACKENDS.items()}
-        engine = ChoiceField(ENGINE_CHOICE)
-        engine.display(engine_names[session.loader.map_backend])
-        engine.edited.connect(lambda name: session.set_map_backend(MAP_BACKENDS[name]))
+        self.engine = EngineChoice(session)
 
         def show_whole_map() -> None:
             session.apply(session.experiment.with_default_axes())
@@ -331,7 +326,7 @@ class ValuePanel(Scroller):
         go_back = session.history.back_to_last_region
         back = button("Back", go_back, "To the region before (Backspace)")
         whole = button("Whole", show_whole_map, "To the scene's own axes")
-        return [engine, row_of(back, whole), paragraph(MAP_HINT, "muted")]
+        return [self.engine, row_of(back, whole), paragraph(MAP_HINT, "muted")]
 
 
 def _with_flags_paired(fields: list[QWidget]) -> list[QWidget]:
