@@ -49,7 +49,7 @@ def keeps_energy(experiment: Experiment) -> bool:
     # This changes only at events, as what a controller remembers does.
     for held in equations.memory:
         trials[held.name] = random.uniform(0, 0.4, TRIAL_COUNT)
-    trials |= open_contacts(equations)
+    trials = open_contacts(equations) | trials
     if stacked(_frictions_at_work(equations), trials, (TRIAL_COUNT,)).any():
         return False
     # An event's work counts as a power that lasts for the system's own time.

@@ -1,15 +1,18 @@
 """The contacts' memory, for states that no run has reached.
 
-A contact's mode is not all of it. One that the solver has also remembers its feature and the
-direction of its slip. Whatever evaluates formulas at a state of its own making gets all of that
-from here: with every contact open, or as a run from that state would choose.
+A contact's mode is not all of it. One that the solver has also remembers its feature, its force
+and the direction of its slip. Whatever evaluates formulas at a state of its own making gets all of
+that from here: with every contact open, or as a run from that state would choose.
 """
 
-from pendula.algebra.graph import stacked, substitute
+from functools import lru_cache
+
+from pendula.algebra.graph import Node, stacked, substitute, walk
+from pendula.algebra.magnitude import is_typical
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.base import USUAL_SLACK
-from pendula.dynamics.flow import Flow
-from pendula.dynamics.friction.points import STILL_SPEED, ContactPoint
+from pendula.dynamics.flow import Flow, flow_of
+from pendula.dynamics.friction.points import ContactPoint
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import Point, names_in
 
@@ -21,11 +24,20 @@ def solved_points(equations: Equations) -> list[ContactPoint]:
     return []
 
 
+@lru_cache(maxsize=8)
+def _typical_sizes(equations: Equations) -> list[Node]:
+    """List the typical sizes in the right-hand side of some `equations`."""
+    return list(filter(is_typical, walk(equations.rhs.values())))
+
+
 def open_contacts(equations: Equations) -> dict[str, float]:
-    """Give, by name, all the contacts' memory that some `equations` read, with every one open."""
+    """Give, by name, all the contacts' memory that some `equations` read, with every one open.
+
+    It has zeros for the typical sizes that the solver reads too. Any true ones should replace them.
+    """
     memory = list(equations.contact_modes)
-    for point in solved_points(equations):
-        memory += [STILL_SPEED, point.mode, *point.last_direction, *point.features]
+    if solved_points(equations) and (contacts := flow_of(equations.system).solved_contacts):
+        memory = [*contacts.start, *_typical_sizes(equations)]
     return dict.fromkeys(names_in(memory), 0.0)
 
 
@@ -42,4 +54,4 @@ def chosen_memory(flow: Flow, point: Point) -> dict[str, float]:
     for reset in (flow.modes, *contacts.resets):
         values = stacked(substitute(reset, USUAL_SLACK).values(), known)
         known |= zip(names_in(reset), values.tolist(), strict=True)
-    return {name: known[name] for name in open_contacts(flow.equations)}
+    return {name: known[name] for name in names_in(contacts.start)}

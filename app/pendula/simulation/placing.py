@@ -16,7 +16,7 @@ def at_rest(experiment: Experiment) -> dict[str, float]:
     """Give the parameters of an `experiment`, with the time and state 0, and contacts open."""
     equations = derive(experiment.system)
     zeros = dict.fromkeys([*equations.shown, "t"], 0.0)
-    return {**experiment.parameters, **zeros, **open_contacts(equations)}
+    return {**open_contacts(equations), **experiment.parameters, **zeros}
 
 
 def posed_columns(equations: Equations) -> dict[str, Node]:

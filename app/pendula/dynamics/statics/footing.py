@@ -146,7 +146,7 @@ class Footing:
 
     def _choose_by_solver(self, times: Array | float) -> None:
         """Let the solver choose the modes, and see what friction is to spare at these `times`."""
-        self.point = {**self._scales.typical, **self.point}
+        self.point |= self._scales.typical
         touching = self._touching()
         points = solved_points(self._equations)
         still = self._still([one for one in points if one.name in touching or not one.contact])
