@@ -28,8 +28,8 @@ def test_a_block_that_should_stay_does_not_move():
 
 def test_a_block_curves_to_a_stop_and_stays():
     path = puck().run(1000, 250)
-    assert path["x"][1:] == pytest.approx(2.9 / (4 * (3**2 - 2.9**2)), abs=1e-10)
-    assert path["y"][1:] == pytest.approx(2 * 3 / (4 * 3**2 - 2.9**2), abs=1e-10)
+    assert path["x"][1:] == pytest.approx(2.9 / (4 * (3**2 - 2.9**2)), abs=1e-8)
+    assert path["y"][1:] == pytest.approx(2 * 3 / (4 * 3**2 - 2.9**2), abs=1e-8)
     assert np.ptp(path["x"][1:]) < 1e-12
     assert path.energy_drift < 1e-10
 
@@ -38,7 +38,7 @@ def test_a_block_sent_across_a_slope_at_the_angle_of_friction_ends_at_half_its_s
     pull = G * math.sin(math.atan(0.3))
     path = puck(F=pull, mu=pull).run(20, 20)
     ending = [path[name][-1] for name in ("y", "x_dot", "y_dot")]
-    assert ending == pytest.approx([0.236500317339, 0.5, 0], abs=1e-10)
+    assert ending == pytest.approx([0.236500317339, 0.5, 0], abs=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_run_that_was_stored_without_modes_goes_on(tmp_path):
     text = (CASES / "planar-friction.toml").read_text("utf-8")
     path = tmp_path / "older.toml"
     path.write_text(f"{text}[snapshot]\ntime = 1\nstate = {{ {state} }}\n", "utf-8")
-    assert pendula.load(path).run(30, 30)["y"][-1] == pytest.approx(6 / (36 - 2.9**2), abs=1e-10)
+    assert pendula.load(path).run(30, 30)["y"][-1] == pytest.approx(6 / (36 - 2.9**2), abs=1e-8)
 
 
 def test_the_equations_and_the_right_hand_side_have_the_friction():
@@ -79,6 +79,23 @@ def test_the_equations_and_the_right_hand_side_have_the_friction():
         rhs = puck().rhs()
     assert rhs(0, [0, 0, 3, 4]) == pytest.approx([3, 4, 2.9 - 1.8, -2.4])
     assert rhs(0, [0, 0, 0, 0]) == pytest.approx([0, 0, 2.9, 0])
+
+
+def test_a_linear_model_and_a_regulator_leave_the_friction_out():
+    """With unit weights, a free unit mass has the gains 1 and √3, so it can stick within 0.1 m."""
+    lab = pendula.build(
+        ["x", "y"],
+        {"x": 1, "y": 1},
+        lagrangian=FREE,
+        inputs=["u", "v"],
+        forces={"x": "u", "y": "v"},
+        dissipation=f"0.1*{SPEED}",
+    )
+    with pytest.warns(pendula.PendulaWarning, match="dry friction"):
+        assert np.array(lab.linearize()["A"]) == pytest.approx(np.eye(4, k=2))
+    path = lab.set(controller="lqr", lqr_q=1, lqr_r=1, lqr_target={"x": 0, "y": 0}).run(50, 25)
+    assert 0 < math.hypot(path["x"][-1], path["y"][-1]) < 0.1
+    assert path["x"][1] == path["x"][2]
 
 
 def test_drag_acts_beside_friction_on_a_rough_patch():

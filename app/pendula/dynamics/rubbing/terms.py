@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
-from pendula.algebra.conditions import logic_of
+from pendula.algebra.conditions import intact, logic_of
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -109,7 +109,9 @@ class DryTerm(NamedTuple):
         sliding = differential(moving, {RECIPROCAL: 1 / norm})
         is_resting = is_stuck | apply("equal", square, 0)
         chosen = [where(is_resting, *cases) for cases in zip(held, sliding, strict=True)]
-        return added(substituted_list(moving, {RECIPROCAL: ZERO}), chosen)
+        # The derivatives still hold the reciprocal, in their checks for NaN.
+        solved = substituted_list(added(moving, chosen), {RECIPROCAL: ZERO})
+        return list(map(intact, solved))
 
 
 class Division(NamedTuple):

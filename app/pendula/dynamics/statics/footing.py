@@ -3,6 +3,9 @@
 A contact that bears a load is a constraint on the coordinates. One that is also stuck, with
 friction to spare, is a rolling constraint too. At the limit of its friction it sticks under a push
 one way and slips under a push the other, which no linear model can say.
+
+Friction that was written as a force is left out at rest, in a plane as along a line. So a
+controller can be designed for what has it.
 """
 
 from collections.abc import Collection, Mapping
@@ -49,7 +52,7 @@ class Footing:
         point: The point with the contacts' memory, and t = 0.
         resting: The contacts that bear a load.
         grazing: The contacts that touch but bear no load.
-        stuck: The contacts and rubs that do not slip, and have friction to spare.
+        stuck: The contacts that do not slip, and have friction to spare.
         at_limit: Those that do not slip yet, but have none to spare.
     """
 
@@ -95,10 +98,10 @@ class Footing:
             )
 
     def in_words(self, names: Collection[str]) -> str:
-        """Say whose friction is meant by the `names` of some contacts' points and rubs."""
+        """Say whose friction is meant by the `names` of some contacts' points."""
         contacts = self._system.contacts
-        written = [quoted(contacts[name].corner or name) for name in names if name in contacts]
-        return f"of {listed(list(dict.fromkeys(written)))}" if written else "in the forces"
+        written = [quoted(contacts[name].corner or name) for name in names]
+        return f"of {listed(list(dict.fromkeys(written)))}"
 
     def _state(self) -> Array:
         """Give the variables, as a batch of one state."""
@@ -149,7 +152,7 @@ class Footing:
         self.point |= self._scales.typical
         touching = self._touching()
         points = solved_points(self._equations)
-        still = self._still([one for one in points if one.name in touching or not one.contact])
+        still = self._still([one for one in points if one.name in touching])
         # The solver allows only for rounding, so it needs the state exactly on them.
         residuals = held_residuals(self._system, tuple(touching), tuple(one.name for one in still))
         if residuals.names:
@@ -157,6 +160,7 @@ class Footing:
             if np.isfinite(state).all():
                 self.point |= zip(residuals.unknowns, state.tolist(), strict=True)
         self.point |= chosen_memory(flow_of(self._system), self.point)
+        self.point |= {one.mode.name: 0.0 for one in points if not one.contact}
 
         closed = [one.name for one in points if self.point[one.mode.name] > 0.5]
         self.resting = [name for name in touching if name in closed]
@@ -178,7 +182,7 @@ class Footing:
     def _judge_friction(self, one: ContactPoint, times: Array | float) -> None:
         """Count `one` still, closed point as stuck, or as at its limit at any of the `times`."""
         equations = self._equations
-        limit = one.friction.static * equations.multipliers.get(one.name, 1)
+        limit = one.friction.static * equations.multipliers[one.name]
         spare = (1 - TO_SPARE) * limit - length(equations.frictions[one.name])
         spares = stacked([spare], self.point | {"t": times}, np.shape(times))
         is_stuck = self.point[one.mode.name] == STUCK and (spares > 0).all()
@@ -199,7 +203,7 @@ def held_residuals(
     Args:
         system: The system.
         closed: The names of the contacts whose gaps, and those gaps' rates, are zero.
-        stuck: The names of the contacts and rubs whose slips are.
+        stuck: The names of the contacts whose slips are.
     """
     equations = derive(system)
     formulas: dict[str, Node] = {}
