@@ -5,6 +5,7 @@ its address.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -75,20 +76,22 @@ def _compile(
     """Do the work of `addresses`, whose arguments these are, without the cache."""
     from llvmlite import ir
 
-    from pendula.codegen.instructions import WideSlots, add_routine
+    from pendula.codegen.instructions import WideSlots, add_routine, is_worth_optimising
 
-    module = ir.Module()
-    symbols = []
+    modules: dict[bool, Any] = defaultdict(ir.Module)  # by whether they are optimised
+    symbols = {}
     for name, (lines, outputs) in program.routines.items():
         wide = None
         if tangents is not None:
             single_outputs = len(outputs) - tangents.tangent_outputs.get(name, 0)
             counts = (tangents.single_slots, single_outputs, tangents.directions)
             wide = WideSlots(*counts, DIRECTIONS_IN_A_VECTOR)
-        symbols.append(f"pendula_{name}")  # so that it is not taken for one of the C library's
-        add_routine(module, symbols[-1], lines, outputs, precision, lanes, wide, own_constants)
-    code = compiled(str(module))
-    return tuple(Address(code, symbol) for symbol in symbols)
+        symbol = f"pendula_{name}"  # so that it is not taken for one of the C library's
+        symbols[symbol] = is_worth_optimising(lines)
+        module = modules[symbols[symbol]]
+        add_routine(module, symbol, lines, outputs, precision, lanes, wide, own_constants)
+    codes = {optimise: compiled(str(module), optimise) for optimise, module in modules.items()}
+    return tuple(Address(codes[optimise], symbol) for symbol, optimise in symbols.items())
 
 
 @driver_factory

@@ -4,6 +4,7 @@ The lines go to LLVM directly. As Python statements they would take numba about 
 to type, and whether they were vectorised would be up to a heuristic.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,12 @@ Lines = Sequence[tuple[Any, ...]]
 # The time to schedule a routine's instructions goes as its lines times its outputs. Past this, as
 # for a row of 50 bodies, it takes seconds, and the code is less than twice as slow without it.
 MAX_SCHEDULED = 3_000_000
+# The time to allocate its registers goes as its lines times its choices. Past this, as for the
+# events of eight dominoes, that takes over ten times as long as compiling it without optimisation.
+MAX_OPTIMISED = 100_000_000
+_LINES_IN_A_BLOCK = (
+    200  # of such a routine. Each choice splits a block, and moves all that follows.
+)
 
 _POINTER = ir.IntType(8).as_pointer()
 _ROUTINE_TYPE = ir.FunctionType(ir.VoidType(), [_POINTER] * 3)  # inputs, constants, outputs
@@ -39,6 +46,16 @@ class WideSlots(NamedTuple):
     single_outputs: int
     width: int
     lanes: int
+
+
+def is_worth_optimising(lines: Lines) -> bool:
+    """Say whether to optimise a routine with these `lines`.
+
+    Only one that calls the contact solver's loops is ever too long, since those take much of its
+    time however it is compiled.
+    """
+    counts = Counter(op for op, *_ in lines)
+    return not counts["array"] or len(lines) * counts["where"] <= MAX_OPTIMISED
 
 
 def add_routine(
@@ -75,7 +92,12 @@ def add_routine(
     builder = ir.IRBuilder(function.append_basic_block())
     emit = Emitter(builder, precision, lanes)
     values: dict[int, Any] = {}
+    is_split = not is_worth_optimising(lines)
     for line, (op, *args) in enumerate(lines):
+        if is_split and line % _LINES_IN_A_BLOCK == 0:
+            block = function.append_basic_block()
+            builder.branch(block)
+            builder.position_at_end(block)
         if line in wide_lines:
             continue
         if op == "input":

@@ -78,21 +78,22 @@ def kept_addresses(name: str, make: Callable[[], tuple[Address, ...]]) -> tuple[
     return addresses
 
 
-def compiled(assembly: str) -> MachineCode:
-    """Optimise and compile a module of LLVM's `assembly`, for this processor."""
-    machine = _target_machine()
+def compiled(assembly: str, optimise: bool = True) -> MachineCode:
+    """Compile a module of LLVM's `assembly` for this processor, and perhaps `optimise` it."""
+    level = _OPTIMISATION_LEVEL if optimise else 0
+    machine = _target_machine(level)
     module = llvm.parse_assembly(assembly, llvm.create_context())
     module.triple = llvm.get_process_triple()
     module.data_layout = str(machine.target_data)
-    tuning = llvm.create_pipeline_tuning_options(speed_level=_OPTIMISATION_LEVEL)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.slp_vectorization = False  # the vectors are written out
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return MachineCode.of(machine.emit_object(module), module)
 
 
-def _target_machine() -> Any:
-    """Describe this processor to LLVM, with the options that numba uses on every system."""
+def _target_machine(level: int = _OPTIMISATION_LEVEL) -> Any:
+    """Describe this processor to LLVM, with numba's options and this `level` of optimisation."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -100,7 +101,7 @@ def _target_machine() -> Any:
     return target.create_target_machine(
         cpu=name,
         features=features,
-        opt=_OPTIMISATION_LEVEL,
+        opt=level,
         reloc="static" if target.name.startswith("x86") else "default",
         codemodel="jitdefault",
         jit=True,
