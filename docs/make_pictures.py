@@ -95,6 +95,11 @@ MOMENTS = {  # the time at which each scene is best seen
     "fput": 4,
     "rocket": 1.5,
     "projectile": 1.2,
+    "tippe-top": 0.613,
+    "rattleback": 1,
+    "woodpecker": 0.3,
+    "rocking-block": 0.1,
+    "belt": 1,
 }
 ANY_MOMENT = 8
 COLUMNS, WIDTH, HEIGHT, CAPTION = 4, 400, 300, 34

@@ -60,6 +60,7 @@ KINDS = [
     "yo-yo",
     "bouncing-ball",
     "rocket",
+    "belt",
 ]
 
 

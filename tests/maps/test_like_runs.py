@@ -81,6 +81,7 @@ ONE_OF_EACH_KIND = [
     "projectile",  # an end to the run
     "rocket",  # huge numbers
     "coupled-pendulums",  # a spring between joints
+    "belt",  # friction that sticks
 ]
 
 

@@ -8,6 +8,8 @@ from scipy.special import ellipk
 
 import pendula
 from pendula.experiment import catalogue
+from pendula.files.sources import open_source
+from pendula.maps.run_kernel import has_solved_contacts
 from support.motion import period
 
 
@@ -101,7 +103,8 @@ def test_the_double_spherical_pendulum_with_a_weightless_tip_swings_with_the_ell
 
 @pytest.mark.parametrize("name", catalogue.gallery())
 def test_each_default_map_has_structure_and_few_lost_pixels(name):
-    values = pendula.load(name).map(size=24).values
+    is_by_runs = has_solved_contacts(open_source(name).system)  # which makes a pixel dear
+    values = pendula.load(name).map(size=12 if is_by_runs else 24).values
     assert len(np.unique(values[np.isfinite(values)])) > 50
     assert (values == -np.inf).mean() < 0.01
 
