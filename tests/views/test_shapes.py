@@ -92,6 +92,8 @@ def test_every_shape_and_colour_that_a_file_can_name_is_drawn():
     ("shape", "volume", "height"),
     [
         ({"shape": "sphere", "size": ["s"]}, 4 / 3 * math.pi * 8, 0),
+        ({"shape": "ellipsoid", "size": ["s", 1, 3]}, 4 / 3 * math.pi * 6, 0),
+        ({"shape": "capsule", "size": ["s", 3]}, math.pi * (4 * 3 + 4 / 3 * 8), 0),
         ({"shape": "box", "size": ["s", 1, 3]}, 6, 0),
         ({"shape": "cylinder", "size": ["s", 3]}, math.pi * 4 * 3, 0),
         ({"shape": "cone", "size": ["s", 3]}, math.pi * 4, 0),

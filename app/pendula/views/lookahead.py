@@ -17,6 +17,8 @@ from pendula.views.view import Row, Rows
 _DURATION = 30.0  # in seconds, as they are watched
 _ROW_COUNT = 900
 _MAX_STEPS = 3000
+_FEW_ROWS = 30
+_MAX_STIFF_STEPS = 300_000  # of a system with one coordinate, if those give only a few rows
 _TOLERANCE = 1e-8
 # A motion escapes if it ends this many times as far out as it came in the first half. At a steady
 # speed, that would be 2.
@@ -71,10 +73,18 @@ def look_ahead(experiment: Experiment, positions: Callable[[Rows], Array]) -> Lo
     times = np.linspace(0, _DURATION * max(experiment.tempo, experiment.run.speed), _ROW_COUNT)
     with suppress(InputError):  # a value changed in flight may have made the start impossible
         run = trial_run(experiment, _TOLERANCE)
-        rows = run.play(times, _MAX_STEPS)
+        steps = _MAX_STEPS
+        rows = run.play(times, steps)
+        system = experiment.system
+        # Dry friction that is rounded off is stiff at rest, so that the steps may run out before
+        # anything has moved. Those of a small system are cheap.
+        if len(rows["t"]) < _FEW_ROWS and system.forces and not (run.has_ended or run.fault):
+            steps = max(_MAX_STEPS, _MAX_STIFF_STEPS // len(system.coordinates) ** 2)
+            run = trial_run(experiment, _TOLERANCE)
+            rows = run.play(times, steps)
         if run.has_ended:  # so all of it is framed, and it may be over in a few of those rows
             times = np.linspace(0, run.time, _ROW_COUNT)
-            rows = trial_run(experiment, _TOLERANCE).sample(times, _MAX_STEPS)
+            rows = trial_run(experiment, _TOLERANCE).sample(times, steps)
             return Lookahead(rows, escapes=False)
         return Lookahead(rows, runs_away(positions(rows)))
     names = row_of(flow_of(experiment.system))

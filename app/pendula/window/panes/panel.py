@@ -71,6 +71,8 @@ SETTING_SECTIONS = {
             "view.velocity_arrows",
             "view.force_arrows",
             "view.constraint_arrows",
+            "view.friction_cones",
+            "view.contact_marks",
         ],
         "Slide": ["view.caption", "view.slide_plots"],
         "Figure": ["figure.width", "figure.font_size"],
@@ -362,6 +364,7 @@ def _page_inputs(experiment: Experiment) -> object:
         _shown_values(experiment),
         deciding_choices,
         experiment.controller,
+        experiment.system.has_friction,
         # The font's size.
         em(),
     )
@@ -371,6 +374,8 @@ def _applies(experiment: Experiment, key: str) -> bool:
     """Say whether a setting means anything for this system."""
     if key == "view.charts":
         return bool(experiment.scene.chart_choice)
+    if key in ("view.friction_cones", "view.contact_marks"):
+        return experiment.system.has_friction
     if key == "view.small_angle":
         return experiment.system.is_lagrangian and not experiment.system.is_constrained
     return True
