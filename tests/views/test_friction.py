@@ -116,6 +116,12 @@ def test_a_smooth_wall_beside_a_rough_floor_has_its_own_normal_force():
     assert "other forces" not in arrow_sets(player)
 
 
+def test_cones_are_refused_in_words_where_there_is_no_friction():
+    player = playing(beside_a_bob().experiment, 0, friction_cones=True)
+    assert any("friction cone needs" in line for line in player.advice())
+    assert "● stuck" not in words(player)
+
+
 def test_a_huge_force_is_cut_short_and_has_two_heads():
     scale = ForceScale(factor=1, longest=2, radius=0.01)
     assert scale.shortening(np.array([0, 0, 1.5])) == 1
