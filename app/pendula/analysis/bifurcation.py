@@ -19,6 +19,8 @@ from pendula.analysis.section import crossings, join_blocks, plotted_column, rea
 from pendula.analysis.settling import PERTURBATION, has_settled
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import drive_period
+from pendula.dynamics.statics.footing import Footing
+from pendula.dynamics.statics.freedom import sizes_of
 from pendula.errors import InputError, Message, Setting, notice, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.revision import revised
@@ -249,6 +251,12 @@ class Bifurcation:
                 name: last_state[name] + perturbation * sizes.get(name, 0) / number
                 for number, name in enumerate(experiment.start, 1)
             }
+            if experiment.system.needs_contact_solver:  # what rests must not be made to hop
+                point = {**experiment.parameters, **{name: last_state[name] for name in start}}
+                large = sizes_of(experiment.system, experiment.parameters, point)
+                start |= Footing(experiment.system, experiment.parameters, point, large).kept_on(
+                    start
+                )
             with suppress(InputError):
                 return Run(experiment.starting_from({**start, "t": 0.0}))
         return Run(experiment)

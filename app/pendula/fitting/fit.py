@@ -239,7 +239,7 @@ def _prepare_search(measurement: Measurement, estimate: _ProgressEstimate) -> Fi
 
 def _free_values(model: FitModel, best: Minimum, covariance: Covariance) -> _FreeValues:
     """Give the values that are reported, with how well they are known."""
-    values = best.estimate.values
+    values = model.in_order(best.estimate.values)
     deviations = covariance.deviations(values, model.lows, model.highs)
     # The search stays just inside the limits, so a value that close to one is put on it.
     tolerances = 1e-6 * np.nan_to_num(deviations, posinf=0)

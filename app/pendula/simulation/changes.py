@@ -50,6 +50,8 @@ def _parameters_of(system: System) -> _Parameters:
     ]
     for contact in system.contacts.values():
         structural += [translate(contact.gap), translate(contact.restitution)]
+        # A new coefficient must be checked, and a surface's new speed may start a slip.
+        structural += [*contact.slip, *(contact.friction or ())]
     names = names_of(kernel.program.constant_formulas) - names_of(structural)
     in_energy = names & names_of([equations.energy, *equations.continuous])
     if equations.crease_sizes:  # their rounding follows the scales, and is part of the motion

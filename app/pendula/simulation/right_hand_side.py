@@ -35,6 +35,7 @@ def right_hand_side(experiment: Experiment) -> Callable[[float, ArrayLike], Arra
     """Compile f(t, state) for an `experiment`, and give notice of all that it leaves out."""
     check_mass_matrix(experiment, at_start=False)
     system = experiment.system
+    _refuse_friction(system)
     names = state_names(experiment)
     size = len(names)
     values = {**experiment.scales.typical, **experiment.parameters}
@@ -58,6 +59,18 @@ def right_hand_side(experiment: Experiment) -> Callable[[float, ArrayLike], Arra
         return columns[:size]
 
     return rhs
+
+
+def _refuse_friction(system: System) -> None:
+    """Refuse a `system` whose contacts have friction, since without them it is another one."""
+    for name, contact in system.contacts.items():
+        if contact.friction:
+            contact.refuse(
+                name,
+                "it sticks and slips by events, which a right-hand side cannot have. Use `run` or "
+                "`stepper`.",
+                key="friction",
+            )
 
 
 def _checked_state(state: ArrayLike, names: list[str]) -> Array:
@@ -146,7 +159,8 @@ def _omissions(system: System, values: Mapping[str, float]) -> Iterator[str]:
     if stacked(noises, {**values, translate(TICK).name: 0}).any():
         yield "The right-hand side leaves out the noise."
     if system.contacts:
-        contacts = listed([quoted(name) for name in system.contacts])
+        written = dict.fromkeys(contact.corner or name for name, contact in system.contacts.items())
+        contacts = listed([quoted(name) for name in written])
         yield f"The right-hand side leaves out the contacts: {contacts}."
     if system.triggers:
         titles = listed([trigger.title for trigger in system.triggers])

@@ -84,6 +84,15 @@ class Footing:
         rates = stacked(self._equations.rhs.values(), self.point)
         return bool((np.abs(rates) * self._scales.time < BALANCED * self._sizes).all())
 
+    def kept_on(self, moved: Mapping[str, float]) -> dict[str, float]:
+        """Put the variables of a slightly `moved` state back on the constraints, if they can be."""
+        residuals = self.constraints
+        values = residuals.values_in(moved)
+        if residuals.names:
+            (projected,) = residuals.projected(self.point, values[None], self._sizes)
+            values = projected if np.isfinite(projected).all() else values
+        return dict(zip(residuals.unknowns, values.tolist(), strict=True))
+
     def refuse_limit(self) -> None:
         """Raise InputError if some motion is held back only by friction that is at its limit."""
         if not self.at_limit:

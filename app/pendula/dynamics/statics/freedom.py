@@ -12,7 +12,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
+from pendula.algebra.graph import stacked, walk
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
@@ -29,7 +29,7 @@ REDUNDANT = 1e-6  # a singular value of the scaled Jacobian below this counts as
 
 # Weights in choosing the variables to solve the constraints for
 DEPENDENT_WEIGHT = 1e4  # for what the user called `dependent`
-PARTNER_WEIGHT = 100.0  # for a rate whose coordinate was chosen
+PARTNER_WEIGHT = 100.0  # for a rate whose coordinate was chosen, or what only rolls along
 
 
 class Freedom:
@@ -182,6 +182,11 @@ class Freedom:
         """
         count = len(local_names) // 2
         weights = np.where(np.isin(local_names, self.system.dependent), DEPENDENT_WEIGHT, 1)
+        if self.stuck:
+            # A slip on the way to the rest may have left these anywhere, and they do not matter.
+            equations = derive(self.system)
+            unfelt = set(equations.q).difference(walk(equations.rhs.values()))
+            weights = np.where(np.isin(local_names, names_in(unfelt)), PARTNER_WEIGHT, 1) * weights
         shifts = _pivot_columns(jacobian[~is_on_speeds, :count], weights[:count])
         speed_weights = weights[count:] * np.where(shifts, PARTNER_WEIGHT, 1)
         speeds = _pivot_columns(jacobian[is_on_speeds, count:], speed_weights)

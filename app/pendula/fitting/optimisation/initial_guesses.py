@@ -22,6 +22,8 @@ from pendula.simulation.run import Array
 
 TRIAL_ROWS = 400
 QUANTILES = np.linspace(0.05, 0.95, 10)
+PUSH = 0.3  # of the unknowns' sizes, for a start that is at rest
+SLIPPERY = 0.1  # of the friction that was guessed
 
 # How far a trial must be from the recording for it to be corrected.
 FAR_OFF_CENTRE = 2.0  # in a column's spread
@@ -78,6 +80,25 @@ class InitialGuesses:
                 yield guess
         if failures and not has_yielded:
             raise failures[0]
+
+    def without_sticking(self, given: Array) -> Iterator[InitialGuess]:
+        """Yield a guess from the `given` values, and then some that stick and rest less.
+
+        What is stuck says nothing of its friction, and a start that rests nothing of its height. So
+        these have less friction, then a push too, and then a lift. Any that cannot run is left out.
+        """
+        model = self._model
+        start = model.shooting.start
+        slippery = np.where(model.is_friction, np.maximum(SLIPPERY * given, model.lows), given)
+        push = np.where(model.is_frozen(start), 0, PUSH)
+        is_speed = np.arange(model.node_size) >= len(model.shooting.flow.equations.q)
+        candidates = (
+            [(start, given), (start, slippery)] if model.is_friction.any() else [(start, given)]
+        )
+        candidates += [(model.moved(start, move), slippery) for move in (push * is_speed, push)]
+        for node, values in candidates:
+            with suppress(Diverged):
+                yield self._complete(node, values, model.is_preset)
 
     def _candidates(self, given: Array) -> Iterator[tuple[ShootingNode, Array, Mask]]:
         """Yield, for ever, a start, free values, and which own values not to estimate afresh.
@@ -286,7 +307,7 @@ def trial_run(model: FitModel, start: ShootingNode, values: Array, duration: flo
         trial = model.shoot(start, times * min(0.5 * error.time / duration, 0.5))
     ranges = np.ptp(trial.states[:, shooting.unknown_indices] / shooting.sizes, axis=0)
     if ranges.max() < 1e-6:
-        pushed = model.moved(start, np.where(model.is_frozen(start), 0, 0.3))
+        pushed = model.moved(start, np.where(model.is_frozen(start), 0, PUSH))
         return model.shoot(pushed, times)
     return trial
 

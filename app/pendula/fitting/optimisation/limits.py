@@ -16,6 +16,7 @@ from pendula.dynamics.points import with_zero_defaults
 from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError, quoted
 from pendula.experiment.experiment import Experiment
+from pendula.fitting.optimisation.coefficients import coefficient_range
 from pendula.model.formulas import names_of
 from pendula.model.values import Number
 from pendula.simulation.run import clock_timing
@@ -59,8 +60,12 @@ def limits_of(experiment: Experiment, name: str) -> ValueLimits:
             f"{quoted(name)} cannot be fitted, since the motion does not change smoothly with it."
         )
 
-    if symbol in [translate(contact.restitution) for contact in system.contacts.values()]:
-        return ValueLimits(0, 1)
+    for contact in system.contacts.values():
+        reversal = contact.friction.restitution if contact.friction else ZERO
+        if symbol in (translate(contact.restitution), reversal):
+            return ValueLimits(0, 1)
+    if coefficient := coefficient_range(experiment, name):
+        return ValueLimits(*coefficient)
     # `least` is a lower limit that may be reached, and `above` is one that may not.
     low = max(declared.least, declared.above)
     if value > 0 and abs(drive_power(experiment, name)) > 0:

@@ -15,6 +15,7 @@ from pendula.errors import InputError
 from pendula.fitting.measured.channels import Channel
 from pendula.fitting.measured.measurement import Measurement
 from pendula.fitting.measured.signals import Mask
+from pendula.fitting.optimisation.coefficients import coefficient_range, keep_order, ordered_pairs
 from pendula.fitting.optimisation.limits import ValueLimits, drive_power, limits_of
 from pendula.fitting.optimisation.tied_starts import TiedStarts, leading_starts
 from pendula.simulation.faults import Diverged
@@ -85,7 +86,7 @@ class FitModel:
 
     Attributes:
         names: The free names: the system's parameters, and then the measurement's own names. The
-            first also has any start values that others follow. The next nine attributes have an
+            first also has any start values that others follow. The next ten attributes have an
             entry for each.
         given: The user's guesses.
         values: The values as they were last set.
@@ -93,6 +94,7 @@ class FitModel:
         highs: The upper limits.
         may_be_zero: Whether a value may reach 0.
         is_own: Whether it is the measurement's own.
+        is_friction: Whether it is a coefficient of friction.
         is_preset: Whether it is an own value for which the user gave a guess.
         is_changed: Whether it is a parameter that the user changed from the scene's default.
         drive_powers: The drive's period is proportional to each value to this power.
@@ -121,6 +123,8 @@ class FitModel:
         self.own_values = dict(measurement.values)
         self.names = parameters + self.own_names
         self.is_own = self._mask(self.own_names)
+        self.is_friction = self._mask([x for x in parameters if coefficient_range(experiment, x)])
+        self._ordered_pairs = ordered_pairs(experiment, parameters)
         self.is_preset = self._mask(list(experiment.fit.values))
 
         limits = [limits_of(experiment, name) for name in parameters]
@@ -160,10 +164,14 @@ class FitModel:
         """Pair the free names with these `values`."""
         return dict(zip(self.names, values.tolist(), strict=True))
 
+    def in_order(self, values: Array) -> Array:
+        """Give the free `values` as they act: no static coefficient is below its kinetic one."""
+        return keep_order(values, self._ordered_pairs)
+
     def set_values(self, values: Array) -> None:
         """Use these free `values` from now on. It raises `Diverged` if they are not possible."""
         self.values = values
-        named = self.named(values)
+        named = self.named(self.in_order(values))
         self.own_values |= {name: named[name] for name in self.own_names}
         try:
             self.shooting.set_parameters(named)

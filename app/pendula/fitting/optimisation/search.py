@@ -8,6 +8,9 @@
 4. Plain least squares on every point but the outliers gives the result.
 
 Until the last stage, only a few points of each segment are used, and Cauchy's loss limits outliers.
+
+An impact or a stop cannot be moved smoothly past a node. So where the solver has the contacts, one
+segment is tried first, which is fitted to ever more of the recording.
 """
 
 import math
@@ -63,6 +66,9 @@ MERGED_GAP = 0.1  # of the motion's size: a node that is missed by less can be d
 LOOSE_GAP_WEIGHTS = (0.7, 1.5, 1.5, 3.0)
 FIRM_GAP_WEIGHT = 10.0
 RIGID_GAP_WEIGHT = 1e7
+
+GROWTH = 0.2  # the fraction by which a single segment is lengthened at a time
+GROWING_PRIOR_WEIGHT = 1e-3
 
 # The fractions of the work that are done after the openings, and after extending the best one.
 OPENINGS_DONE = 0.6
@@ -181,6 +187,38 @@ class FitSearch:
 
     def find_near(self, values: Array, guesses: int, give_up_at: float) -> Minimum:
         """Search from these free `values`. `guesses` and `give_up_at` are as for `find_best`."""
+        minima = []
+        if self.model.shooting.flow.solved_contacts:
+            for guess in self._guesses.without_sticking(values):
+                with suppress(Diverged):
+                    minima.append(self._fit_growing(guess))
+                    if minima[-1].misfit == 0:  # only noise is left
+                        return minima[-1]
+        if min((minimum.misfit for minimum in minima), default=math.inf) > CLOSE_MISFIT:
+            try:
+                minima.append(self._fit_in_stages(values, guesses, give_up_at))
+            except Diverged:
+                if not minima:
+                    raise
+        return min(minima, key=lambda minimum: minimum.misfit)
+
+    def _fit_growing(self, guess: InitialGuess) -> Minimum:
+        """Fit one segment from a `guess`, a little further into the recording each time."""
+        weighting = self._first_weighting(guess, TIGHT_GAP_WEIGHT)._replace(
+            prior_weight=GROWING_PRIOR_WEIGHT, prior_values=guess.values
+        )
+        estimate = Estimate([guess.start], guess.values)
+        end = float(self.times[0])
+        while end <= self._end:
+            end += max(self._segment_length, GROWTH * end)
+            samples = self._thinned_samples.between(0, end)
+            estimate = ShootingLeastSquares(self.model, samples, estimate, weighting).solve(
+                1e-3, 12
+            )
+        return self._polish(guess, estimate, TIGHT_GAP_WEIGHT)
+
+    def _fit_in_stages(self, values: Array, guesses: int, give_up_at: float) -> Minimum:
+        """Go through the stages in this module's heading. The arguments are as for `find_near`."""
         opening = self._best_opening(values, guesses)
         if opening.misfit >= give_up_at:
             weighting = self._first_weighting(opening.guess, FIRM_GAP_WEIGHT)
