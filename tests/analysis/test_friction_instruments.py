@@ -1,16 +1,20 @@
 """Systems with friction in the instruments. Each expected value is from a closed form."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pendula.analysis.energy import keeps_energy
+from pendula.analysis.energy import keeps_energy, only_makes_heat
 from pendula.analysis.multiple_shooting import Shooting
 from pendula.dynamics.drive import drive_period
 from pendula.errors import InputError
 from pendula.fitting.optimisation.coefficients import keep_order, ordered_pairs
 from pendula.fitting.optimisation.limits import limits_of
+from pendula.players.dragging import PoseDrag
+from pendula.players.live_plots.curves import PLOT_KINDS
+from pendula.players.start import player_at
 from support.rough import BALL, BELT, GROUND, INCLINE, LADDER, WOODPECKER, lab
 
 G = 9.81
@@ -214,6 +218,32 @@ def test_a_snapshot_goes_on_bit_for_bit():
     whole = ball.run(times=[2.0, 3.0])
     resumed = ball.run(1.234).end.run(times=[2.0, 3.0])
     assert all((whole[name] == resumed[name]).all() for name in whole)
+
+
+def test_the_plot_of_energies_has_the_heat_of_a_ball_that_comes_to_roll():
+    series = PLOT_KINDS["energies"].series(player_at(lab(BALL)._experiment, 1.0))
+    assert series[-1].label == "heat"
+    assert series[-1].values[-1] == pytest.approx(5**2 / 2 * 2 / 7)
+    assert not only_makes_heat(lab(BELT)._experiment.system)
+
+
+def test_a_dragged_block_stays_on_its_slope():
+    player = player_at(lab(INCLINE, v0=0)._experiment, 0.0)
+    (centre,) = player.view.bodies(player.playback.now)
+    eye = np.array([0, -1e3, 0])
+    lens = SimpleNamespace(
+        eye=eye,
+        aspect=1.0,
+        project=lambda points: points[..., ::2],
+        ray=lambda place: (np.insert(place, 1, 0) - eye) / 1e3,
+    )
+    grip = SimpleNamespace(lens=lens, place=centre[::2])
+    drag = PoseDrag(player.experiment, player.view, player.playback.now, 0, grip)
+    drag.move(SimpleNamespace(lens=lens, place=centre[::2] + (0.5, 0)))
+    alpha = math.radians(25)
+    height = drag.row["block_z"] * math.cos(alpha) - drag.row["block_x"] * math.sin(alpha)
+    assert height == pytest.approx(0.05, abs=1e-9)
+    assert drag.row["s"] == pytest.approx(0.5 * math.cos(alpha), abs=0.01)
 
 
 def test_a_right_hand_side_refuses_friction():

@@ -9,13 +9,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from pendula.algebra.graph import Node, node, stacked, substituted
+from pendula.algebra.graph import ZERO, Node, node, stacked, substituted
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
+from pendula.dynamics.drive import is_driven
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.triggers import watched_triggers
-from pendula.dynamics.formula_lists import substituted_list
+from pendula.dynamics.formula_lists import flattened, substituted_list
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError
@@ -72,6 +73,21 @@ def _frictions_at_work(equations: Equations) -> list[Node]:
         elif contact.friction:
             formulas.append(contact.friction.static)
     return formulas
+
+
+@lru_cache(maxsize=8)
+def only_makes_heat(system: System) -> bool:
+    """Say whether a `system` has contacts with friction, and nothing else that does work.
+
+    All the energy that it loses is then heat, from sliding and from impacts.
+    """
+    frictions = [contact for contact in system.contacts.values() if contact.friction]
+    if not frictions or system.triggers or is_driven(system):
+        return False
+    equations = derive(system)
+    slips = flattened(contact.slip for contact in frictions)
+    works = substituted_list(slips, kinematics_of(system).at_rest) + list(equations.applied)
+    return all(work is ZERO for work in works)
 
 
 def _works_of_events(equations: Equations) -> list[Node]:

@@ -10,6 +10,7 @@ evaluates them where a number is needed. Read in this order:
 - `rubbing` finds the dry friction in a plane that was written as a force.
 - `constraints` has the forces of constraints, and puts states back on them.
 - `friction` has contacts with friction or shapes. `gaps` says when any contact touches.
+  `contact_memory` gives their memory at a state that no run has reached.
 - `statics` has equilibria, steady motions and the linear models about them.
 - `scales` finds a system's own time and sizes, with `probe`. `drive` finds a drive's period.
 - `symbolic` and `latex` write the equations out for a user, with `printed_events`.

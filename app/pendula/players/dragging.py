@@ -10,13 +10,14 @@ compares several trial poses, each moved back onto the constraints, and never ta
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import evaluate
+from pendula.algebra.graph import stacked
 from pendula.algebra.newton import least_change
 from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.statics.equilibrium import units_of
@@ -35,6 +36,7 @@ CLOSE_ENOUGH = 1e-5  # an offset
 UNREACHABLE = 9  # the offset that stands for a pose that cannot be had
 DIFFERENCE_STEP = 1e-6  # for the Jacobian
 SINGULAR_CUTOFF = 0.01  # of the Jacobian's largest singular value. Weaker directions are not used.
+NO_EFFECT = 1e-4  # on the held point, as a fraction of the greatest that a coordinate has
 MAX_STEP = 0.5
 STEP_FRACTIONS = np.array([0, 1, 0.5, 0.2, 0.05])  # that the line search tries
 BEND = 0.2  # by which a straight arm is folded
@@ -138,12 +140,18 @@ class PoseDrag:
         zigzag = (-1) ** np.arange(len(directions))
         bend = BEND * zigzag @ directions
         changes = np.vstack([STEP_FRACTIONS[:, None] * step, bend, -bend])
-        trials = self._projected(pose + changes, near=pose)
+        firm = []
+        if self._view.equations.system.needs_contact_solver:  # loose bodies give way to the hand
+            effects = np.linalg.norm(derivatives.T @ (directions / self._sizes), axis=0)
+            firm = list(compress(self._names, effects > NO_EFFECT * effects.max()))
+        trials = self._projected(pose + changes, pose, firm)
         distances = np.linalg.norm(self._residuals(trials, pointer), axis=1)
         best = distances[: len(STEP_FRACTIONS)].argmin()
         if best == 0:  # no part of the step helps. A bend moves every joint, so it comes last.
             best = distances.argmin()
-        return trials[best], bool(best == 0 or np.linalg.norm(residual) < CLOSE_ENOUGH)
+        # Among many contacts iterations are costly, so one whose gain is unseen is the last.
+        is_slight = bool(firm) and distances[0] - distances[best] < CLOSE_ENOUGH
+        return trials[best], bool(best == 0 or is_slight or np.linalg.norm(residual) < CLOSE_ENOUGH)
 
     def _state_at(self, poses: Array) -> dict[str, Any]:
         """Give the state at rest, by name, for one pose or for rows of them."""
@@ -167,11 +175,14 @@ class PoseDrag:
         moved = [self._names.index(name) for name in moved_names]
         return np.asarray(np.diag(self._sizes)[moved])
 
-    def _projected(self, poses: Array, near: Array) -> Array:
-        """Move rows of coordinates onto the constraints and out of contacts, or else make NaN."""
+    def _projected(self, poses: Array, near: Array, firm: Collection[str] = ()) -> Array:
+        """Move rows of coordinates onto the constraints and out of contacts, or else make NaN.
+
+        They are `near` a pose that is allowed. The coordinates named in `firm` hardly move.
+        """
         if not self._assembly:
             return poses
-        return self._assembly.projected_poses(self._state_at(near), poses)
+        return self._assembly.projected_poses(self._state_at(near), poses, firm)
 
     def _residuals(self, poses: Array, pointer: Pointer) -> Array:
         """For each row of coordinates, give the x and y from the pointer to the held point.
@@ -179,11 +190,8 @@ class PoseDrag:
         They are in heights of the picture, less the offset at which the body was grabbed. A pose
         that is NaN, or is behind the camera, counts as very far off.
         """
-        values = evaluate(self._columns.values(), self._state_at(poses))
-        rows = {
-            name: np.broadcast_to(value, len(poses))
-            for name, value in zip(self._columns, values, strict=True)
-        }
+        values = stacked(self._columns.values(), self._state_at(poses), (len(poses),))
+        rows = dict(zip(self._columns, values.T, strict=True))
         in_picture = pointer.lens.project(self._held_point(rows))
         offsets = np.nan_to_num(in_picture + self._grip_offset - pointer.place, nan=UNREACHABLE)
         return np.asarray(offsets * (pointer.lens.aspect, 1))

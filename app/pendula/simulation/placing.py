@@ -3,7 +3,7 @@
 import numpy as np
 
 from pendula.algebra.angles import wrapped_to_pi
-from pendula.algebra.graph import Node, stacked, substitute
+from pendula.algebra.graph import ZERO, Node, stacked, substitute
 from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
@@ -24,7 +24,8 @@ def posed_columns(equations: Equations) -> dict[str, Node]:
     never_drawn = {"energy", *(f"lambda_{name}" for name in equations.multipliers)}  # and costly
     columns = equations.columns | equations.drawn
     wanted = {name: formula for name, formula in columns.items() if name not in never_drawn}
-    return substitute(wanted, equations.start)
+    # With every contact open, the solve for their forces folds away.
+    return substitute(wanted, equations.start | dict.fromkeys(equations.contact_modes, ZERO))
 
 
 def placed(experiment: Experiment, place: Array, rates: Array) -> Experiment:

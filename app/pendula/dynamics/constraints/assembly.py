@@ -373,17 +373,21 @@ class Assembler:
         entries = stacked(flattened(self._kinematics.speed_matrix), with_zero_defaults(point))
         return entries.reshape(len(self._kinematics.q), -1)
 
-    def projected_poses(self, point: Point, coordinates: Array) -> Array:
+    def projected_poses(
+        self, point: Point, coordinates: Array, firm: Collection[str] = ()
+    ) -> Array:
         """Move some poses a little, so that they keep the constraints and stay out of contacts.
 
         Args:
             point: A state near them that does so, with the parameters.
             coordinates: The poses, of shape (poses, coordinates).
+            firm: The names of coordinates that move far less readily than the others.
 
         Returns:
             An array of the same shape, with NaN for a pose that could not be placed.
         """
         scales = self._positions_and_gaps.values_in(self.scales(point))
+        scales = scales * np.where(self._positions_and_gaps.are_among(firm), RELUCTANT, 1)
         return self._positions_and_gaps.projected(point, coordinates, scales, self._gaps.names)
 
     def freest_coordinate(self, point: Point, names: Sequence[str]) -> str:

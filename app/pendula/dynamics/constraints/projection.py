@@ -372,7 +372,8 @@ def _project_with_active_set(
         tolerances = TOLERANCE * term_sizes + 1e-3 * TOLERANCE
         is_active[residuals < -tolerances] = True
         is_solved[:] = (~is_active | (np.abs(residuals) <= tolerances)).all(axis=1)
-        return np.asarray(rows * is_active[..., None])
+        # Leaving out the rows that count nowhere saves most of the work among many contacts.
+        return np.asarray((rows * is_active[..., None])[:, is_active.any(axis=0)])
 
     values, _ = newton(active_rows, values, 40, scales=scales, rcond=1e-10, is_done=is_solved.all)
     return np.where(is_solved[:, None], values, np.nan)

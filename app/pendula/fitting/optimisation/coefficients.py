@@ -55,7 +55,7 @@ def coefficient_range(experiment: Experiment, name: str) -> CoefficientRange | N
 
 
 def ordered_pairs(experiment: Experiment, names: Sequence[str]) -> list[tuple[int, int]]:
-    """Find among some `names` each contact's kinetic and static coefficient, as their indices."""
+    """Find the indices in `names` of each kinetic and static coefficient of an `experiment`."""
     pairs = []
     for static, kinetic, _ in _frictions(experiment):
         for lesser, name in enumerate(names):

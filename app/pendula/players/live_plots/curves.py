@@ -28,6 +28,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pendula.analysis.energy import only_makes_heat, start_energy
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.rows import ERROR, KINETIC, POTENTIAL
 from pendula.errors import InputError
@@ -112,13 +113,20 @@ def _for_each_run(player: MotionPlayer, values_of: Callable[[Columns], Array]) -
 
 
 def _energies(player: MotionPlayer) -> list[PlotSeries]:
-    """Give the main run's kinetic, potential and total energy."""
-    rows = player.playback.past()
-    return [
+    """Give the main run's kinetic, potential and total energy, and any heat."""
+    playback = player.playback
+    rows = playback.past()
+    series = [
         PlotSeries("kinetic", AMBER, rows[KINETIC], rows),
         PlotSeries("potential", TEAL, rows[POTENTIAL], rows),
         PlotSeries("total", CORAL, rows["energy"], rows),
     ]
+    experiment = player.experiment
+    # A change on the way, or a shove, does work that is not heat.
+    if only_makes_heat(experiment.system) and not (playback.changes or experiment.snapshot):
+        heat = start_energy(experiment) - (rows["energy"] - rows[ERROR])
+        series.append(PlotSeries("heat", PURPLE, heat, rows))
+    return series
 
 
 def _energy_errors(player: MotionPlayer) -> list[PlotSeries]:
