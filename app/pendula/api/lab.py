@@ -291,7 +291,8 @@ class Lab(ExperimentHolder):
             measure: What a pixel holds: "flip", "flip:NAME", "flip:any", "when:CONDITION",
                 "value:FORMULA", "angles", "angles:NAME,NAME", "recovery", "lyapunov" or
                 "energy-error".
-            backend: "gpu" for wgpu, "cpu" for numba, or "auto" for the quicker.
+            backend: "gpu" for wgpu, "cpu" for numba, or "auto" for the quicker. Only numba, in
+                f64, can map a system with friction or shapes that collide.
             precision: "f32" or "f64". By default f32, if a trial shows that it holds the answer.
             threads: How many to use. By default, one a core.
             verify: Compute each pixel again far more accurately, and fill in the mask `trusted`.
