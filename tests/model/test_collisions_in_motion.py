@@ -71,7 +71,7 @@ def test_a_coin_precesses_steadily_as_eulers_disc_does(can):
 def test_a_rocking_can_comes_to_rest_on_its_end(can):
     height = 0.15 * math.cos(0.2) + 0.1 * math.sin(0.2)
     tilted = turned(Rotation.from_euler("y", 0.2))
-    path = can.set(mu=0.6, can_z=height, **tilted).run(time=3)
+    path = can.set(mu=0.6, beta=0.3, can_z=height, **tilted).run(time=3)
     assert path["can_z"][-1] == pytest.approx(0.15, abs=1e-10)
     assert path["energy"][-1] == pytest.approx(G * 0.15, abs=1e-9)
 

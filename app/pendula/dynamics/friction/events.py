@@ -57,6 +57,7 @@ LONGEST_WAIT = 1e-4 * TIME_TO_SURFACE + SHORTEST_WAIT
 BRIEF = 1e-7 * TIME_TO_SURFACE
 LONGEST_BRIEF = 1e-3 * TIME_TO_SURFACE
 MANY_IMPACTS = 50
+FORGIVEN_DEPTH = 1e-11  # of the size of a gap's terms
 TURNED = 0.5  # the cosine of the angle through which a slip turns before its direction is renewed
 STRAINED_OVERLOAD = 1e-6  # of the limit of its friction
 STRAINED_SLIP = 100  # times its rounding: a strained contact that slips so fast has broken away
@@ -88,6 +89,16 @@ class _Gap(NamedTuple):
     def depth(self) -> Node:
         """How far it is below its skin, which is a margin for rounding just under zero."""
         return -self.value - SKIN * self.size
+
+    @property
+    def least_strike(self) -> Node:
+        """The speed below which it does not strike, though it has sunk through its skin.
+
+        A row of bodies that just fits between two walls is all but redundant, and no impulse stops
+        the last of its closing. So after many impacts a very slow gap may sink a little further.
+        """
+        is_forgiven = (RECENT_IMPACTS > MANY_IMPACTS) & (self.depth < FORGIVEN_DEPTH * self.size)
+        return self.rate_rounding + where(is_forgiven, 10 * BRIEF * ACCELERATION, 0)
 
     @property
     def is_touching(self) -> Node:
@@ -183,7 +194,7 @@ class SolvedContacts:
         """
         gap = self._gaps[point.name]
         # One that has sunk by rounding strikes only once it is closing.
-        strikes = _put_off(gap.depth, ~(gap.rate < -gap.rate_rounding))
+        strikes = _put_off(gap.depth, ~(gap.rate < -gap.least_strike))
         if point.friction.static is node(ROUGH):  # sliding, it would turn any pull into friction
             tolerance = where(point.is_stuck, tolerance, tolerance / ROUGH)
         lets_go = _put_off(-force - tolerance, _IS_WAITING)
@@ -215,7 +226,8 @@ class SolvedContacts:
             stops += TURNED * length(point.slip)
         stops = _put_off(stops, _IS_WAITING & (length(point.slip) < _BRIEF_NOW * ACCELERATION / 2))
         if_closed = where(point.is_stuck, breaks_away, where(point.is_strained, creeps, stops))
-        return where(point.is_closed, if_closed, _NOT_DUE)
+        has_friction = (static > 0) | (abs(self._smoothed[point.friction.kinetic]) > 0)
+        return where(point.is_closed & has_friction, if_closed, _NOT_DUE)
 
     def _has_leapt(self, point: ContactPoint) -> Node:
         """Give the condition that a gap is further below zero than its motion could take it."""
@@ -243,7 +255,7 @@ class SolvedContacts:
         # By now the feature in its memory is the nearest.
         gap = self._gaps[point.name]._replace(value=point.gap, rate=point.rates[0])
         # It has room to spare, since a guard that has just risen may be rounded differently here.
-        is_struck = (gap.depth > -SKIN * gap.size / 2) & (gap.rate < -gap.rate_rounding / 2)
+        is_struck = (gap.depth > -SKIN * gap.size / 2) & (gap.rate < -gap.least_strike / 2)
         return {
             **fields,
             "is_touching": gap.is_touching | (point.is_closed & (gap.value < gap.leap)),

@@ -117,7 +117,7 @@ class ContactPoint(NamedTuple):
         if len(last) <= 1:
             return last
         slow = KEEPS_DIRECTION * (BRIEF_SLIP * ACCELERATION + self.slip_rounding)
-        weights = [dot(self.slip, last), slow * slow]
+        weights = [dot(self.slip, last) ** 3, slow**4]
         return unit(matrix_times_vector(list(zip(self.slip, last, strict=True)), weights))
 
     @property

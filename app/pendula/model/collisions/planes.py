@@ -13,16 +13,23 @@ from pendula.algebra.graph import ZERO, Node, dot, largest, total, where
 from pendula.model.collisions.hulls import outer_corners
 from pendula.model.collisions.pair import Pair, length_of
 from pendula.model.frames import Vector, added, scaled, subtracted
-from pendula.model.system import Contact
+from pendula.model.system import Contact, Feature
 
 _LEVEL = 1e-12  # heights that differ by less than this fraction of a solid's size are equal
 
 
 class LowPoint(NamedTuple):
-    """A point of a solid: its `arm` from the origin in the world's axes, and its `height` above."""
+    """A point of a solid that may touch a plane.
+
+    Attributes:
+        arm: From the solid's origin to it, in the world's axes.
+        height: How far it is above that origin, along the plane's normal.
+        feature: Which piece of those formulas holds, if they are smooth only piece by piece.
+    """
 
     arm: Vector
     height: Node
+    feature: Feature | None = None
 
 
 def sphere_on_plane(pair: Pair) -> list[Contact]:
@@ -100,14 +107,14 @@ def contacts_at(pair: Pair, points: Sequence[LowPoint]) -> list[Contact]:
         points = [lowest_of(points)]
     alike = defaultdict(list)
     for point in points:
-        alike[point.height, *_contact_at(pair, point).slip].append(point.arm)
+        alike[point.height, *_contact_at(pair, point).slip].append(point)
     contacts = []
-    for (height, *_), arms in alike.items():
-        mean_arm = scaled(added(*arms), 1 / len(arms))
-        contacts.append(_contact_at(pair, LowPoint(mean_arm, height)))
+    for same in alike.values():
+        mean_arm = scaled(added(*(point.arm for point in same)), 1 / len(same))
+        contacts.append(_contact_at(pair, same[0]._replace(arm=mean_arm)))
     return contacts
 
 
 def _contact_at(pair: Pair, point: LowPoint) -> Contact:
     *tangents, up = map(pair.second.axis, range(3))
-    return pair.contact(point.arm, up, dot(up, pair.offset) + point.height, tangents=tangents)
+    return pair.contact(point.arm, up, dot(up, pair.offset) + point.height, point.feature, tangents)

@@ -3,10 +3,8 @@
 Let a be the solid's axis, n the plane's normal, s = a · n, and ρ = |a × n| the sine of its tilt. A
 rim of radius r at z along the axis has its lowest point at the height z s - r ρ.
 
-That has a crease at ρ = 0, where the whole rim touches. So a flat end stands on eight feet, and ρ
-is replaced by (ρ² - ε²) / √(ρ² + ε²). This is smooth, lifts the lowest point just clear when the
-end is flat, and is ρ to within rounding at any tilt that can be seen. A rim sinks by 1.2 ε r at
-most.
+That has a crease at ρ = 0, where the whole rim touches. So a flat end stands on eight feet, and
+below a tilt of ε its lowest point is out of play. Between two feet a rim sinks by 0.08 ε r at most.
 
 The feet keep their directions in the plane while the solid spins. They move into the solid as it
 tilts, so that they never graze the plane when it rolls.
@@ -22,9 +20,11 @@ from pendula.model.collisions.hulls import outer_corners
 from pendula.model.collisions.pair import Pair
 from pendula.model.collisions.planes import LowPoint, contacts_at, lowest_of, own_up, point_below
 from pendula.model.frames import IDENTITY, Vector, added, scaled, subtracted
-from pendula.model.system import Contact
+from pendula.model.system import Contact, Feature
 
-_FLAT = 2e-10  # ε, a tilt in radians
+_FLAT = 1e-9  # ε, a tilt in radians
+_HYSTERESIS = 0.01  # of that
+_CLEAR = 1e-6  # of its radius: how far the centre of a flat rim is lifted
 _DIAGONAL = math.sqrt(0.5)
 # The directions of half the feet, along the plane's x and y. The others are opposite.
 _FEET = ((1.0, 0.0), (_DIAGONAL, _DIAGONAL), (0.0, 1.0), (-_DIAGONAL, _DIAGONAL))
@@ -115,14 +115,20 @@ def _silhouette(pair: Pair, rims: Sequence[_Rim], across: Vector) -> list[LowPoi
 
 
 def _lowest_point(pair: Pair, rim: _Rim) -> LowPoint:
-    """Describe the lowest point of a `rim`, which is lifted just clear when that lies flat."""
+    """Describe the lowest point of a `rim`, or its centre, lifted clear, while it lies flat."""
     up_x, up_y, _ = own_up(pair)
-    tilt_squared = up_x * up_x + up_y * up_y  # 1 - s² would be lost to rounding
-    per_tilt = 1 / apply("sqrt", tilt_squared + _FLAT**2)
-    uphill = scaled(pair.first.in_world_axes([up_x, up_y, ZERO]), per_tilt)
     centre = point_below(pair, rim.along, ZERO)
+    if rim.radius is ZERO:
+        return centre
+    tilt_squared = up_x * up_x + up_y * up_y  # 1 - s² would be lost to rounding
+    is_tilted = where(tilt_squared > _FLAT**2, 1, 0)
+    is_flat = 1 - is_tilted
+    per_tilt = is_tilted / apply("sqrt", tilt_squared + is_flat)
+    uphill = scaled(pair.first.in_world_axes([up_x, up_y, ZERO]), per_tilt)
     arm = subtracted(centre.arm, scaled(uphill, rim.radius))
-    return LowPoint(arm, centre.height - rim.radius * ((tilt_squared - _FLAT**2) * per_tilt))
+    drop = rim.radius * (tilt_squared * per_tilt - is_flat * _CLEAR)
+    margin = tilt_squared - (1 - _HYSTERESIS) * _FLAT**2 + is_flat
+    return LowPoint(arm, centre.height - drop, Feature(is_tilted, margin))
 
 
 def _feet(pair: Pair, base: _End, top: _End) -> list[LowPoint]:

@@ -30,6 +30,7 @@ from pendula.dynamics.friction.loops.memory import free_since, mark_of, new_indi
 from pendula.dynamics.friction.records import HELD, JAMMED, MAX_STRAIN, ROWS
 from pendula.model.system import ROUGH, SLIDING, STRAINED, STUCK
 
+LIFTING = 1e-3  # of the least rate that is followed
 ALONG = 0.9  # the cosine of the angle within which a slip has a direction
 
 
@@ -141,7 +142,7 @@ def _record_mode(outcome: Any, point: Any, state: Any, scale: float) -> None:
     """Fill in the `outcome` of a `point` in this `state`. `scale` is its island's `rate_scale`."""
     # A rate that is too slow to follow is made zero, unless it is growing. Events that come often,
     # as a controller's samples do, would otherwise never let it start.
-    lifts_off = state.velocity[0] > 0 and point.rate[0] > SLIPPING * scale
+    lifts_off = state.velocity[0] > LIFTING * state.least_rate and point.rate[0] > SLIPPING * scale
     outcome.is_resting = not (point.is_loaded or lifts_off)
     response = point.weight * point.force[0] + point.slip_weight * tangential_size(point.force)
     # One that bears nothing merely touches.
@@ -155,7 +156,7 @@ def _record_mode(outcome: Any, point: Any, state: Any, scale: float) -> None:
     elif point.grip != HELD and tangential_size(point.rate) > SLIPPING * scale:
         _set_direction(outcome, point.rate, 1.0)
         _set_direction(outcome, point.tilt, -1.0)
-        outcome.is_still = not _is_along(state.velocity, outcome.direction)
+        outcome.is_still = state.static > 0 and not _is_along(state.velocity, outcome.direction)
     elif tangential_size(point.tilt) > 0:
         outcome.mode = STRAINED
         outcome.is_still = 1.0
