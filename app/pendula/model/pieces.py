@@ -35,6 +35,7 @@ COLOUR_NAMES = (
     "brass",
     "copper",
     "wood",
+    "baize",
     "ivory",
     "white",
     "grey",

@@ -57,6 +57,7 @@ STEEL = rgb(0xCDD4DF)
 BRASS = rgb(0xDDB85C)
 COPPER = rgb(0xD9865A)
 WOOD = rgb(0xB9875A)
+BAIZE = rgb(0x1F7A4A)
 RUBBER = rgb(0x30343C)
 TYRE = rgb(0x4A4F59)
 TWINE = rgb(0xD2B48C)
@@ -66,7 +67,7 @@ def finish_of(colour: Colour) -> float:
     """Give the finish of the material that a `colour` is named after, or else that of paint."""
     if colour in (STEEL, BRASS, COPPER):
         return METAL
-    if colour in (WOOD, RUBBER, TYRE, TWINE):
+    if colour in (WOOD, BAIZE, RUBBER, TYRE, TWINE):
         return MATT
     return PAINT
 

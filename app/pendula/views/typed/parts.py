@@ -49,6 +49,7 @@ NAMED_COLOURS = _BODY_COLOURS | {
     "brass": colours.BRASS,
     "copper": colours.COPPER,
     "wood": colours.WOOD,
+    "baize": colours.BAIZE,
     "ivory": rgb(0xF3EAD3),
     "white": rgb(0xFAFAFA),
     "grey": rgb(0x8A93A3),
