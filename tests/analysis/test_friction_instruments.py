@@ -132,6 +132,11 @@ def test_a_surface_that_is_shaken_along_itself_is_a_drive():
     assert drive_period(experiment.system, experiment.parameters) == pytest.approx(math.pi / 2)
 
 
+def test_a_late_jerk_of_a_surface_is_not_stepped_over():
+    jerked = lab(BELT.replace("x_dot - v", "x_dot - v*exp(-((t - 50)/0.01)^2)"), v=0.01, x_dot=0)
+    assert jerked.run(100, 50)["x"][-1] == pytest.approx(1e-4 * math.sqrt(math.pi), rel=1e-8)
+
+
 # Equilibria and modes
 
 

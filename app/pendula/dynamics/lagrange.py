@@ -155,9 +155,19 @@ class LagrangeEquations(Equations):
             *flattened([*rub.slip, rub.static] for rub in self.rubs),
             *map(translate, self.system.constraints.values()),
             *self.kinematics.gaps.values(),
+            *self._driven_slips(),
         ]
         self.mass, self.force = self._cheapest_mass_and_force()
         self._add_rubs()
+
+    def _driven_slips(self) -> list[Node]:
+        """List what changes with time in the contacts' friction, as when a table is jerked."""
+        rubbing = [contact for contact in self.system.contacts.values() if contact.friction]
+        slips = flattened(contact.slip for contact in rubbing)
+        formulas = substituted_list(slips, self.kinematics.at_rest)
+        formulas += flattened(contact.friction or () for contact in rubbing)
+        driven = dependents(formulas, [TIME])
+        return [formula for formula in formulas if formula in driven]
 
     def _add_rubs(self) -> None:
         """Add the rubs to the forces, and keep those forces also without what the solver finds."""

@@ -39,8 +39,8 @@ def coefficient_range(experiment: Experiment, name: str) -> CoefficientRange | N
     moving = {*experiment.fit.free, name}
     moving |= experiment.followers.moved_by(moving).keys()
     start = with_zero_defaults(experiment.parameters)
-    lows = []
-    highs = []
+    lows: list[float] = []
+    highs: list[float] = []
     for static, kinetic, _ in _frictions(experiment):
         for own, partner in ((kinetic, static), (static, kinetic)):
             if not _is_factor(name, own):
