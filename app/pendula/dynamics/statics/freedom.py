@@ -48,7 +48,7 @@ class Freedom:
         point: The point with that state, the contacts' memory and t = 0.
         resting: The contacts that bear a load, and so count as constraints.
         grazing: The contacts that touch but bear no load.
-        stuck: The contacts and rubs that friction holds, and so count as rolling constraints.
+        stuck: The contacts that friction holds, and so count as rolling constraints.
         constraints: The residuals of the constraints, and of the resting and the stuck contacts.
         names: The names of the independent variables y, with the coordinates first.
         coordinate_count: How many of those are coordinates.
