@@ -65,6 +65,8 @@ STRAINED_SLIP = 100  # times its rounding: a strained contact that slips so fast
 _IS_WAITING = ~(TIME < LAST_EVENT) & (TIME < LAST_EVENT + WAIT)
 _GROWN_BRIEF = BRIEF * (1 + (RECENT_IMPACTS / MANY_IMPACTS) ** 6)
 _BRIEF_NOW = where(_GROWN_BRIEF < LONGEST_BRIEF, _GROWN_BRIEF, LONGEST_BRIEF) + WAIT
+# Contacts that are all but redundant may creep so slowly against their mode, and bring no event.
+_FAINT_SLIP = 1e-4 * _BRIEF_NOW * ACCELERATION
 _NOT_DUE = -ONE  # as a guard
 
 
@@ -216,12 +218,12 @@ class SolvedContacts:
         if static is node(ROUGH):
             breaks_away = _NOT_DUE
         # A strained one needs a new mode once it creeps, or its friction has turned a little.
-        creeps = length(point.slip) - STRAINED_SLIP * point.slip_rounding
+        creeps = length(point.slip) - STRAINED_SLIP * point.slip_rounding - _FAINT_SLIP
         if len(point.slip) > 1:
             creeps = where(overload > STRAINED_OVERLOAD * static * force[0], 1, creeps)
         creeps = _put_off(creeps, _IS_WAITING)
 
-        stops = -dot(point.slip, point.last_direction) - point.slip_rounding / 2
+        stops = -dot(point.slip, point.last_direction) - point.slip_rounding / 2 - _FAINT_SLIP
         if len(point.slip) > 1:
             stops += TURNED * length(point.slip)
         stops = _put_off(stops, _IS_WAITING & (length(point.slip) < _BRIEF_NOW * ACCELERATION / 2))

@@ -136,8 +136,11 @@ def _solve(island: Island, pool: int) -> bool:
         is_solved = softness * _greatest_change(accepted, points) < SOLVED * rate_scale(island)
         copy_points(points, accepted)
         softness /= 5
-        if strain_of(island) > MAX_STRAIN:
+        if is_solved or strain_of(island) > MAX_STRAIN:
             break
+        # The soft modes are usually the true ones. Going on softly would instead leave a contact
+        # that is at its limit just inside its cone, to reach that again at once.
+        is_solved = _iterate(island, 0.0, accepted, pool)
     if not is_solved:
         copy_points(accepted, points)
     free_since(pool, mark)
@@ -169,6 +172,7 @@ def _iterate(island: Island, softness: float, anchors: Any, pool: int) -> bool:
         factors = factorise(island, softness, pool)
         changes = new_matrix(pool, len(island.points), ROWS)
         start_forces(island)
+        _start_from(anchors, island.points)
         for _ in range(2):  # the second takes out the rounding
             _find_rates(island, softness, anchors, pool)
             correct_forces(island, factors, changes, pool)
@@ -180,6 +184,19 @@ def _iterate(island: Island, softness: float, anchors: Any, pool: int) -> bool:
         if not is_changed:
             return bool(is_consistent)
     return False
+
+
+@driver_part
+def _start_from(anchors: Any, points: Any) -> None:
+    """Move the unknown forces of some `points` to their `anchors`'. Redundant ones stay nearest."""
+    for i in range(len(points)):
+        point = points[i]
+        extra = point.presses * max(anchors[i].force[0] - point.offset[0], 0.0)
+        point.force[0] += extra
+        for row in range(1, ROWS):
+            point.force[row] += (
+                anchors[i].force[row] if point.grip == HELD else extra * point.tilt[row]
+            )
 
 
 @driver_part
