@@ -179,3 +179,15 @@ def test_a_woodpecker_pecks_its_way_down():
 def test_a_saved_moment_goes_on_bit_for_bit(text, moments):
     for moment in moments:
         assert_same_bits(lab(text).run(6), lab(text).run(moment).end.run(6))
+
+
+def test_friction_at_zero_gives_the_same_motion_with_and_without_the_loops():
+    """A plain run leaves such friction out. One whose values may change cannot."""
+    smooth = lab(LADDER, mu=0)
+    stepper = smooth.stepper()
+    row = stepper.step(0.5)
+    plain = smooth.run(0.5)
+    assert last(plain, "theta", "friction_floor") == near(row["theta"], 0, within=1e-11)
+    # It leaves the wall when its top has fallen to two thirds of its height.
+    leaves = smooth.run(1, until="lambda_wall <= 0")
+    assert last(leaves, "theta") == near(math.asin(math.sqrt(3) / 3))

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pendula.algebra.graph import stacked
 from support.rough import GROUND, lab
 
 CONTACT = """friction = { static = "mu_s", kinetic = "mu_k" }, restitution = "e", tangential_restitution = "e_t" """
@@ -66,15 +65,3 @@ class Pile(NamedTuple):
 
     def lab(self, seed):
         return lab(self.text, **self.values(seed))
-
-
-def greatest_rise(run):
-    """The most that the energy rises from one row to any later one, over what it was at first."""
-    energy = run["energy"]
-    return (energy - np.minimum.accumulate(energy)).max() / energy[0]
-
-
-def greatest_depth(experiment, run):
-    gaps = [contact.gap for contact in experiment.system.contacts.values()]
-    values = {**experiment.numbers, **run}
-    return -stacked(gaps, values, run["t"].shape).min()

@@ -83,10 +83,14 @@ def _array_of(*entries: Any) -> NDArray[np.float64]:
     return _stacked_values(entries, np.broadcast_shapes(*set(map(np.shape, entries))))
 
 
+def _entry_of(values: NDArray[np.float64], index: Any) -> NDArray[np.float64]:
+    return values[..., int(index)]
+
+
 # The operations on arrays, which lie along NumPy's last axis. arrays.py adds compiled routines.
 ARRAY_OPERATIONS: dict[str, Callable[..., Any]] = {
     "array": _array_of,
-    "entry": lambda values, index: values[..., int(index)],
+    "entry": _entry_of,
 }
 # The operations whose result is true or false.
 CONDITIONS = frozenset({"less", "equal", "and", "or", "not", "within", "is_number"})

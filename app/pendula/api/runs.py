@@ -82,7 +82,7 @@ def running(
         return (run.time - start) / (times.end - start)
 
     with watching("Running", fraction_done, hide_progress):
-        run = Run(experiment)
+        run = Run(experiment, is_final=True)
         yield run, run.rows_at(times.blocks, times.end)
 
 

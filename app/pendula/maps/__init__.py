@@ -7,7 +7,6 @@ What is computed:
     plan.py            A map's settings, checked and resolved. It draws on the next six
     grid.py            The axes, and the start at each pixel
     followers.py       The values that follow the axes
-    idle_friction.py   Leaves out friction whose coefficients are zero
     timing.py          The step, and how many are taken
     accuracy.py        The precision and the tolerance, which a trial finds
     backend_choice.py  numba or wgpu

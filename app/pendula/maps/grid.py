@@ -15,11 +15,11 @@ from pendula.errors import InputError, unknown
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.setting_kinds import NamedRange
 from pendula.maps.followers import axis_followers
-from pendula.maps.idle_friction import without_idle_friction
 from pendula.maps.run_kernel import has_solved_contacts
 from pendula.model.formulas import names_of
 from pendula.model.scene import system_of
 from pendula.model.system import System
+from pendula.simulation.idle_friction import without_idle_friction
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]

@@ -13,6 +13,7 @@ times. Its steps depend on the experiment alone, so a snapshot is enough to comp
 - `right_hand_side.py` hands the equations to other solvers, and `placing.py` makes a start from a
   pose.
 - `precompile.py` compiles a user's system in another process.
+- `idle_friction.py` leaves out friction whose coefficients are zero.
 
 To add a warning about a path, add it to `Run.doubts`: commands, Python and the window all show
 those. Nothing here knows an integrator by name: ask the experiment's `Method`.

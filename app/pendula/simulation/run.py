@@ -29,7 +29,7 @@ from pendula.integrators.method_routines import method_routines
 from pendula.integrators.methods import ADAPTIVE
 from pendula.integrators.state import ASKING, DRIFT, FINE, FOUND, STALLED, STEP, size_name
 from pendula.integrators.stepper import Stepper, WatchedGuard
-from pendula.integrators.trajectory import trajectory_kernel, watch_routine
+from pendula.integrators.trajectory import TrajectoryKernel, trajectory_kernel, watch_routine
 from pendula.model.system import System
 from pendula.simulation.checks import (
     MAX_ADAPTIVE_STEPS,
@@ -39,6 +39,7 @@ from pendula.simulation.checks import (
 )
 from pendula.simulation.ending import Ending, ending_of, is_own_until
 from pendula.simulation.faults import ControllerFailed, Diverged, diverged
+from pendula.simulation.idle_friction import without_idle_friction
 from pendula.simulation.pace import Pace, Spell
 from pendula.simulation.row_memory import lent_memory
 
@@ -69,6 +70,7 @@ class Run:
     Args:
         experiment: What to run.
         control: Answers in place of the experiment's Python controller, as a transcript does.
+        is_final: A promise that its values will not change, so that idle friction can be left out.
 
     Attributes:
         kernel: The system's compiled routines, which all its runs share.
@@ -82,11 +84,15 @@ class Run:
         has_ended: Whether `play` has come to the condition `until`.
     """
 
-    def __init__(self, experiment: Experiment, control: ControlFunction | None = None) -> None:
+    def __init__(
+        self, experiment: Experiment, control: ControlFunction | None = None, is_final: bool = False
+    ) -> None:
         if not experiment.snapshot:
             check_mass_matrix(experiment)
         self.experiment = experiment
-        self.kernel = trajectory_kernel(experiment.system)
+        self.kernel = (
+            _final_kernel(experiment) if is_final else trajectory_kernel(experiment.system)
+        )
         settings = experiment.run
         step = settings.longest_step if settings.method.is_adaptive else settings.dt
         self.stepper = Stepper(
@@ -573,6 +579,14 @@ def clock_timing(system: System) -> list[Node]:
     for clock in system.sampled:
         formulas += [translate(clock.period), translate(clock.phase)]
     return formulas
+
+
+def _final_kernel(experiment: Experiment) -> TrajectoryKernel:
+    """Give the kernel without any idle friction, unless a snapshot of an `experiment` has that."""
+    kernel = trajectory_kernel(without_idle_friction(experiment.system, experiment, ()))
+    if experiment.snapshot and not set(experiment.snapshot.state) <= set(kernel.names):
+        return trajectory_kernel(experiment.system)
+    return kernel
 
 
 def compile_method(experiment: Experiment) -> None:
