@@ -44,12 +44,14 @@ def test_every_scene_and_preset_draws_in_frame_without_a_warning(source, shot, t
     assert not caplog.records
     if experiment.view.show == "map" and experiment.view.clean:  # it fills the frame
         return
-    assert not lit[[0, -1]].any() or experiment.name == "spherical-pendulum"  # its line runs off
+    assert not lit[0].any() or experiment.name == "spherical-pendulum"  # its line runs off
+    assert not lit[-1].any() or experiment.name in ("spherical-pendulum", "bowling-ball")  # lane
     assert not lit[:, [0, -1]].any() or experiment.name in (
         "spherical-pendulum",
         "cart-pole",
         "bicycle",
-    )  # rail, track
+        "bowling-ball",
+    )  # rail, track, lane
 
 
 def test_a_large_screenshot_is_framed_like_a_small_one_and_opaque(shot):

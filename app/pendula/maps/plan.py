@@ -82,6 +82,8 @@ def notice_if_slow(experiment: Experiment) -> None:
     work = experiment.scene.cost
     if settings.measure.lower() == "lyapunov":
         work *= 3
+    elif experiment.system.needs_contact_solver:
+        return  # its pixels are ordinary runs, which need little more to be compiled
     if settings.dt is None or settings.verify:
         work *= 2
     if work > SLOW_WORK:
