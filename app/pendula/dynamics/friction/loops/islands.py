@@ -119,13 +119,12 @@ def take_island(geometry: Geometry, labels: Any, first: int, given: Any, pool: i
 def _fill_responses(geometry: Geometry, island: Island) -> None:
     """Find the motion under a unit force along each of an island's rows."""
     for i, contact in enumerate(island.members):
-        for row in range(island.width):
-            for entry in range(geometry.columns.shape[1]):
-                pushed = int(geometry.columns[contact, entry])
-                force = geometry.rows[contact, row, entry]
-                for k in range(geometry.mobility.shape[1]):
-                    moved = int(geometry.mobility_columns[pushed, k])
-                    change = force * geometry.mobility[pushed, k]
+        for entry in range(geometry.columns.shape[1]):
+            pushed = int(geometry.columns[contact, entry])
+            for k in range(geometry.mobility.shape[1]):
+                moved = int(geometry.mobility_columns[pushed, k])
+                for row in range(island.width):
+                    change = geometry.rows[contact, row, entry] * geometry.mobility[pushed, k]
                     island.responses[i * island.width + row, moved] += change
 
 
@@ -154,10 +153,10 @@ def _fill_coupling(geometry: Geometry, island: Island) -> None:
 @driver_part
 def add_rates(geometry: Geometry, contact: int, motion: Any, rates: Any) -> None:
     """Add to the `rates` of one `contact` what a `motion` of the speeds gives them."""
-    for row in range(geometry.rows.shape[1]):
-        for entry in range(geometry.columns.shape[1]):
-            speed = int(geometry.columns[contact, entry])
-            rates[row] += geometry.rows[contact, row, entry] * motion[speed]
+    for entry in range(geometry.columns.shape[1]):
+        change = motion[int(geometry.columns[contact, entry])]
+        for row in range(geometry.rows.shape[1]):
+            rates[row] += geometry.rows[contact, row, entry] * change
 
 
 @driver_part

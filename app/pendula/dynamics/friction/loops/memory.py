@@ -1,7 +1,7 @@
 """Arrays for the compiled loops.
 
 They come from the C library, since numba's own would need numba in every process that runs them. A
-*pool* chains its blocks together, so that one call frees all that were made since some moment.
+*pool* cuts them one after another from a chain of blocks, and frees at once all since some moment.
 
 Without its runtime numba lets no function return an array, other than in a tuple. So the functions
 that make them here are inlined.
@@ -19,6 +19,10 @@ from pendula.codegen.jit import driver_part, inlined_part
 from pendula.dynamics.friction.records import EVENT, OUTCOME, POINT, STATE, SUMMARY
 
 WORD = 8  # bytes, of a float or an integer
+BLOCK = 32_768  # bytes, at the least
+_HEADER = 2 * WORD  # of a block or a pool
+_PREVIOUS, _END = range(2)  # in a block's header: the address of the block before, and its own end
+_LATEST, _FREE = range(2)  # in a pool's: that of its latest block, and of what is free in that
 POINT_WORDS = POINT.itemsize // WORD
 
 _malloc = types.ExternalFunction("malloc", types.int64(types.int64))
@@ -59,46 +63,64 @@ summaries_at = _viewer(SUMMARY)
 
 
 @driver_part
+def _new_block(previous: int, size: int) -> int:
+    """Give the address of a block with room for `size` bytes, chained to a `previous` one."""
+    length = max(_HEADER + size, BLOCK)
+    block: int = _malloc(length)
+    header = integers_at(block, 2)
+    header[_PREVIOUS] = previous
+    header[_END] = block + length
+    return block
+
+
+@driver_part
 def open_pool() -> int:
-    """Make a pool, and give its address. Its one integer is that of its latest block, or 0."""
-    address: int = _malloc(WORD)
-    integers_at(address, 1)[0] = 0
-    return address
+    """Make a pool, at the start of its own first block, and give its address."""
+    block = _new_block(0, _HEADER)
+    pool = block + _HEADER
+    header = integers_at(pool, 2)
+    header[_LATEST] = block
+    header[_FREE] = pool + _HEADER
+    return pool
 
 
 @driver_part
 def mark_of(pool: int) -> int:
     """Give the mark of this moment in a `pool`, for `free_since`."""
-    return int(integers_at(pool, 1)[0])
+    return int(integers_at(pool, 2)[_FREE])
 
 
 @driver_part
 def free_since(pool: int, mark: int) -> None:
     """Free the arrays that a `pool` has given out since a `mark`."""
-    latest = integers_at(pool, 1)
-    while latest[0] != mark:
-        block = latest[0]
-        latest[0] = integers_at(block, 1)[0]
+    header = integers_at(pool, 2)
+    block = header[_LATEST]
+    while not block < mark <= integers_at(block, 2)[_END]:
+        header[_LATEST] = integers_at(block, 2)[_PREVIOUS]
         _free(block)
+        block = header[_LATEST]
+    header[_FREE] = mark
 
 
 @driver_part
 def close_pool(pool: int) -> None:
     """Free a `pool`, and all its arrays."""
-    free_since(pool, 0)
-    _free(pool)
+    free_since(pool, pool)
+    _free(pool - _HEADER)
 
 
 @driver_part
 def zeros(pool: int, count: int) -> int:
     """Give the address of `count` new words of zeros, which belong to a `pool`."""
-    block: int = _malloc(WORD * (count + 1))
-    words = integers_at(block, count + 1)
-    words[0] = mark_of(pool)
-    for i in range(count):
-        words[i + 1] = 0
-    integers_at(pool, 1)[0] = block
-    return block + WORD
+    header = integers_at(pool, 2)
+    size = count * WORD
+    if header[_FREE] + size > integers_at(header[_LATEST], 2)[_END]:
+        header[_LATEST] = _new_block(header[_LATEST], size)
+        header[_FREE] = header[_LATEST] + _HEADER
+    address: int = header[_FREE]
+    header[_FREE] += size
+    integers_at(address, count)[:] = 0
+    return address
 
 
 @inlined_part

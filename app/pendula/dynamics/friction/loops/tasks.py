@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from numba import types
 
 from pendula.codegen.jit import Jit, driver_factory, driver_part, inlined_part
+from pendula.dynamics.friction.loops.alone import solve_alone
 from pendula.dynamics.friction.loops.choice import choose_modes, measure
 from pendula.dynamics.friction.loops.cones import OVERSTEP, mismatch_of, rate_scale, strain_of
 from pendula.dynamics.friction.loops.impact import find_impact
@@ -173,11 +174,13 @@ def _find_forces(geometry: Geometry, motion: Any, points: Any, results: Results,
 def _solve_island(geometry: Geometry, island: Island, motion: Any, pool: int) -> None:
     """Find the forces of an `island`, and add what they do to the `motion`."""
     points = island.points
-    factors = factorise(island, 0.0, pool)
-    changes = new_matrix(pool, len(points), ROWS)
     start_forces(island)
     for i in range(len(points)):
         add_motion(island, i, points[i].force, motion)
+    if solve_alone(geometry, island, motion, pool):
+        return
+    factors = factorise(island, 0.0, pool)
+    changes = new_matrix(pool, len(points), ROWS)
     # The second round starts from the motion itself, so what is held has not even rounding left.
     for _ in range(2):
         for i, contact in enumerate(island.members):
