@@ -5,20 +5,32 @@ import math
 
 import pytest
 
-from pendula.algebra.graph import variable, where
+from pendula.algebra.graph import apply, variable, where
 from pendula.codegen import cpu, instructions
-from pendula.codegen.program import Program
+from pendula.codegen.program import Program, Routine
 
 
 def test_only_a_long_routine_that_calls_loops_is_left_unoptimised():
+    def is_optimised(lines, outputs=1):
+        return instructions.is_worth_optimising(Routine(tuple(lines), (0,) * outputs))
+
     choices = [("where", 0, 1, 2)] * 20_000
-    assert instructions.is_worth_optimising(choices)
-    assert instructions.is_worth_optimising([("array", 0), *choices[:2000]])
-    assert not instructions.is_worth_optimising([("array", 0), *choices])
+    assert is_optimised(choices)
+    assert is_optimised(choices[:2000], outputs=2000)
+    assert is_optimised([("array", 0), *choices[:2000]])
+    assert not is_optimised([("array", 0), *choices])
+    assert not is_optimised([("array", 0), *choices[:2000]], outputs=2000)
+
+
+def test_what_is_there_only_for_its_derivative_is_not_compiled():
+    x = variable("x")
+    linear = -apply("exp", x)
+    program = Program([x], {"value": [x + (linear - apply("frozen", linear))]})
+    assert program.routines["value"].lines == (("input", 0),)
 
 
 def test_a_program_may_have_routines_of_both_kinds(monkeypatch):
-    monkeypatch.setattr(instructions, "is_worth_optimising", lambda lines: len(lines) < 100)
+    monkeypatch.setattr(instructions, "is_worth_optimising", lambda one: len(one.lines) < 100)
     x = variable("x")
     folded = x
     expected = 40.3

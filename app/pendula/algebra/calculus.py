@@ -99,8 +99,9 @@ def differential(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> lis
     """
     outputs = list(outputs)
     change = dict(direction)
+    changing = change.keys()
     for part in walk(outputs):
-        if part.op not in _PIECEWISE_CONSTANT and any(arg in change for arg in part.args):
+        if part.op not in _PIECEWISE_CONSTANT and not changing.isdisjoint(part.args):
             change[part] = _chain_rule(part, [change.get(arg, ZERO) for arg in part.args])
     return [change.get(output, ZERO) for output in outputs]
 

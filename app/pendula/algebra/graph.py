@@ -238,7 +238,7 @@ IN_F32 = {ROUNDING: node(2.0**-23), TINY: node(1e-30)}
 
 def _make(op: str, *args: Node) -> Node:
     """Make an operation's node, or compute it now if its operands are all numbers."""
-    if args[-1].op == "number" and all(arg.op == "number" for arg in args):
+    if args[-1].op == args[0].op == "number" and all(arg.op == "number" for arg in args):
         with np.errstate(all="ignore"):
             return node(float(OPERATIONS[op](*(arg.value for arg in args))))
     return _intern(op, args)
@@ -412,15 +412,22 @@ def walk(outputs: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
         stop: Nodes that are listed if they are reached, but whose operands are not followed.
     """
     ordered: dict[Node, None] = {}
-    pending = list(outputs)[::-1]  # a stack, since recursion would overflow on a deep graph
+    # These are stacks, since recursion would overflow on a deep graph.
+    path: list[Node] = []
+    pending = [iter(outputs)]  # what is left of those, and of the operands of each on the path
     while pending:
-        top = pending[-1]
-        if top not in stop:
-            missing = [arg for arg in top.args if arg not in ordered]
-            if missing:
-                pending += missing[::-1]
+        for part in pending[-1]:
+            if part in ordered:
                 continue
-        ordered[pending.pop()] = None
+            if part.args and part not in stop:
+                path.append(part)
+                pending.append(iter(part.args))
+                break
+            ordered[part] = None
+        else:
+            pending.pop()
+            if path:
+                ordered[path.pop()] = None
     return list(ordered)
 
 
@@ -472,9 +479,10 @@ def substitute(outputs: Mapping[Key, Node], replacements: Mapping[Node, Node]) -
         The new formulas, under the same keys.
     """
     new = dict(replacements)
+    replaced = new.keys()
     for part in walk(outputs.values(), stop=replacements):
-        if part not in replacements and any(arg in new for arg in part.args):
-            new[part] = apply(part.op, *(new.get(arg, arg) for arg in part.args))
+        if not replaced.isdisjoint(part.args) and part not in replacements:
+            new[part] = apply(part.op, *map(new.get, part.args, part.args))
     return {key: new.get(output, output) for key, output in outputs.items()}
 
 
@@ -494,11 +502,12 @@ def rewritten(
         rules: By operation, a function that takes its operands and gives its replacement.
     """
     outputs = list(outputs)
-    varying = dependents(outputs, inputs)
+    varying = set(inputs)
     new: dict[Node, Node] = {}
     for part in walk(outputs):
-        if part.args and part in varying:
-            args = [new.get(arg, arg) for arg in part.args]
+        if not varying.isdisjoint(part.args):
+            varying.add(part)
+            args = map(new.get, part.args, part.args)
             if part.op in rules:
                 new[part] = rules[part.op](*args)
             else:

@@ -24,6 +24,9 @@ from pendula.algebra.graph import (
 TYPICAL = "#typical "  # before an input's name, for the parameter that holds its typical size
 MAX_TERMS = 100  # a formula's size is at most so many times that of its largest term
 _LINEAR_NEAR_ZERO = ("sin", "tanh", "asin", "atan", "erf")
+_SUMS = ("add", "neg", "abs", "floor", "round")
+_PRODUCTS = ("mul", "div", "sqrt", "pow")
+_SIZED = {*_LINEAR_NEAR_ZERO, *_SUMS, *_PRODUCTS, "where"}  # by the sizes of their operands
 
 
 def typical(name: str) -> Node:
@@ -63,21 +66,24 @@ def magnitude(formula: Node) -> Node:
 
     It is a formula in the parameters that hold each input's typical size.
     """
-    summed = _typical_size(formula, total)
+    # What counts as 1, such as a condition, may be most of a formula.
+    parts = walk([formula], stop={part for part in walk([formula]) if part.op not in _SIZED})
+    summed = _typical_size(parts, total)
     # Each rotation in a chain of frames doubles the terms, though it makes nothing longer.
-    bound = MAX_TERMS * _typical_size(formula, largest)
+    bound = MAX_TERMS * _typical_size(parts, largest)
     return where(bound < summed, bound, summed)
 
 
-def _typical_size(formula: Node, size_of_sum: Callable[[Sequence[Node]], Node]) -> Node:
-    """Carry typical sizes through a formula. `size_of_sum` combines the sizes of a sum's terms.
+def _typical_size(parts: Sequence[Node], size_of_sum: Callable[[Sequence[Node]], Node]) -> Node:
+    """Carry typical sizes through a formula's `parts`, as `walk` lists them, to the last.
 
-    The result is a formula in the parameters that hold each input's typical size. A function with
-    no rule here, such as cos or exp, counts as 1.
+    `size_of_sum` combines the sizes of a sum's terms. The result is a formula in the parameters
+    that hold each input's typical size. A function with no rule here, such as cos or exp, counts
+    as 1.
     """
     sizes: dict[Node, Node] = {}
-    for part in walk([formula]):
-        operand_sizes = [sizes[arg] for arg in part.args]
+    for part in parts:
+        operand_sizes = [sizes[arg] for arg in part.args if part.op in _SIZED]
         match part.op:
             case "number" | "rounding":
                 size = abs(part)
@@ -85,9 +91,9 @@ def _typical_size(formula: Node, size_of_sum: Callable[[Sequence[Node]], Node]) 
                 size = part
             case "input":
                 size = typical(part.name)
-            case "add" | "neg" | "abs" | "floor" | "round":
+            case op if op in _SUMS:
                 size = size_of_sum(operand_sizes)
-            case "mul" | "div" | "sqrt" | "pow":
+            case op if op in _PRODUCTS:
                 size = apply(part.op, *operand_sizes)
             case "where" if part.args[0] is IS_ROUNDED:  # a crease's width, which is negligible
                 size = ZERO
@@ -100,7 +106,7 @@ def _typical_size(formula: Node, size_of_sum: Callable[[Sequence[Node]], Node]) 
             case _:
                 size = ONE
         sizes[part] = size
-    return sizes[formula]
+    return sizes[parts[-1]]
 
 
 def size_of_terms(formula: Node) -> Node:

@@ -7,6 +7,7 @@ generated from it.
     cpu.py           Compiles a program by LLVM, and gives its routines' addresses
     instructions.py  Writes those lines as LLVM instructions, on numbers or on vectors
     emitter.py       Writes one operation for it, and array_instructions.py one on arrays
+    assembly.py      LLVM's modules, functions and instructions, as plain text
     machine_code.py  Turns instructions into bytes that can be kept, and loads those
     jit.py           Compiles drivers: the hand-written numba loops that call routines
     intrinsics.py    Lets drivers call routines and work with pointers

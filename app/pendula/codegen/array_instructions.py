@@ -5,32 +5,24 @@ the precision. A routine takes one case at a time, so in vectors it is called fo
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from llvmlite import ir
+from pendula.codegen.assembly import Function, Value, integer
+from pendula.codegen.emitter import Emitter
 
-from pendula.codegen.emitter import Emitter, loop
-
-_BYTE = ir.IntType(8)
-_INT32 = ir.IntType(32)
-_INT64 = ir.IntType(64)
-_DOUBLE = ir.DoubleType()
-_ROUTINE_TYPE = ir.FunctionType(
-    ir.VoidType(), [_DOUBLE.as_pointer().as_pointer(), _DOUBLE.as_pointer()]
-)
-_ALIGNMENT = 8  # bytes
+_WORD = 8  # bytes, of a double or a pointer
 
 
 class ArrayValue(NamedTuple):
     """An array in memory. Each of its `size` entries is a row of so many `lanes`."""
 
-    memory: Any
+    memory: Value
     size: int
     lanes: int
 
 
 def emit_array(
-    emit: Emitter, entries: Sequence[Any], numbers: Sequence[float | None]
+    emit: Emitter, entries: Sequence[Value], numbers: Sequence[float | None]
 ) -> ArrayValue:
     """Put an array in memory.
 
@@ -39,31 +31,26 @@ def emit_array(
         entries: LLVM's value for each.
         numbers: The number that each is, or None if it is no plain number.
     """
-    builder = emit.builder
-    if None not in numbers:
-        table_type = ir.ArrayType(_DOUBLE, len(numbers))
-        table = ir.GlobalVariable(
-            builder.module, table_type, builder.module.get_unique_name("table")
-        )
-        table.linkage = "private"
-        table.global_constant = True
-        table.initializer = table_type(list(numbers))
-        return ArrayValue(builder.bitcast(table, _DOUBLE.as_pointer()), len(numbers), 1)
+    function = emit.function
+    known = [number for number in numbers if number is not None]
+    if len(known) == len(numbers):
+        return ArrayValue(function.module.table(known), len(known), 1)
 
-    result = _zeros(builder, len(entries), emit.lanes)
-    row_type = emit.vector_of(_DOUBLE)
-    rows = builder.bitcast(result.memory, row_type.as_pointer())
+    result = _zeros(function, len(entries), emit.lanes)
+    row_type = emit.vector_of("double")
     for index, (value, number) in enumerate(zip(entries, numbers, strict=True)):
         if number != 0:
-            widened = builder.fpext(value, row_type)
-            builder.store(widened, builder.gep(rows, [_INT32(index)]), align=_ALIGNMENT)
+            row = function.address(result.memory, row_type, integer(index))
+            function.store(function.converted("fpext", value, row_type), row, _WORD)
     return result
 
 
-def emit_entry(emit: Emitter, values: ArrayValue, index: int) -> Any:
+def emit_entry(emit: Emitter, values: ArrayValue, index: int) -> Value:
     """Read the entry with this `index` of an array of `values`, by `emit`, which has its lanes."""
-    address = emit.address(values.memory, emit.vector_of(_DOUBLE), index)
-    return emit.builder.fptrunc(emit.builder.load(address, align=_ALIGNMENT), emit.type)
+    function = emit.function
+    row_type = emit.vector_of("double")
+    row = function.address(values.memory, row_type, integer(index))
+    return function.converted("fptrunc", function.load(row_type, row, _WORD), emit.type)
 
 
 def emit_call(emit: Emitter, name: str, size: int, arrays: Sequence[ArrayValue]) -> ArrayValue:
@@ -75,60 +62,57 @@ def emit_call(emit: Emitter, name: str, size: int, arrays: Sequence[ArrayValue])
         size: That of its output.
         arrays: Its operands. Each has as many lanes, or just one.
     """
-    builder = emit.builder
+    function = emit.function
     if emit.lanes == 1:
-        return _call_once(builder, name, size, arrays)
-    result = _on_stack(builder, size, emit.lanes)
-    with loop(builder, emit.lanes) as lane:
-        output = _call_once(builder, name, size, [_lane_of(builder, each, lane) for each in arrays])
-        with loop(builder, size) as index:
-            value = builder.load(builder.gep(output.memory, [index]))
-            builder.store(value, _place_in(builder, result, index, lane))
+        return _call_once(function, name, size, arrays)
+    result = _on_stack(function, size, emit.lanes)
+    with function.loop(emit.lanes) as lane:
+        operands = [_lane_of(function, values, lane) for values in arrays]
+        output = _call_once(function, name, size, operands)
+        with function.loop(size) as index:
+            value = function.load("double", function.address(output.memory, "double", index), _WORD)
+            function.store(value, _place_in(function, result, index, lane), _WORD)
     return result
 
 
-def _call_once(builder: Any, name: str, size: int, arrays: Sequence[ArrayValue]) -> ArrayValue:
+def _call_once(
+    function: Function, name: str, size: int, arrays: Sequence[ArrayValue]
+) -> ArrayValue:
     """Do as `emit_call` does, for arrays of one lane."""
-    if name not in builder.module.globals:
-        ir.Function(builder.module, _ROUTINE_TYPE, name)
-    with builder.goto_entry_block():
-        addresses = builder.alloca(_DOUBLE.as_pointer(), len(arrays))
+    addresses = function.on_stack("ptr", len(arrays))
     for index, values in enumerate(arrays):
-        builder.store(values.memory, builder.gep(addresses, [_INT32(index)]))
-    output = _zeros(builder, size, 1)
-    builder.call(builder.module.globals[name], [addresses, output.memory])
+        function.store(values.memory, function.address(addresses, "ptr", integer(index)), _WORD)
+    output = _zeros(function, size, 1)
+    function.call(name, "void", [addresses, output.memory])
     return output
 
 
-def _lane_of(builder: Any, values: ArrayValue, lane: Any) -> ArrayValue:
+def _lane_of(function: Function, values: ArrayValue, lane: Value) -> ArrayValue:
     """Copy one `lane` of an array of `values`, unless it has only one."""
     if values.lanes == 1:
         return values
-    copy = _on_stack(builder, values.size, 1)
-    with loop(builder, values.size) as index:
-        value = builder.load(_place_in(builder, values, index, lane))
-        builder.store(value, builder.gep(copy.memory, [index]))
+    copy = _on_stack(function, values.size, 1)
+    with function.loop(values.size) as index:
+        value = function.load("double", _place_in(function, values, index, lane), _WORD)
+        function.store(value, function.address(copy.memory, "double", index), _WORD)
     return copy
 
 
-def _place_in(builder: Any, values: ArrayValue, index: Any, lane: Any) -> Any:
+def _place_in(function: Function, values: ArrayValue, index: Value, lane: Value) -> Value:
     """Point at one `lane` of the entry with this `index`, in an array of `values`."""
-    offset = builder.add(builder.mul(index, _INT32(values.lanes)), lane)
-    return builder.gep(values.memory, [offset])
+    offset = function.binary("add", function.binary("mul", index, integer(values.lanes)), lane)
+    return function.address(values.memory, "double", offset)
 
 
-def _on_stack(builder: Any, size: int, lanes: int) -> ArrayValue:
+def _on_stack(function: Function, size: int, lanes: int) -> ArrayValue:
     """Make room for an array of this `size`, with so many `lanes`."""
-    with builder.goto_entry_block():
-        memory = builder.alloca(_DOUBLE, size * lanes)
-    return ArrayValue(memory, size, lanes)
+    return ArrayValue(function.on_stack("double", size * lanes), size, lanes)
 
 
-def _zeros(builder: Any, size: int, lanes: int) -> ArrayValue:
+def _zeros(function: Function, size: int, lanes: int) -> ArrayValue:
     """Make an array of zeros of this `size`, with so many `lanes`."""
-    result = _on_stack(builder, size, lanes)
-    memset = builder.module.declare_intrinsic("llvm.memset", [_BYTE.as_pointer(), _INT64])
-    start = builder.bitcast(result.memory, _BYTE.as_pointer())
-    length = _INT64(size * lanes * _ALIGNMENT)
-    builder.call(memset, [start, _BYTE(0), length, ir.IntType(1)(0)])
+    result = _on_stack(function, size, lanes)
+    length = Value("i64", str(size * lanes * _WORD))
+    args = [result.memory, Value("i8", "0"), length, Value("i1", "false")]
+    function.call("llvm.memset.p0.i64", "void", args)
     return result

@@ -74,22 +74,21 @@ def _compile(
     own_constants: bool,
 ) -> tuple[Address, ...]:
     """Do the work of `addresses`, whose arguments these are, without the cache."""
-    from llvmlite import ir
-
+    from pendula.codegen.assembly import Module
     from pendula.codegen.instructions import WideSlots, add_routine, is_worth_optimising
 
-    modules: dict[bool, Any] = defaultdict(ir.Module)  # by whether they are optimised
+    modules: dict[bool, Module] = defaultdict(Module)  # by whether they are optimised
     symbols = {}
-    for name, (lines, outputs) in program.routines.items():
+    for name, routine in program.routines.items():
         wide = None
         if tangents is not None:
-            single_outputs = len(outputs) - tangents.tangent_outputs.get(name, 0)
+            single_outputs = len(routine.outputs) - tangents.tangent_outputs.get(name, 0)
             counts = (tangents.single_slots, single_outputs, tangents.directions)
             wide = WideSlots(*counts, DIRECTIONS_IN_A_VECTOR)
         symbol = f"pendula_{name}"  # so that it is not taken for one of the C library's
-        symbols[symbol] = is_worth_optimising(lines)
+        symbols[symbol] = is_worth_optimising(routine)
         module = modules[symbols[symbol]]
-        add_routine(module, symbol, lines, outputs, precision, lanes, wide, own_constants)
+        add_routine(module, symbol, routine, precision, lanes, wide, own_constants)
     codes = {optimise: compiled(str(module), optimise) for optimise, module in modules.items()}
     return tuple(Address(codes[optimise], symbol) for symbol, optimise in symbols.items())
 

@@ -8,26 +8,24 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from llvmlite import ir
-
 from pendula.algebra.graph import ARRAY_OPERATIONS
 from pendula.codegen.array_instructions import ArrayValue, emit_array, emit_call, emit_entry
-from pendula.codegen.emitter import ALIGNMENT, Emitter, loop
+from pendula.codegen.assembly import Function, Module, Value, integer
+from pendula.codegen.emitter import ALIGNMENT, Emitter, UnoptimisedEmitter
+from pendula.codegen.program import Routine
 
 Lines = Sequence[tuple[Any, ...]]
 
 # The time to schedule a routine's instructions goes as its lines times its outputs. Past this, as
 # for a row of 50 bodies, it takes seconds, and the code is less than twice as slow without it.
 MAX_SCHEDULED = 3_000_000
-# The time to allocate its registers goes as its lines times its choices. Past this, as for the
-# events of eight dominoes, that takes over ten times as long as compiling it without optimisation.
-MAX_OPTIMISED = 100_000_000
+# The time to allocate its registers goes as its lines times its choices. Past this, as for eight
+# dominoes, that takes seconds. Unoptimised, it compiles in a thirtieth of the time and is about a
+# quarter slower.
+MAX_OPTIMISED = 10_000_000
 _LINES_IN_A_BLOCK = (
-    200  # of such a routine. Each choice splits a block, and moves all that follows.
+    200  # of such a routine. The time to compile a block goes as its length squared.
 )
-
-_POINTER = ir.IntType(8).as_pointer()
-_ROUTINE_TYPE = ir.FunctionType(ir.VoidType(), [_POINTER] * 3)  # inputs, constants, outputs
 
 
 class WideSlots(NamedTuple):
@@ -48,21 +46,25 @@ class WideSlots(NamedTuple):
     lanes: int
 
 
-def is_worth_optimising(lines: Lines) -> bool:
-    """Say whether to optimise a routine with these `lines`.
+def is_worth_optimising(routine: Routine) -> bool:
+    """Say whether to optimise a `routine`.
 
     Only one that calls the contact solver's loops is ever too long, since those take much of its
     time however it is compiled.
     """
-    counts = Counter(op for op, *_ in lines)
-    return not counts["array"] or len(lines) * counts["where"] <= MAX_OPTIMISED
+    counts = Counter(op for op, *_ in routine.lines)
+    is_short = len(routine.lines) * counts["where"] <= MAX_OPTIMISED and _can_be_scheduled(routine)
+    return is_short or not counts["array"]
+
+
+def _can_be_scheduled(routine: Routine) -> bool:
+    return len(routine.lines) * len(routine.outputs) <= MAX_SCHEDULED
 
 
 def add_routine(
-    module: Any,
+    module: Module,
     name: str,
-    lines: Lines,
-    outputs: Sequence[int],
+    routine: Routine,
     precision: str,
     lanes: int,
     wide: WideSlots | None = None,
@@ -71,33 +73,28 @@ def add_routine(
     """Write a routine as the C function name(inputs, constants, outputs).
 
     Args:
-        module: LLVM's module, to which it is added.
+        module: That to which it is added.
         name: The function's name.
-        lines: Those of a `Routine`: each is an input, a constant, a number, or an operation on
-            earlier lines.
-        outputs: The lines whose values are stored. They may overwrite the inputs.
+        routine: What it computes. Its outputs may overwrite its inputs.
         precision: "f32" or "f64".
         lanes: How many cases it computes at once. Each input and output is a row of so many.
         wide: Given if the last inputs and outputs each hold many numbers, or so many rows.
         own_constants: Whether each constant is a row of `lanes` numbers too.
     """
+    lines, outputs = routine
     wide_lines = _wide_lines(lines, wide.single_inputs) if wide else set()
     single_outputs = outputs[: wide.single_outputs] if wide else outputs
 
-    function = ir.Function(module, _ROUTINE_TYPE, name)
-    if len(lines) * len(outputs) > MAX_SCHEDULED:
-        function.attributes.add("noinline")
-        function.attributes.add("optnone")
+    attributes = "" if _can_be_scheduled(routine) else "noinline optnone"
+    function = Function(module, name, ["inputs", "constants", "outputs"], attributes)
     inputs, constants, results = function.args
-    builder = ir.IRBuilder(function.append_basic_block())
-    emit = Emitter(builder, precision, lanes)
+    is_optimised = is_worth_optimising(routine)
+    emitter = Emitter if is_optimised or lanes > 1 else UnoptimisedEmitter
+    emit = emitter(function, precision, lanes)
     values: dict[int, Any] = {}
-    is_split = not is_worth_optimising(lines)
     for line, (op, *args) in enumerate(lines):
-        if is_split and line % _LINES_IN_A_BLOCK == 0:
-            block = function.append_basic_block()
-            builder.branch(block)
-            builder.position_at_end(block)
+        if not is_optimised and line % _LINES_IN_A_BLOCK == 0:
+            function.begin_block()
         if line in wide_lines:
             continue
         if op == "input":
@@ -105,18 +102,16 @@ def add_routine(
         elif op == "constant" and own_constants:
             values[line] = emit.load(constants, args[0])
         elif op == "constant":
-            constant = builder.load(emit.address(constants, emit.real, args[0]))
-            values[line] = emit.broadcast(constant)
+            values[line] = emit.load_shared(constants, args[0])
         elif op == "number":
-            values[line] = emit.literal(emit.real, args[0])
+            values[line] = emit.number(args[0])
         else:
             values[line] = _emit_line(emit, lines, line, [values[arg] for arg in args])
     # Every load comes before any store, so the outputs may be the inputs.
     for slot, line in enumerate(single_outputs):
-        builder.store(values[line], emit.address(results, emit.type, slot), align=ALIGNMENT)
+        emit.store(values[line], results, slot)
     if wide:
         _emit_wide_loop(emit, precision, lines, outputs, wide, values, inputs, results)
-    builder.ret_void()
 
 
 def _emit_line(emit: Emitter, lines: Lines, line: int, values: Sequence[Any]) -> Any:
@@ -155,8 +150,8 @@ def _emit_wide_loop(
     outputs: Sequence[int],
     wide: WideSlots,
     single_values: dict[int, Any],
-    inputs: Any,
-    results: Any,
+    inputs: Value,
+    results: Value,
 ) -> None:
     """Emit the loop that computes a routine's wide lines and outputs, a vector at a time.
 
@@ -173,9 +168,9 @@ def _emit_wide_loop(
         inputs: LLVM's pointer to the inputs.
         results: LLVM's pointer to the outputs.
     """
-    builder = single.builder
+    function = single.function
     has_lanes = single.lanes > 1
-    emit = single if has_lanes else Emitter(builder, precision, wide.lanes)
+    emit = single if has_lanes else Emitter(function, precision, wide.lanes)
     wide_values: dict[int, Any] = {}
 
     def value_of(line: int) -> Any:
@@ -184,22 +179,22 @@ def _emit_wide_loop(
         value = single_values[line]
         return value if has_lanes or isinstance(value, ArrayValue) else emit.broadcast(value)
 
-    with loop(builder, wide.width * single.lanes // emit.lanes) as iteration:
+    with function.loop(wide.width * single.lanes // emit.lanes) as iteration:
 
-        def vector_in(memory: Any, single_slots: int, slot: int) -> Any:
+        def vector_in(memory: Value, single_slots: int, slot: int) -> Value:
             """Point at the part of a wide slot that this iteration works on."""
             rows_before = single_slots + (slot - single_slots) * wide.width
-            start = emit.address(memory, emit.real, rows_before * single.lanes)
-            return builder.gep(builder.bitcast(start, emit.type.as_pointer()), [iteration])
+            start = function.address(memory, emit.real, integer(rows_before * single.lanes))
+            return function.address(start, emit.type, iteration)
 
         for line, (op, *args) in enumerate(lines):
             if line in single_values:
                 continue
             if op == "input":
                 source = vector_in(inputs, wide.single_inputs, args[0])
-                wide_values[line] = builder.load(source, align=ALIGNMENT)
+                wide_values[line] = function.load(emit.type, source, ALIGNMENT)
             else:
                 wide_values[line] = _emit_line(emit, lines, line, list(map(value_of, args)))
         for slot in range(wide.single_outputs, len(outputs)):
             value = value_of(outputs[slot])
-            builder.store(value, vector_in(results, wide.single_outputs, slot), align=ALIGNMENT)
+            function.store(value, vector_in(results, wide.single_outputs, slot), ALIGNMENT)

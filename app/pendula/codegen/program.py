@@ -7,6 +7,7 @@ change of parameter compiles nothing.
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,14 +78,17 @@ class Program:
     ) -> None:
         self.slots = {slot: index for index, slot in enumerate(slots)}
         self._constants = {constant: index for index, constant in enumerate(first_constants)}
-        self.routines: dict[str, Routine] = {}
-        for name, outputs in routines.items():
-            if precision == "f32":
-                outputs = substitute_all(outputs, IN_F32)
-            outputs = rewritten(outputs, slots, trig_rules(precision) | {"sign": _sign})
-            if rules:
-                outputs = rewritten(outputs, slots, rules)
-            self.routines[name] = self._flatten(outputs)
+        # The routines share much, so they are rewritten together.
+        outputs = list(chain.from_iterable(routines.values()))
+        if precision == "f32":
+            outputs = substitute_all(outputs, IN_F32)
+        outputs = rewritten(outputs, slots, trig_rules(precision) | _RULES)
+        if rules:
+            outputs = rewritten(outputs, slots, rules)
+        remaining = iter(outputs)
+        self.routines = {
+            name: self._flatten(list(islice(remaining, len(own)))) for name, own in routines.items()
+        }
 
     @property
     def constant_formulas(self) -> list[Node]:
@@ -122,8 +126,9 @@ class Program:
         A constant part is one that depends on no slot, that is, on none of the routine's inputs. It
         is computed once outside the routine, which only reads it.
         """
-        fixed = set(walk(outputs)) - dependents(outputs, self.slots)
-        fixed = {part for part in fixed if not is_array(part)}  # a constant is one number
+        varying = dependents(outputs, self.slots)
+        # A constant is one number.
+        fixed = {part for part in walk(outputs) if part not in varying and not is_array(part)}
         lines: list[tuple[Any, ...]] = []
         line_of: dict[Node, int] = {}
         for part in walk(outputs, stop=fixed):
@@ -139,7 +144,7 @@ class Program:
                     lines.append(("number", 0.5))
                     lines.append(("less", constant_line + 1, constant_line))
             else:
-                lines.append((part.op, *(line_of[arg] for arg in part.args)))
+                lines.append((part.op, *map(line_of.get, part.args)))
             line_of[part] = len(lines) - 1
         return Routine(tuple(lines), tuple(line_of[output] for output in outputs))
 
@@ -151,3 +156,7 @@ def substitute_all(formulas: Sequence[Node], replacements: Mapping[Node, Node]) 
 
 def _sign(x: Node) -> Node:
     return where(x < 0, -1, where(x > 0, 1, 0))
+
+
+# All derivatives have been taken by now. So x - frozen(x), which is there for its own, comes to 0.
+_RULES: dict[str, Callable[..., Node]] = {"sign": _sign, "frozen": lambda x: x}

@@ -148,29 +148,27 @@ class _Polygons:
         along_partner = either(is_sides_end, -side.tangent, side.tangent)
         along_other = either(is_sides_end, side.after, -side.before)
 
-        # From here on, all is in the axes of the polygon that is touched.
-        view = _View(
-            either(is_first, self._of_second.origin, self._of_first.origin),
-            either(is_first, self._of_second.rotation, self._of_first.rotation),
-        )
-        place = view.place_of(corner)
-        height = edge.height_of(place)
+        # What is differentiated is in the plane's axes, where the gap and the slip share most.
+        plane = self._plane
+        rotation = either(is_first, plane.first.rotation, plane.second.rotation)
+        corner_rotation = either(is_first, plane.second.rotation, plane.first.rotation)
+        outward = edge.normal.turned(rotation)
+        sign = where(is_first, -1, 1)
+        corner_arm = corner.turned(corner_rotation)
+        place = corner_arm + plane.offset * sign  # from the origin of the one that is touched
+        height = outward.dot(place) - edge.normal.dot(edge.start)
 
-        along = edge.tangent.dot(place - edge.start)
+        along = outward.cross(place) - edge.tangent.dot(edge.start)
         # A gap that rounding has left must not make the nearest feature seem wrong.
         room = least([along, edge.length - along]) + 2 * abs(height)
-        up = edge.normal.turned_back(view.rotation)
+        up = outward.turned_back(corner_rotation)
         rise = up.dot(along_partner)
         angle_room = least([rise, up.dot(along_other) - rise])
         margins = [room + HYSTERESIS * self._size, (angle_room + ANGLE_HYSTERESIS) * self._size]
 
-        plane = self._plane
-        rotation = either(is_first, plane.first.rotation, plane.second.rotation)
-        normal = (edge.normal * where(is_first, -1, 1)).turned(rotation)
-        arm = place.turned(rotation) - plane.offset * (1 - owner)
         return self._pair.contact(
-            plane.arm_to(arm, self._pair),
-            plane.in_world_axes(normal),
+            plane.arm_to(corner_arm - plane.offset * owner, self._pair),
+            plane.in_world_axes(outward * sign),
             where(idle > 0, self._size, height),
             feature_of(feature, margins),
         )
