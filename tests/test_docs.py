@@ -109,6 +109,8 @@ def test_the_bowled_ball_ends_rolling(follow, tmp_path):
 
 def test_the_textbook_problem_has_the_books_answer(follow, tmp_path):
     follow("problems.md")
+    crate = read_csv((tmp_path / "crate.csv").read_text("utf-8"))
+    assert crate["t"][-1] == pytest.approx(0.2 * 50 * 9.81 / 100)
     path = read_csv((tmp_path / "atwood.csv").read_text("utf-8"))
     last = [path[name][-1] for name in ("z2", "a", "lambda_left", "lambda_right")]
     assert last == pytest.approx([1, 9.81 / 7, 3 * 9.81 * 6 / 7, 2 * 9.81 * 8 / 7])

@@ -24,6 +24,8 @@ SHAPES = {
     "cylinder": {"shape": "cylinder", "size": ["k", 3]},
     "disc": {"shape": "disc", "size": [0.6, 0.2]},
     "cone": {"shape": "cone", "size": [1, 2]},
+    "torus": {"shape": "torus", "size": [1, 0.3]},
+    "hoop": {"shape": "hoop", "size": ["k", 0.1]},
     "vase": {"shape": "lathe", "outline": VASE},
     "top": {"shape": "lathe", "outline": TOP},
 }
@@ -52,6 +54,8 @@ def surface_of(shape):
             outline = size * [[1, -0.5], [1, 0.5]]
         case "cone":
             outline = size * [[1, -0.25], [0, 0.75]]
+        case "torus":
+            outline = [size[0], 0] + size[1] * arc
     turns = np.linspace(0, 2 * np.pi, 401)[:, None]
     r, z = outline.T
     points = np.stack(np.broadcast_arrays(r * np.cos(turns), r * np.sin(turns), z), -1).reshape(
@@ -62,9 +66,9 @@ def surface_of(shape):
     return np.roll(points, shape.axis + 1, axis=1)
 
 
-def test_every_solid_but_a_torus_is_tried_on_a_plane():
+def test_every_solid_is_tried_on_a_plane():
     on_planes = {first for first, second in COLLISIONS if second == "plane"}
-    assert on_planes == {keys["shape"] for keys in SHAPES.values()} - {"disc"}
+    assert on_planes == {keys["shape"] for keys in SHAPES.values()} - {"disc", "hoop"}
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -95,6 +99,8 @@ def test_a_solid_meets_a_moving_plane_at_its_lowest_point(name, moves, plane):
         ("cylinder", 10, 4),
         ("disc", 10, 1),
         ("cone", 10, 3),
+        ("torus", 9, 2),
+        ("hoop", 9, 1),
         ("vase", 10, 4),
     ],
 )
@@ -255,7 +261,11 @@ def test_a_gap_and_a_slip_lose_nothing_far_from_the_origin():
 @pytest.mark.parametrize(
     ("first", "second", "message"),
     [
-        ({"shape": "torus", "size": [2, 1]}, FLOOR, "torus 'a' and the plane 'b' cannot collide"),
+        (
+            SHAPES["torus"],
+            SHAPES["cone"],
+            "torus 'a' and the cone 'b' cannot collide.* write a gap",
+        ),
         (SHAPES["cone"], SHAPES["sphere"], "A cone collides with: plane"),
         (SHAPES["cylinder"], SHAPES["disc"], "'b' cannot collide: a cylinder meets .* as a disc"),
         ({}, FLOOR, "'a' has no shape"),

@@ -17,7 +17,7 @@ from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
 from pendula.model.spec import SystemSpec
-from pendula.model.system import ROUGH, contact_mode, friction_force, multiplier
+from pendula.model.system import ROUGH, STUCK, contact_mode, friction_force, multiplier
 
 GROUND = {"name": "ground", "shape": "plane", "size": [4, 4]}
 BALL = {"name": "ball", "moves": "xz", "position": [0, 0, 1], "shape": "sphere", "size": [0.1]}
@@ -110,6 +110,7 @@ def test_the_columns_sum_over_a_contacts_points():
     assert column(spec, "lambda_floor", forces) == 7
     assert column(spec, "friction_floor", forces) == 1.5
     assert column(spec, "slip_floor", {contact_mode(second): 1}, block_x_dot=-2) == 2
+    assert column(spec, "slip_floor", {contact_mode(second): STUCK}, block_x_dot=1e-17) == 0
     assert column(spec, "slip_floor", {}, block_x_dot=-2) == 0
     assert [spec.units[name] for name in spec.force_columns] == ["N", "N", "m/s"]
 
@@ -239,7 +240,39 @@ def test_a_slip_or_a_normal_force_that_is_in_doubt_is_refused(body, keys, messag
         written(body, coordinates=coordinates, **keys)
 
 
+@pytest.mark.parametrize(
+    "shape, gap, slip",
+    [
+        ("disc", "ball_z - 0.05", "ball_x_dot + 0.05*ball_angle_dot"),  # on its axle
+        ("disc", "ball_z - 0.1", "-ball_x_dot - 0.1*ball_angle_dot"),
+        ("disc", "2 - ball_z", "ball_x_dot - 0.1*ball_angle_dot"),  # under a ceiling
+        ("hoop", "ball_z", "ball_x_dot - 0.1*ball_angle_dot"),  # hung on a rail
+    ],
+)
+def test_a_wheel_need_not_stand_on_its_rim(shape, gap, slip):
+    wheel = BALL | {"shape": shape, "size": [0.1, 0.01]}
+    contact = {"gap": gap, "slip": slip, "friction": 0.5}
+    assert pendula.build(bodies=[wheel], contacts={"c": contact}).equations().slips
+
+
 # Refusals
+
+
+def test_a_floor_that_was_never_written_is_explained():
+    with pytest.raises(InputError, match='name = "ground" and shape = "plane"'):
+        shapes(BALL, scenery=[], floor={"between": ["ball", "ground"]})
+
+
+def test_friction_from_the_force_in_a_joint_is_sent_to_contacts():
+    table = {"bodies": [{"slider": "s"}], "forces": {"s": "-0.3*s_force*sign(s_dot)"}}
+    with pytest.raises(InputError, match=r"'s_force'.* use a contact"):
+        SystemSpec(table, {})
+
+
+def test_restitution_on_a_loose_body_is_sent_to_contacts():
+    with pytest.raises(InputError, match=r"restitution: .*\[system.contacts\]"):
+        shapes(BALL | {"restitution": 0.5})
+
 
 FILE = """
 [system.contacts]
@@ -267,6 +300,7 @@ size = [1, 0.1]
 mu = 0.3
 """
 PAIR = 'between = ["ball", "ground"], '
+WHEEL = 'gap = "ball_z - 0.1", friction = 0.3, '
 
 
 @pytest.mark.parametrize(
@@ -280,6 +314,11 @@ PAIR = 'between = ["ball", "ground"], '
         (PAIR + 'gap = "ball_z"', "it has between already", "gap"),
         (PAIR + 'slip = "ball_x_dot"', "the shapes give it", "slip"),
         (PAIR + "friction = -0.1", "friction: it is -0.1, and cannot be negative", "friction"),
+        (PAIR + "mu_s = 0.5", "Write friction = 0.3", "mu_s"),
+        (PAIR + "e = 0.5", "Write restitution", "e"),
+        (PAIR + 'friction = "smooth"', "leave it out", "friction"),
+        (WHEEL + 'slip = "ball_x_dot - 0.1*ball_angle_dot"', "a sign is wrong", "slip"),
+        (WHEEL + 'slip = "ball_x_dot + ball_angle_dot"', "1 from the centre of 'ball'", "slip"),
         (PAIR + "friction = [0.5, 0.3]", "it must be one coefficient", "friction"),
         (PAIR + "friction = { static = 0.5 }", "it must be one coefficient", "friction"),
         (PAIR + 'friction = { static = 0.2, kinetic = "mu" }', "more than the static", "kinetic"),

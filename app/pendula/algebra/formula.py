@@ -48,6 +48,10 @@ _ONLY_IN_COLUMNS = (
     "Only `columns` can use that, in a system that has rates. A plot, a measure or `until` can "
     "then use the column"
 )
+_NO_JOINT_FORCE = (
+    "The force in a joint follows from the motion, so the equations cannot use it. For friction "
+    "that depends on a normal force, use a contact"
+)
 _TOO_DEEP = f"The formula is nested too deeply: the limit is {MAX_LEVELS} levels"
 
 
@@ -558,6 +562,8 @@ class _Parser:
         if name.startswith("lambda_") and not any(n.startswith("lambda_") for n in self.names):
             advice = "Only `columns` can use the force of a constraint, a contact or a string"
             return self.fault(f"Unknown name {quoted(name)}. {advice}", token)
+        if name.endswith("_force") and f"{name.removesuffix('_force')}_dot" in self.names:
+            return self.fault(f"Unknown name {quoted(name)}. {_NO_JOINT_FORCE}", token)
         if name == "not":
             return self.fault("'not' needs brackets here, as in 2*(not x > 1)", token)
         if all(letter in self.names for letter in name):

@@ -11,6 +11,7 @@ evaluates them where a number is needed. Read in this order:
 - `constraints` has the forces of constraints, and puts states back on them.
 - `friction` has contacts with friction or shapes. `gaps` says when any contact touches.
   `contact_memory` gives their memory at a state that no run has reached.
+  `coefficient_limits` stops a run in which a coefficient becomes impossible.
 - `statics` has equilibria, steady motions and the linear models about them.
 - `scales` finds a system's own time and sizes, with `probe`. `drive` finds a drive's period.
 - `symbolic` and `latex` write the equations out for a user, with `printed_events`.

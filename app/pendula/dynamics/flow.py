@@ -33,6 +33,7 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.magnitude import magnitude
 from pendula.cache.kept import kept
+from pendula.dynamics.coefficient_limits import coefficient_limits
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import EXPECTED_ENERGY, Equations
 from pendula.dynamics.events.base import RECENT, Clocks, Event, declared_events
@@ -84,6 +85,7 @@ class Flow:
         clocks: The ticks of controllers and noise.
         contacts: The contacts' events, if formulas solve them. Otherwise None.
         solved_contacts: Their events if compiled loops solve them, which no shader can run.
+        coefficient_limits: How those contacts' coefficients could become impossible.
         triggers: The events that a user wrote, or None if there are none.
     """
 
@@ -126,6 +128,10 @@ class Flow:
         elif isinstance(equations, LagrangeEquations) and equations.contact_modes:
             self.contacts = Contacts(equations, self.smooth)
             contact_modes = self.contacts.start
+        self.coefficient_limits = [
+            limit._replace(excess=self._smooth_formula(limit.excess))
+            for limit in coefficient_limits(equations)
+        ]
         # An event's condition may have a switch on a contact's force, as abs(lambda_floor) is.
         switch_modes = {switch.mode: switch.start for switch in self.switches.all}
         self.modes = substitute(switch_modes, contact_modes) | contact_modes
@@ -170,6 +176,8 @@ class Flow:
         if contacts := self.contacts or self.solved_contacts:
             # The same resets serve all the contacts, and `_after_resets` always applies them.
             events += [Event(guard, {}) for guard in contacts.guards]
+        limits = self.coefficient_limits
+        events += [Event(limit.guard, {}) for limit in limits if limit.acts is not ZERO]
         if self.triggers:
             events += [Event(guard, {}) for guard in self.triggers.guards]
         return events
@@ -300,6 +308,8 @@ class Flow:
         if contacts := self.contacts or self.solved_contacts:
             # A gap that jumped below zero has no true impulse. Report a large energy, as a fault.
             leap_energy = where(contacts.has_leapt, magnitude(self.equations.energy), 0)
+        for limit in self.coefficient_limits:  # nor is there any true motion past one of these
+            leap_energy = where(limit.is_passed, math.inf, leap_energy)
         # Usually no switch can make the energy, the momenta or the positions jump.
         if not self.switches_in([self.equations.energy, *self.equations.continuous]):
             return _Outcome(state, leap_energy)

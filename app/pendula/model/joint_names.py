@@ -114,7 +114,11 @@ def read_freedom(table: TomlTable, name: str, bodies: Sequence[TomlTable]) -> Fr
         if key in table and not joints:
             raise InputError("it belongs to a hinge or a slider, and there is none.", key=key)
     if "restitution" in table and "limits" not in table:
-        raise InputError("it is for a joint's limits, and there are none.", key="restitution")
+        raise InputError(
+            "it is for a joint's limits, and there are none. For a collision, give it to an entry "
+            "of [system.contacts].",
+            key="restitution",
+        )
     if "moves" in table:
         return _read_loose(table, name, bodies)
     return Freedom(joints)

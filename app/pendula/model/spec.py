@@ -115,6 +115,7 @@ class SystemSpec(SystemNames):
         constraints: The formulas that stay zero.
         contacts: The contacts, with one for each face of a corner and each point of two shapes.
         coefficients: Those of each entry of the table `contacts`, as they were written.
+        wheels: By contact, the balls and wheels that its slip was written for.
         contact_units: The SI units of those entries' columns, where they are sure.
         pushes: Where each of those acts, if that is known.
         events: The events, in the order in which they act.
@@ -164,6 +165,7 @@ class SystemSpec(SystemNames):
         self.constraints = read_constraints(table, scope, finder)
         contacts = ContactReader(self, scope, pieces, finder, self.constraints)
         self.coefficients = contacts.coefficients
+        self.wheels = contacts.wheels
         self.contact_units = contacts.units
         stops = stops_of(self.joints, self.constraints, contacts.contacts)
         self.contacts = contacts.contacts | stops

@@ -70,6 +70,8 @@ def check_physical(spec: SystemSpec, values: Mapping[str, float]) -> None:
         if coefficients.friction:
             with within("contacts"), within(name):
                 check_friction(coefficients.friction, values)
+                for wheel in spec.wheels.get(name, ()):
+                    wheel.check(values)
     for joint in spec.joints:
         with within(joint.title):
             _check_joint(joint, values)

@@ -83,6 +83,10 @@ def diverged(stepper: Stepper, fault: int, advice: str = "") -> Diverged:
     spoiler = _spoiling_event(stepper)
     if spoiler:
         return Diverged(time, f"{spoiler} makes a mass negative, or leaves the domain of a formula")
+    for limit in stepper.kernel.flow.coefficient_limits:
+        now, _ = _now_and_at_start(stepper, [limit.is_passed])
+        if now[0]:
+            return Diverged(time, limit.reason)
     if _would_stick(stepper):
         return Diverged(time, UNHELD)
     coordinate = _failed_coordinate(stepper)

@@ -1,4 +1,4 @@
-"""Cylinders, cones and lathes on a plane. They touch it with their rims, which are circles.
+"""Cylinders, cones, lathes and tori on a plane. They touch it with their rims, which are circles.
 
 Let a be the solid's axis, n the plane's normal, s = a · n, and ρ = |a × n| the sine of its tilt. A
 rim of radius r at z along the axis has its lowest point at the height z s - r ρ.
@@ -49,7 +49,7 @@ def cylinder_on_plane(pair: Pair) -> list[Contact]:
     radius, height = pair.first.shape.size
     base = _Rim(radius, -0.5 * height)
     top = _Rim(radius, 0.5 * height)
-    return _revolved_on_plane(pair, [base, top], _End(base, ONE), _End(top, ONE))
+    return contacts_at(pair, _low_points(pair, [base, top], _End(base, ONE), _End(top, ONE)))
 
 
 def cone_on_plane(pair: Pair) -> list[Contact]:
@@ -57,7 +57,7 @@ def cone_on_plane(pair: Pair) -> list[Contact]:
     radius, height = pair.first.shape.size
     base = _Rim(radius, -0.25 * height)
     apex = _Rim(ZERO, 0.75 * height)
-    return _revolved_on_plane(pair, [base, apex], _End(base, ONE), _End(apex, ZERO))
+    return contacts_at(pair, _low_points(pair, [base, apex], _End(base, ONE), _End(apex, ZERO)))
 
 
 def lathe_on_plane(pair: Pair) -> list[Contact]:
@@ -70,7 +70,19 @@ def lathe_on_plane(pair: Pair) -> list[Contact]:
     rims = [rim for rim in rims if rim.radius is not ZERO or rim.along not in with_width]
     base = _end_at(rims, -largest(-rim.along for rim in rims))
     top = _end_at(rims, largest(rim.along for rim in rims))
-    return _revolved_on_plane(pair, rims, base, top)
+    return contacts_at(pair, _low_points(pair, rims, base, top))
+
+
+def torus_on_plane(pair: Pair) -> list[Contact]:
+    """Give the points of the torus in this `pair`, each below one of its tube's middle circle."""
+    radius, tube = pair.first.shape.size
+    ring = _Rim(radius, ZERO)
+    lowering = scaled(pair.second.axis(2), tube)
+    points = [
+        point._replace(arm=subtracted(point.arm, lowering), height=point.height - tube)
+        for point in _low_points(pair, [ring], _End(ring, ONE), _End(ring, ONE))
+    ]
+    return contacts_at(pair, points)
 
 
 def _end_at(rims: Sequence[_Rim], along: Node) -> _End:
@@ -79,7 +91,7 @@ def _end_at(rims: Sequence[_Rim], along: Node) -> _End:
     return _End(_Rim(radius, along), where(radius > 0, 1, 0))
 
 
-def _revolved_on_plane(pair: Pair, rims: Sequence[_Rim], base: _End, top: _End) -> list[Contact]:
+def _low_points(pair: Pair, rims: Sequence[_Rim], base: _End, top: _End) -> list[LowPoint]:
     """Give the fewest points that the motion of this `pair` allows, for a solid with `rims`."""
     up = pair.second.axis(2)
     axis = pair.first.axis(2)
@@ -87,10 +99,10 @@ def _revolved_on_plane(pair: Pair, rims: Sequence[_Rim], base: _End, top: _End) 
     if slope is ZERO:  # it always lies on its side
         points = [point_below(pair, rim.along, rim.radius) for rim in rims]
         is_wheel = pair.planar_axis_along(axis) is not None
-        return contacts_at(pair, [lowest_of(points)] if is_wheel else points)
+        return [lowest_of(points)] if is_wheel else points
     for index in pair.planar_axes:
         if up[index] is ZERO and axis[index] is ZERO:  # it can only go end over end
-            return contacts_at(pair, _silhouette(pair, rims, cross(IDENTITY[index], axis)))
+            return _silhouette(pair, rims, cross(IDENTITY[index], axis))
 
     points = []
     can_tilt = up_x is not ZERO or up_y is not ZERO
@@ -99,7 +111,7 @@ def _revolved_on_plane(pair: Pair, rims: Sequence[_Rim], base: _End, top: _End) 
             points.append(_lowest_point(pair, rim))
     if base.is_flat is not ZERO or top.is_flat is not ZERO:
         points += _feet(pair, base, top)
-    return contacts_at(pair, points)
+    return points
 
 
 def _silhouette(pair: Pair, rims: Sequence[_Rim], across: Vector) -> list[LowPoint]:

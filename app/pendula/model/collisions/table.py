@@ -19,6 +19,7 @@ COLLISIONS: dict[tuple[str, str], Callable[[Pair], list[Contact]]] = {
     ("cylinder", "plane"): rims.cylinder_on_plane,
     ("cone", "plane"): rims.cone_on_plane,
     ("lathe", "plane"): rims.lathe_on_plane,
+    ("torus", "plane"): rims.torus_on_plane,
     ("sphere", "sphere"): rounds.sphere_on_sphere,
     ("sphere", "capsule"): rounds.sphere_on_capsule,
     ("capsule", "capsule"): rounds.capsule_on_capsule,
@@ -61,7 +62,8 @@ def touch_points(first: Piece, second: Piece) -> list[Contact]:
             return list(map(seen_from_second, _points_of(Pair(other, one))))
     except InputError as error:
         raise InputError(f"{refusal}: {error}") from None
-    raise InputError(f"{refusal}. {' '.join(map(_partners_of, dict.fromkeys(kinds)))}")
+    partners = " ".join(map(_partners_of, dict.fromkeys(kinds)))
+    raise InputError(f"{refusal}. {partners} For any other pair, write a gap.")
 
 
 def _points_of(pair: Pair) -> list[Contact]:

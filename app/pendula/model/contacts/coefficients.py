@@ -82,6 +82,8 @@ def _read_friction(given: object, scope: FormulaScope, more_names: list[str]) ->
             if len(given) < len(FRICTION_KEYS):
                 raise InputError(f"it must be {_FORMS}.")
             return {kind: scope.read(kind, given[kind], more_names) for kind in FRICTION_KEYS}
+    if str(given).strip() == "smooth" and "smooth" not in scope.names:
+        raise InputError("for a smooth contact, leave it out, or write 0.", key="friction")
     if str(given).strip().lower() != "rough":
         return dict.fromkeys(FRICTION_KEYS, scope.read("friction", given, more_names))
     if str(given).strip() in scope.names:

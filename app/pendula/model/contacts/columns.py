@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pendula.algebra.graph import ZERO, Node, dot, largest, total, where
-from pendula.model.system import Contact, contact_mode, friction_force
+from pendula.algebra.graph import ZERO, Node, apply, dot, largest, total, where
+from pendula.model.system import SLIDING, Contact, contact_mode, friction_force
 
 
 def size_of(vector: Sequence[Node]) -> Node:
@@ -51,6 +51,13 @@ def _friction_of_group(points: Mapping[str, Contact]) -> Node:
 
 
 def fastest_slip(points: Mapping[str, Contact]) -> Node:
-    """Make the greatest speed of sliding among those `points` that are closed, or else 0."""
-    speeds = [where(contact_mode(name) > 0, slip_speed(point), 0) for name, point in points.items()]
+    """Make the greatest speed of sliding among those `points` that slide, or else 0.
+
+    A stuck point's slip is only rounding. It counts as 0, so that a run can wait for slip_NAME > 0.
+    """
+    speeds = []
+    for name, point in points.items():
+        mode = contact_mode(name)
+        slides = apply("equal", mode, SLIDING) if point.friction else mode > 0
+        speeds.append(where(slides, slip_speed(point), 0))
     return largest(speeds or [ZERO])

@@ -8,11 +8,13 @@ from pendula.model.collisions.table import touch_points
 from pendula.model.formulas import names_of
 from pendula.model.names import SystemNames
 from pendula.model.pieces import Piece, PieceReader
+from pendula.model.shapes import PLANE
 from pendula.model.system import Contact
 from pendula.model.tables import TomlTable, names_at
 
 Pair = tuple[Piece, Piece]
 
+_FLOOR_NAMES = ("floor", "ground", "table")
 _BETWEEN_FORM = (
     'it must be two names, as in ["ball", "floor"]. Either may be a list, as in '
     '["ball", ["floor", "wall"]]. For every pair of a list, use among.'
@@ -91,8 +93,22 @@ class PairReader:
         with within(key):
             for name in names:
                 if name not in self._pieces:
-                    raise unknown("body or scenery", name, self._pieces)
+                    raise self._unknown(name)
         return [self._pieces[name] for name in names]
+
+    def _unknown(self, name: str) -> InputError:
+        """Make the error for a `name` that no piece has. The view's own floor is no piece."""
+        if name not in _FLOOR_NAMES or self._has_named_plane:
+            return unknown("body or scenery", name, self._pieces)
+        return InputError(
+            f"nothing is called {quoted(name)}. For a floor, give a [[system.scenery]] "
+            f'name = "{name}" and shape = "plane".',
+            name=name,
+        )
+
+    @property
+    def _has_named_plane(self) -> bool:
+        return any(piece.shape and piece.shape.kind == PLANE for piece in self._pieces.values())
 
     def _claim(self, pair: Pair, name: str) -> None:
         """Refuse a pair that another contact has, since either's coefficients might be meant."""

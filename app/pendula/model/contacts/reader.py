@@ -8,7 +8,8 @@ from pendula.model.contacts.coefficients import Coefficients, read_coefficients
 from pendula.model.contacts.columns import fastest_slip, friction_vector, whole_friction
 from pendula.model.contacts.gaps import read_faces, read_slip
 from pendula.model.contacts.pairs import PairReader
-from pendula.model.contacts.surfaces import SurfaceFinder
+from pendula.model.contacts.surfaces import Surface, SurfaceFinder
+from pendula.model.contacts.wheels import Wheel
 from pendula.model.corners import MAX_POINTS, point_names
 from pendula.model.formulas import FormulaScope
 from pendula.model.loads import Load
@@ -27,7 +28,9 @@ from pendula.model.tables import (
 _PLACING_KEYS = ("between", "among", "gap")  # a contact has just one of these
 CONTACT_KEYS = (*_PLACING_KEYS, "slip", "friction", "restitution", "tangential_restitution")
 _FRICTION_ADVICE = "Write friction = 0.3, or friction = { static = 0.5, kinetic = 0.3 }."
-_ADVICE_ON_KEYS = dict.fromkeys(("mu", "static", "kinetic", "rough"), _FRICTION_ADVICE)
+_FRICTION_WORDS = ("mu", "mu_s", "mu_k", "mus", "muk", "μ", "static", "kinetic", "rough")
+_ADVICE_ON_KEYS = dict.fromkeys(_FRICTION_WORDS, _FRICTION_ADVICE)
+_ADVICE_ON_KEYS["e"] = "Write restitution = 0.5."
 
 
 class ContactReader:
@@ -43,6 +46,7 @@ class ContactReader:
     Attributes:
         contacts: Each point of each contact, by name.
         coefficients: Those of each whole contact, as they were written.
+        wheels: By contact, the balls and wheels that its slip was written for.
         columns: lambda_NAME for each whole contact, and friction_NAME and slip_NAME if it has a
             slip.
         units: The SI units of those columns, where the force is sure to be the true one.
@@ -69,6 +73,7 @@ class ContactReader:
         self._scales: dict[str, Node] = {}  # the normal force of a point, for a multiplier of 1
         self.contacts: dict[str, Contact] = {}
         self.coefficients: dict[str, Coefficients] = {}
+        self.wheels: dict[str, list[Wheel]] = {}
         self.columns: dict[str, Node] = {}
         self.units: dict[str, str] = {}
         self.loads: list[Load] = []
@@ -133,17 +138,24 @@ class ContactReader:
         points = {}
         for key, gap in gaps.items():
             if coefficients.friction:
-                points[key] = self._rough_face(key, gap, slip, coefficients)
+                surface = self._surfaces.surface(self._finder.written[key], slip)
+                if surface.wheel:
+                    self.wheels.setdefault(name, []).append(surface.wheel)
+                points[key] = self._rough_face(key, gap, surface, slip, coefficients)
             else:
                 resolved = [self._scope.resolved(component) for component in slip]
                 points[key] = Contact(gap, coefficients.restitution, slip=resolved)
         return points
 
     def _rough_face(
-        self, name: str, gap: Node, slip: Sequence[Node], coefficients: Coefficients
+        self,
+        name: str,
+        gap: Node,
+        surface: Surface,
+        slip: Sequence[Node],
+        coefficients: Coefficients,
     ) -> Contact:
-        """Make one face of a written gap with friction, whose `slip` may be left to be derived."""
-        surface = self._surfaces.surface(self._finder.written[name], slip)
+        """Make one face of a written gap with friction, from its `surface` and written `slip`."""
         self._scales[name] = surface.scale
         point = Contact(gap, slip=surface.slip, site=surface.site)
         if surface.site and surface.slip and surface.pieces:

@@ -18,6 +18,7 @@ from pendula.algebra.graph import ONE, ZERO, Node, dot, variable
 from pendula.errors import InputError
 from pendula.model.contacts.columns import size_of
 from pendula.model.contacts.samples import TOLERANCE, Sampler
+from pendula.model.contacts.wheels import Wheel, wheel_at
 from pendula.model.contacts.wrenches import BodyFinder, BodyMotion, Wrench, is_extended
 from pendula.model.formulas import FormulaScope, names_of
 from pendula.model.frames import IDENTITY, Vector
@@ -41,12 +42,14 @@ class Surface(NamedTuple):
         site: Where it acts, if that is known.
         pieces: What its friction acts on at that site, and then what bears the reaction if that is
             not the world. Empty if they are not known, or if the slip is as it was written.
+        wheel: The ball or wheel that its slip was written for, if there is one.
     """
 
     slip: Sequence[Node]
     scale: Node = ONE
     site: Site | None = None
     pieces: Sequence[Piece] = ()
+    wheel: Wheel | None = None
 
 
 class _Touch(NamedTuple):
@@ -58,6 +61,7 @@ class _Touch(NamedTuple):
         pieces: As for `Surface`.
         velocity: That of the point against the surface, unless that is in doubt.
         direction_of: Gives the force of a slip as it was written, or None if that is not known.
+        body: The body whose motion showed where the place is, if one did.
     """
 
     place: Vector
@@ -65,6 +69,7 @@ class _Touch(NamedTuple):
     pieces: Sequence[Piece]
     velocity: Vector | None
     direction_of: Callable[[Node], Vector | None]
+    body: Piece | None = None
 
 
 class SurfaceFinder:
@@ -104,7 +109,12 @@ class SurfaceFinder:
             return self._derived(touch, touch.velocity)
         if touch is None:
             return Surface([self._scope.resolved(component) for component in slip])
-        return self._straightened(touch, rate, slip)
+        surface = self._straightened(touch, rate, slip)
+        if touch.body is None:
+            return surface
+        site = Site(touch.place, touch.normal)
+        wheel = wheel_at(site, touch.body, self._pieces.bodies, self._system.configuration)
+        return surface._replace(wheel=wheel)
 
     # What is touched
 
@@ -189,7 +199,7 @@ class SurfaceFinder:
                 velocity = motion.velocity
             place = self._place_on(motion, wrench, slip)
             pieces = [body] if alone and wrench.torque else []
-            return _Touch(place, wrench.force, pieces, velocity, self._direction_on(motion))
+            return _Touch(place, wrench.force, pieces, velocity, self._direction_on(motion), body)
         forces = [motion.least_force(rate) for motion, _ in candidates] if slip else []
         if is_last_resort and forces and min(forces) > 1 + TOLERANCE**0.5:
             raise InputError(
