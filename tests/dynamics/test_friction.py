@@ -136,8 +136,9 @@ def test_a_block_rocks_from_edge_to_edge_and_comes_to_rest():
         )
         moment = run.end.run(time + 0.1).end
         side = -side
+    # The last impacts lift it by less than the rounding of its height, and are not followed.
     rest = 5.857294688
-    assert abs(lab(ROCKING).run(rest - 1e-4)["block_angle"][-1]) > 0
+    assert abs(lab(ROCKING).run(rest - 2e-5)["block_angle"][-1]) > 0
     assert last(lab(ROCKING).run(rest), "block_angle", "block_angle_dot") == near(
         0, 0, within=1e-14
     )

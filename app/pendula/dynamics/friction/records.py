@@ -95,7 +95,7 @@ EVENT = _record("brief brief_slip impacts", "")
 #   strain        The greatest force of a sliding contact, over what brings it about
 #   mismatch      The greatest rate that redundant contacts fail to hold, over its terms
 #   is_impact     Some contact took an impulse
-#   loss          About the fraction of its speed that this took away
+#   loss          What this counts for towards the end of a rattle, from 0 to 1
 #   acceleration  The greatest of any gap or slip that touches, with no forces of contacts
 SUMMARY = _record("strain mismatch is_impact loss acceleration", "")
 

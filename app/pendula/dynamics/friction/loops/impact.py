@@ -37,6 +37,7 @@ LIGHT_HIT = 1e-2  # of the speed of the hardest. A lighter one is left for an in
 # the loss in each. This is inelastic collapse. They do so in any case after MAX_RATTLE for each.
 COLLAPSE = 10
 MAX_RATTLE = 50
+PILE = 8  # contacts that touch. Among fewer an impact counts for less, so that more are followed.
 FRICTION_LOSS = 0.1  # the most that friction counts for, in judging how soon a rattle dies
 GAIN_ROUNDING = 1e-12  # of the terms of the change in energy
 HALVINGS = 30  # in the search for restitutions that gain none
@@ -55,7 +56,11 @@ def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, p
     """
     is_hit = new_indices(pool, len(states))
     _find_hits(states, is_hit)
-    collapses = _collapses(states, is_hit, impacts)
+    loss = _loss(states, is_hit)
+    crowd = 1.0
+    for state in states:
+        crowd += state.is_touching
+    collapses = impacts * loss > COLLAPSE * crowd or impacts > MAX_RATTLE * crowd
     is_plastic = True
     is_due = False
     for contact, state in enumerate(states):
@@ -68,7 +73,7 @@ def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, p
         return
 
     results.summary[0].is_impact = 1.0
-    results.summary[0].loss = _loss(states, is_hit)
+    results.summary[0].loss = loss * min(crowd / PILE, 1.0)
     labels = new_indices(pool, len(states))
     for contact, state in enumerate(states):
         # Plastic impacts one after another would come to the same, but never end.
@@ -109,15 +114,6 @@ def _find_hits(states: Any, is_hit: Any) -> None:
     for contact, state in enumerate(states):
         is_hard = is_hit[contact] > 0 and -state.velocity[0] >= LIGHT_HIT * hardest
         is_hit[contact] = is_hard or (state.mode == JAMMED and not state.is_loaded)
-
-
-@driver_part
-def _collapses(states: Any, is_hit: Any, impacts: float) -> bool:
-    """Say whether a rattle of so many `impacts` ends here, with its bodies moving as one."""
-    touching = 1.0
-    for state in states:
-        touching += state.is_touching
-    return impacts * _loss(states, is_hit) > COLLAPSE * touching or impacts > MAX_RATTLE * touching
 
 
 @driver_part
