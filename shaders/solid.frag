@@ -1,6 +1,7 @@
 #include light.glsl
 uniform float u_opacity;
 varying vec4 v_colour;
+varying float v_bevelled;  // 1 on a box or the like, whose edges are no silhouettes
 
 #ifdef COARSE
 varying vec2 v_facing;
@@ -67,6 +68,6 @@ void main() {
     float square = facing * facing;
     float pixels_inside = (1.4 * square + 3e-4) / (fwidth(square) + 1e-9);
     float is_fine_bevel = step(0.45, fwidth(facing));  // narrower than a pixel, and no silhouette
-    colour.a *= min(1.0, 0.15 + pixels_inside + is_fine_bevel);
+    colour.a *= min(1.0, 0.15 + pixels_inside + is_fine_bevel + v_bevelled);
     gl_FragColor = vec4(colour.rgb * colour.a, colour.a);
 }

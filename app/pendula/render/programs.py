@@ -144,7 +144,12 @@ class _UploadedMesh(NamedTuple):
 def _upload(mesh: Mesh) -> _UploadedMesh:
     """Put a mesh on the device. Each vertex's finish, from matt to metal, is its fourth colour."""
     with_finish = np.column_stack([mesh.colours, mesh.finishes])
-    packed = pack_vertices(a_position=mesh.vertices, a_normal=mesh.normals, a_colour=with_finish)
+    packed = pack_vertices(
+        a_position=mesh.vertices,
+        a_normal=mesh.normals,
+        a_colour=with_finish,
+        a_bevelled=mesh.bevelled[:, None].astype(float),
+    )
     vertices = gloo.VertexBuffer(packed)
     attributes = {name: vertices[name] for name in packed.dtype.names}
     return _UploadedMesh(vertices, attributes, gloo.IndexBuffer(mesh.faces.astype(np.uint32)))

@@ -78,6 +78,7 @@ class Solid:
             colours=mesh.colours * self.tint,
             faces=mesh.faces,
             finish=np.clip(mesh.finishes + self.finish, MATT, METAL),
+            is_bevelled=mesh.is_bevelled,
         )
 
 

@@ -35,6 +35,8 @@ class Mesh:
         colours: Each vertex's red, green and blue, from 0 to 1.
         faces: Indices of vertices, of (faces, 3), anticlockwise as seen from outside.
         finish: From `MATT` to `METAL`: one for the whole mesh, or one for each vertex.
+        is_bevelled: Whether it has flat faces and narrow bevels, for the whole mesh or for each
+            vertex. The shader would take those for silhouettes, and fade specks out of them.
     """
 
     vertices: Array
@@ -42,11 +44,17 @@ class Mesh:
     colours: Array
     faces: Faces
     finish: float | Array = PAINT
+    is_bevelled: bool | NDArray[np.bool_] = False
 
     @property
     def finishes(self) -> Array:
         """The finish of each vertex."""
         return np.broadcast_to(self.finish, len(self.vertices))
+
+    @property
+    def bevelled(self) -> NDArray[np.bool_]:
+        """Whether each vertex `is_bevelled`."""
+        return np.broadcast_to(self.is_bevelled, len(self.vertices))
 
     @cached_property
     def corners(self) -> Array:
@@ -91,6 +99,7 @@ def join_meshes(*meshes: Mesh) -> Mesh:
         colours=np.vstack([mesh.colours for mesh in meshes]),
         faces=np.vstack(faces),
         finish=np.concatenate([mesh.finishes for mesh in meshes]),
+        is_bevelled=np.concatenate([mesh.bevelled for mesh in meshes]),
     )
 
 
@@ -204,7 +213,7 @@ def box_mesh(
         rounding = 0.16 * float(np.min(size))
     core_size = np.asarray(size) / 2 - rounding
     vertices = np.asarray(centre) + core * core_size + rounding * normals
-    return _one_colour_mesh(vertices, normals, colour, faces)
+    return replace(_one_colour_mesh(vertices, normals, colour, faces), is_bevelled=True)
 
 
 def quarter_revolution_mesh(profile: Array, normals: Array, sections: int = 12) -> Mesh:

@@ -160,7 +160,7 @@ def _grid(patch: Patch) -> Stroke:
 
 
 def _border(patch: Patch) -> Stroke:
-    corners = patch.corners(_LIFT * patch.pitch)
+    corners = patch.corners(0.2 * _LIFT * patch.pitch)  # any higher, and a gap shows under it
     ends = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
     return _painted(patch, ends, 0.3, 1.4)
 

@@ -181,9 +181,10 @@ def _prism(recipe: SolidRecipe) -> Mesh:
     faces = np.searchsorted(rim.corner_indices, triangulate(corners))
     bottom = Mesh(points[0], normals[0], normals[0], faces[:, ::-1])
     top = Mesh(points[-1], normals[-1], normals[-1], faces)
-    return join_meshes(
+    whole = join_meshes(
         side.painted(recipe.colour), bottom.painted(recipe.colour), top.painted(recipe.mark)
     )
+    return replace(whole, is_bevelled=True)
 
 
 SOLID_STYLES = {
