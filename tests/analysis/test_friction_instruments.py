@@ -10,6 +10,7 @@ from pendula.analysis.energy import keeps_energy, only_makes_heat
 from pendula.analysis.multiple_shooting import Shooting
 from pendula.dynamics.drive import drive_period
 from pendula.errors import InputError
+from pendula.fitting.exceptions import PoorFit
 from pendula.fitting.optimisation.coefficients import keep_order, ordered_pairs
 from pendula.fitting.optimisation.limits import limits_of
 from pendula.players.dragging import PoseDrag
@@ -207,7 +208,25 @@ def test_a_fit_keeps_kinetic_friction_from_zero_to_static():
     assert keep_order(np.array([0.2, 0.4]), pairs).tolist() == [0.4, 0.4]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_fit_says_when_a_fixed_static_coefficient_holds_the_kinetic_one_back():
+    t = np.linspace(0, 0.3, 40)
+    slope = math.radians(25)
+    data = {"t": t, "s": 3 * t - G * (math.sin(slope) + 0.8 * math.cos(slope)) * t**2 / 2}
+    with pytest.raises(PoorFit, match=r"mu_k stopped at 0\.3, .* free it too"):
+        lab(INCLINE, mu_s=0.3, mu_k=0.2).fit(data, {"s": "s"}, "mu_k")
+
+
 # Changes on the way
+
+
+@pytest.mark.parametrize("degrees", [20, 26])
+def test_a_slope_can_be_tilted_under_a_block_during_a_run(degrees):
+    run = lab(INCLINE, v0=0).stepper()
+    run.step(0.1)
+    row = run.step(0.5, alpha=f"{degrees}deg")
+    assert row["block_angle"] == pytest.approx(math.radians(degrees))
+    assert row["lambda_ramp"] == pytest.approx(G * math.cos(math.radians(degrees)))
 
 
 def test_a_stuck_block_goes_when_its_friction_is_lowered():

@@ -184,6 +184,7 @@ def fit(
             controller.check_controller(measurement, search_for)
             unit_trials = ambiguous_units.UnitTrials(measurement, search, search_for)
             best, equally_good = other_minima.choose_minimum(search, unit_trials.find_minimum())
+            notices.check_room_for_friction(model, best)
             notices.check_goodness_of_fit(best.traces, measurement.origin)
             covariance = estimate_covariance(model, best, search.time_scale)
             equations = FittedEquations(model, best.estimate, search.times[-1])

@@ -18,6 +18,7 @@ import numpy as np
 
 from pendula.algebra.graph import stacked
 from pendula.algebra.translate import translate
+from pendula.dynamics.constraints.assembly import assembler_of
 from pendula.dynamics.equations import EXPECTED_ENERGY
 from pendula.dynamics.rows import ERROR
 from pendula.errors import InputError, notice
@@ -311,13 +312,21 @@ class LiveRun:
         inputs = {name: value for name, value in self._changed.items() if name not in parameters}
         # The start is past, so it follows nothing any more.
         start = {name: old.values[name] for name in old.start if name in old.followers}
-        new = revised(replace(old, snapshot=None).changed(parameters | start), changes)
+        before = replace(old, snapshot=None).changed(parameters | start)
+        try:
+            new = revised(before, changes)
+        except InputError:
+            if not old.system.contacts:
+                raise
+            # A surface may have moved over where the run began, which no longer matters.
+            start = _start_outside_contacts(before, changes)
+            new = before.with_target_kept().changed({**start, **changes})
 
         check_mass_matrix(new, at_start=False)
         for name in held:
             if name not in _held_columns(new.system):
                 raise InputError(_why_column_is_fixed(new.system, name), key=name)
-        _check_same_start(old, new, changes)
+        _check_same_start(old, new, changes, start)
 
         if new.system is old.system:
             run = self._run.carried_on(new)
@@ -340,10 +349,21 @@ def _read_number(declared: Number, given: Any) -> float:
     return float(declared.read(given))
 
 
-def _check_same_start(old: Experiment, new: Experiment, changes: Values) -> None:
+def _start_outside_contacts(experiment: Experiment, changes: Values) -> dict[str, float]:
+    """Give an `experiment`'s start, pushed out of whatever it overlaps after some `changes`."""
+    start = experiment.start
+    numbers = {name: value for name, value in changes.items() if isinstance(value, float)}
+    point = {**experiment.numbers, **experiment.memory, **experiment.carried(numbers)}
+    point["t"] = experiment.epoch
+    moved = assembler_of(experiment.plant).nearest(point, pushes_out=True)
+    return {name: moved[name] for name in start}
+
+
+def _check_same_start(old: Experiment, new: Experiment, changes: Values, start: Values) -> None:
     """Refuse changes that give the system other coordinates, or another start.
 
-    `new` is `old` with the `changes`, among which the error finds the name to blame.
+    `new` is `old` with the `changes`, among which the error finds the name to blame. `start` has
+    the start values that `new` was given on purpose.
     """
     if new.start.keys() != old.start.keys():
         cause = next(
@@ -352,7 +372,7 @@ def _check_same_start(old: Experiment, new: Experiment, changes: Values) -> None
             if name not in old.values or changes_structure(old, name, value)
         )
         raise InputError("it changes the coordinates, so it cannot change during a run.", key=cause)
-    if any(new.values[name] != old.values[name] for name in old.start):
+    if any(new.values[name] != start.get(name, old.values[name]) for name in old.start):
         raise InputError("A start value cannot change during a run.")
 
 

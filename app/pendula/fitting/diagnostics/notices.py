@@ -18,7 +18,13 @@ from pendula.fitting.diagnostics.identifiability import Combination
 from pendula.fitting.exceptions import PoorFit
 from pendula.fitting.measured.channels import Channel
 from pendula.fitting.measured.measurement import CUT_SETTINGS, Measurement
-from pendula.fitting.measured.residuals import POOR_MISFIT, Trace, misfit_of, systematic_rms
+from pendula.fitting.measured.residuals import (
+    CLOSE_MISFIT,
+    POOR_MISFIT,
+    Trace,
+    misfit_of,
+    systematic_rms,
+)
 from pendula.fitting.optimisation.model import FitModel
 from pendula.fitting.optimisation.search import Minimum
 from pendula.simulation.run import Array
@@ -68,6 +74,17 @@ def check_goodness_of_fit(traces: Sequence[Trace], origin: float) -> None:
         "unit, free what the model has wrong, such as friction or an offset, give better guesses, "
         "turn off any controller, or cut the recording to its free motion."
     )
+
+
+def check_room_for_friction(model: FitModel, best: Minimum) -> None:
+    """Raise `PoorFit` if the `best` fit of a `model` misses for want of kinetic friction."""
+    held = model.held_by_static(best.estimate.values)
+    if held and best.misfit > CLOSE_MISFIT:
+        limit = model.highs[model.names.index(held[0])]
+        raise PoorFit(
+            f"The fit is poor, so there is no result. {held[0]} stopped at {limit:g}, since "
+            "kinetic friction cannot be more than static. Raise the static one, or free it too."
+        )
 
 
 def about_units(channels: Sequence[Channel]) -> list[str]:
@@ -190,8 +207,11 @@ def about_sampling(traces: Sequence[Trace], time_scale: float) -> list[str]:
 
 def about_limits(model: FitModel, values: Array, deviations: Array) -> list[str]:
     """Name a `model`'s free `values` that are at a limit, to within 2% of their `deviations`."""
-    notices = []
+    held = model.held_by_static(values)
+    notices = [f"{name} stopped at the static coefficient. Free that too." for name in held]
     for index, name in enumerate(model.names):
+        if name in held:
+            continue
         for limit in (model.lows[index], model.highs[index]):
             if abs(values[index] - limit) < 0.02 * deviations[index] < math.inf:
                 notices.append(

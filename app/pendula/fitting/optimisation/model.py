@@ -168,6 +168,10 @@ class FitModel:
         """Give the free `values` as they act: no static coefficient is below its kinetic one."""
         return keep_order(values, self._ordered_pairs)
 
+    def held_by_static(self, values: Array) -> list[str]:
+        """Name the kinetic coefficients among the free `values` that a fixed static one stops."""
+        return self.names_where(self.is_friction & (values >= 0.999 * self.highs))
+
     def set_values(self, values: Array) -> None:
         """Use these free `values` from now on. It raises `Diverged` if they are not possible."""
         self.values = values

@@ -194,7 +194,11 @@ class FitSearch:
                     minima.append(self._fit_growing(guess))
                     if minima[-1].misfit == 0:  # only noise is left
                         return minima[-1]
-        if min((minimum.misfit for minimum in minima), default=math.inf) > CLOSE_MISFIT:
+        best = min(minima, key=lambda minimum: minimum.misfit, default=None)
+        # If that wants more friction than it may have, a longer search would too.
+        if best and best.misfit <= POOR_MISFIT and self.model.held_by_static(best.estimate.values):
+            return best
+        if best is None or best.misfit > CLOSE_MISFIT:
             try:
                 minima.append(self._fit_in_stages(values, guesses, give_up_at))
             except Diverged:
