@@ -416,7 +416,7 @@ def colours():
     plan = MapPlan(experiment, "cpu")
     small = compute(plan).values
     theme = THEMES["dark"]
-    plain = MapColouring.of(small, plan.measure, experiment.map, experiment.declared, theme)
+    plain = MapColouring.of(small, plan.measure, experiment.map, experiment.labels, theme)
     shaded = plain._replace(shading=1)
     plane = MapPlane(small.shape, flat=False)
 

@@ -302,6 +302,7 @@ def test_names_read_as_physics():
         "mass",
     ]
     assert [label_of(name) for name in ("p_theta1", "p_x", "p_1")] == ["p_θ₁", "p_x", "p₁"]
+    assert [label_of(name) for name in ("mu_s", "mu_k", "mu_oil")] == ["μₛ", "μₖ", "μ_oil"]
 
 
 def test_a_brief_push_is_not_stepped_over():

@@ -5,6 +5,8 @@ import pytest
 
 from pendula.experiment.experiment import Experiment
 from pendula.experiment.palettes import PALETTES
+from pendula.files.sources import open_source
+from pendula.maps.measures import Measure
 from pendula.maps.plan import MapPlan
 from pendula.render.offscreen import offscreen_renderer
 from pendula.render.painter import Picture
@@ -67,7 +69,7 @@ def test_the_plane_has_a_figures_colours_at_any_scale(values, low, high, kind, t
 def colouring_for(values, theme="dark", **settings):
     experiment = Experiment.of("phase-map", map=settings)
     measure = MapPlan(experiment).measure
-    return MapColouring.of(values, measure, experiment.map, experiment.declared, THEMES[theme])
+    return MapColouring.of(values, measure, experiment.map, experiment.labels, THEMES[theme])
 
 
 def dome(side, radius=0.45):
@@ -224,3 +226,11 @@ def test_a_tower_in_relief_casts_its_shadow_away_from_the_sun():
     assert light_at(0.28, -0.28) < 0.55
     for x, y in ((0.6, -0.6), (-0.28, 0.28), (0.28, 0.28), (-0.28, -0.28)):
         assert light_at(x, y) == pytest.approx(1, abs=0.01)
+
+
+def test_the_colour_bar_has_the_unit_of_a_users_column():
+    experiment = open_source("rough-incline")
+    measure = Measure("distance")
+    values = np.ones((2, 2))
+    colouring = MapColouring.of(values, measure, experiment.map, experiment.labels, THEMES["dark"])
+    assert colouring.ruler().title == "distance (m)"

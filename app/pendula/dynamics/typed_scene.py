@@ -190,6 +190,8 @@ def _is_periodic(spec: SystemSpec) -> bool:
 
 # The sliders
 
+# Unicode lacks most letters as subscripts, so there can be no rule for them.
+_CONTACT_LABELS = {"mu_s": "μₛ", "mu_k": "μₖ", "e_t": "eₜ"}
 _CHANGED_BY_EVENTS = "Changed by events"
 
 
@@ -382,9 +384,11 @@ def _either_side(reach: float) -> Range:
 
 
 def label_of(name: str) -> str:
-    """Write a `name` as a label: theta1 as θ₁, Omega as Ω, and p_theta as p_θ."""
-    if re.match(r"p_\D", name):
-        return f"p_{label_of(name[2:])}"
+    """Write a `name` as a label: theta1 as θ₁, Omega as Ω, p_theta as p_θ and mu_s as μₛ."""
+    if name in _CONTACT_LABELS:
+        return _CONTACT_LABELS[name]
+    if re.match(r"(p|mu)_\D", name):
+        return "_".join(map(label_of, name.split("_", 1)))
     match = re.fullmatch(r"(.+?)_?([0-9]*)", name)
     assert match
     stem, index = match.groups()

@@ -50,7 +50,7 @@ def colouring_of(plan: MapPlan, values: Array, theme: Theme | None = None) -> Ma
     experiment = plan.experiment
     if theme is None:
         theme = THEMES[figure_theme(experiment.figure, experiment.view)]
-    colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.declared, theme)
+    colouring = MapColouring.of(values, plan.measure, experiment.map, experiment.labels, theme)
     end_time = f"{plan.end_time:.6g} s".replace("-", "−")
     legend = []
     for text, colour in colouring.keys:

@@ -54,7 +54,7 @@ def paint(
         previous: The last that was painted, whose texture is kept if it still serves.
     """
     measure = frame.plan.measure
-    colouring = MapColouring.of(frame.values, measure, experiment.map, experiment.declared, theme)
+    colouring = MapColouring.of(frame.values, measure, experiment.map, experiment.labels, theme)
     if previous and previous.levels.values is frame.values:
         levels = previous.levels
     else:

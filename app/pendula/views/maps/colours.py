@@ -19,7 +19,6 @@ from pendula.experiment.palettes import Palette
 from pendula.experiment.settings import MapSettings
 from pendula.maps.angle_pairs import unpacked_turns
 from pendula.maps.measures import Measure, times_until
-from pendula.model.values import Value
 from pendula.views.drawing.geometry import Array
 from pendula.views.maps.key import draw_bar_key, draw_square_key
 from pendula.views.maps.shading import Floats, lit, slope_light
@@ -99,7 +98,7 @@ class MapColouring(NamedTuple):
         values: Array,
         measure: Measure,
         settings: MapSettings,
-        declared: Mapping[str, Value],
+        labels: Mapping[str, tuple[str, str]],
         theme: Theme,
     ) -> MapColouring:
         """Choose the colouring of a map, filling in whatever the settings leave as "auto".
@@ -108,7 +107,7 @@ class MapColouring(NamedTuple):
             values: The map, of (rows, columns).
             measure: What it measures.
             settings: The experiment's [map] table.
-            declared: The scene's values by name, for the label of a measure that is one of them.
+            labels: The label and unit of each value and column, for a measure that is one of them.
             theme: The picture's theme.
         """
         logarithmic = settings.scale == "log"
@@ -131,13 +130,13 @@ class MapColouring(NamedTuple):
         palette = settings.palette
         if palette == "auto":
             palette = _default_palette(measure, cyclic)
-        named = declared.get(measure.label, measure)
+        label, unit = labels.get(measure.label, (measure.label, measure.unit))
         colouring = MapColouring(
-            named.label, named.unit, palette, low, high, logarithmic, cyclic, theme, keys=()
+            label, unit, palette, low, high, logarithmic, cyclic, theme, keys=()
         )
         colouring = colouring._replace(is_time=measure.is_time, shading=settings.shading)
         if measure.pair:
-            first, second = (_label_of(name, declared) for name in measure.pair)
+            first, second = (labels[name][0] if name in labels else name for name in measure.pair)
             colouring = colouring._replace(label=first, second_label=second)
         if measure.is_time:
             latest = float(values.max(where=values < np.inf, initial=-np.inf))
@@ -304,12 +303,6 @@ class MapColouring(NamedTuple):
             has_come = float(self.fractions(np.array(self.threshold)))
             colours[round(has_come * len(colours)) :] = self.lookup()[0, NOT_YET_COLUMN]
         return draw_bar_key(colours, self.ruler(), self.keys, self.theme, pixels_per_point)
-
-
-def _label_of(name: str, declared: Mapping[str, Value]) -> str:
-    if name in declared:
-        return declared[name].label or name
-    return name
 
 
 def _range_of_most(values: Array, logarithmic: bool, is_time: bool) -> tuple[float, float]:
