@@ -35,6 +35,8 @@ shot spherical-pendulum --time 21 --size 720x540 -o sphere.png
 shot newtons-cradle --time 0.45 --size 720x540 -o cradle.png
 shot chain:simple --set theta1=110deg --set view.angles=true --set view.free_body=true \
     --set view.potential=true --time 0.42 --size 720x540 -o explained.png
+shot belt --set view.free_body=true --set view.friction_cones=true --time 1 --size 1280x720 \
+    -o friction.png
 map double-pendulum --size 480 --time 30 --supersample 3 -o map.png
 map magnetic-pendulum --size 480 --set b=0.2 --supersample 2 -o basins.png
 section henon-heiles --time 6000 --orbits 16 --size 720x560 -o section.png

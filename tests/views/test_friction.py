@@ -5,16 +5,20 @@ import math
 import numpy as np
 import pytest
 
+from pendula.dynamics.rows import VELOCITY, key
 from pendula.experiment.document import parse
 from pendula.experiment.experiment import Experiment
 from pendula.players.trajectory.player import MotionPlayer
+from pendula.players.trajectory.trails import TrailPainter
 from pendula.views.drawing.batches import ArrowBatch
 from pendula.views.drawing.drawables import DotCloud, Floor, Solid, Sprite, Stroke
 from pendula.views.drawing.geometry import transform_points
+from pendula.views.drawing.meshes import box_mesh, join_meshes, unit_ball
 from pendula.views.lookahead import look_ahead
 from pendula.views.overlays.arrow_sets import ForceScale
 from pendula.views.overlays.arrows import arrows_of
 from pendula.views.text import Label
+from pendula.views.view import Trail
 from support import rough
 
 G = 9.81
@@ -101,8 +105,26 @@ def test_a_stuck_face_has_one_dot_and_a_sliding_one_has_a_ring():
     *_, hole = drawn(incline(SLIDING_AT), DotCloud)
     assert hole.width < dot.width
     assert (hole.colours == rim.colours).all()
+    assert np.ptp(dot.colours[0, :3]) > 0.3  # a grey dot on a pale body would pass for a ring
     assert not drawn(incline(STUCK_AT, contact_marks=False), DotCloud)
     assert not drawn(incline(STUCK_AT, clean=True), DotCloud)
+
+
+def test_the_key_to_a_resting_body_shows_no_rounding_error():
+    painter = TrailPainter(parse(rough.INCLINE))
+    trail = Trail(np.zeros((2, 3)), body=0)
+    rows = {key(VELOCITY, 0, axis): np.array([0, 1.5e-63]) for axis in "xyz"}
+    _, colour_key = painter.colours([trail], rows)
+    assert colour_key.high > 0.01
+
+
+def test_a_block_stays_bevelled_when_it_is_merged_so_that_its_edges_do_not_fade():
+    block = Solid(box_mesh((0, 0, 0), (1, 1, 1), (1, 1, 1)))
+    ball = Solid(unit_ball())
+    merged = join_meshes(block.baked(), ball.baked())
+    count = len(block.mesh.vertices)
+    assert merged.bevelled[:count].all()
+    assert not merged.bevelled[count:].any()
 
 
 def test_a_gap_without_a_point_has_its_state_in_the_key():

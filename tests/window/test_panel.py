@@ -4,7 +4,8 @@ import math
 
 import pytest
 from PyQt6.QtCore import QPoint
-from PyQt6.QtWidgets import QPushButton
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QMenu, QPushButton
 
 from pendula.dynamics.latex import equation_lines
 from pendula.experiment.document import dump, parse
@@ -153,3 +154,23 @@ def test_an_angle_for_many_names_is_asked_about():
     text += '"a[i]" = 30\n'
     (angle,) = bare_angles(text, parse(text))
     assert parse(with_degrees(text, angle)).values["a2"] == pytest.approx(math.pi / 6)
+
+
+def test_only_a_system_with_friction_is_offered_its_cones_and_marks(user):
+    def offers():
+        items = user.window.findChildren(QAction)
+        cones = next(item for item in items if item.text() == "&Friction Cones")
+        (menu,) = [owner for owner in cones.associatedObjects() if isinstance(owner, QMenu)]
+        menu.aboutToShow.emit()
+        in_menu = {item.text() for item in menu.actions() if item.isVisible()}
+        in_panel = user.window.panel.fields
+        return [
+            *(text in in_menu for text in ("&Friction Cones", "&Stuck or Sliding")),
+            *(key in in_panel for key in ("view.friction_cones", "view.contact_marks")),
+        ]
+
+    user.push("Explain")
+    assert "view.free_body" in user.window.panel.fields
+    assert not any(offers())
+    user.open("belt", playing=False)
+    assert all(offers())

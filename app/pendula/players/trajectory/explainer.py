@@ -114,7 +114,7 @@ class Explainer:
         if settings.contact_marks and rough:
             touches = view.touches(now)
             scene.drawables += draw_marks(touches, view.theme)
-            scene.legend += [(line, view.theme.text) for line in mark_legend(touches, has_places)]
+            scene.legend += mark_legend(touches, has_places, view.theme)
 
     def _add_angles(self, scene: AnnotatedScene, framing: Framing, now: Row) -> None:
         arcs = self._view.arcs(now)

@@ -50,6 +50,9 @@ class TrailPainter:
         self.held_key: ColourKey | None = None
         self._keeps_own_colours = name == "auto"
         self._quantity = _colouring_quantity(experiment, name)
+        # What friction holds is at rest only to within rounding, which is not worth a colour.
+        least_unit = min(experiment.scales.units.values(), default=1)
+        self._least_speed = 1e-11 * least_unit / experiment.tempo
         self._is_wrapped_angle = self._quantity.unit == "°" and experiment.scene.is_periodic
 
     def draw(self, trails: list[Trail], rows: Rows) -> tuple[list[Drawable], ColourKey | None]:
@@ -94,7 +97,8 @@ class TrailPainter:
         if not column:  # the speed, which only a body has
             if trail.body is None:
                 return None
-            return np.asarray(np.linalg.norm(vector(rows, VELOCITY, trail.body), axis=0))
+            speeds = np.linalg.norm(vector(rows, VELOCITY, trail.body), axis=0)
+            return np.where(speeds < self._least_speed, 0, speeds)
         if self._is_wrapped_angle:
             return np.degrees(wrapped_to_pi(rows[column]))
         if self._quantity.unit == "°":

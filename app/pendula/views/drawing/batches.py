@@ -167,6 +167,21 @@ def arrow_batch(starts: Array, vectors: Array, radius: float, colour: Colour) ->
     return [ArrowBatch(mesh, members=LazySolids(members), matrices=matrices, **look)]
 
 
+def cone_batch(matrices: Array, name: str, **look: Any) -> Solid:
+    """Make a cone with this `name` and `look` for each of the `matrices`, as one solid."""
+    # The columns are orthogonal, so this is the inverse of each one's linear part.
+    linear_parts = matrices[:, :3, :3]
+    inverses = (linear_parts / (linear_parts**2).sum(axis=1)[:, None]).swapaxes(1, 2)
+    mesh = _copies(unit_cone(), matrices, inverses)
+    # Bevelled, or a seam would cross each base that is seen at a slant.
+    mesh = replace(mesh, normals=normalised(mesh.normals), is_bevelled=True)
+
+    def members() -> list[Solid]:
+        return [Solid(unit_cone(), matrix, name=name, **look) for matrix in matrices]
+
+    return Solid(mesh, members=LazySolids(members), **look)
+
+
 def _copies(mesh: Mesh, matrices: Array, rotations: Array) -> Mesh:
     """Join a white copy of a `mesh` for each of the `matrices`. `rotations` turn its normals."""
     vertices = mesh.vertices @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]

@@ -15,6 +15,8 @@ SIGNED_AXES = np.vstack([np.eye(3), -np.eye(3)])  # +x, +y, +z, -x, -y and -z
 _MAX_OUTLINE_SAMPLE = 12_000  # points of a motion that are searched for its outline
 # That are searched at once. For more, BLAS wakes its threads, which takes longer than the product.
 _POINTS_PER_BLOCK = 500
+_NEXT_AXES = np.array([1, 2, 0])
+_LAST_AXES = np.array([2, 0, 1])
 
 
 def normalised(vectors: ArrayLike) -> Array:
@@ -22,6 +24,12 @@ def normalised(vectors: ArrayLike) -> Array:
     vectors = np.asarray(vectors, np.float64)
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / (lengths + 1e-300))
+
+
+def cross(first: Array, second: Array) -> Array:
+    """Give the cross products of `first` and `second`, in a fraction of NumPy's time for a few."""
+    forwards = first.take(_NEXT_AXES, -1) * second.take(_LAST_AXES, -1)
+    return np.asarray(forwards - first.take(_LAST_AXES, -1) * second.take(_NEXT_AXES, -1))
 
 
 def smoothstep(fraction: float) -> float:
@@ -75,9 +83,9 @@ def aiming_matrices(origins: Array, directions: Array) -> Array:
     """Do as `aiming_matrix` does for many `origins` and `directions`, of (count, 3), at once."""
     z_axes = np.where(directions.any(axis=1, keepdims=True), normalised(directions), (0, 0, 1))
     crossed_with = np.where(np.abs(z_axes[:, 1:2]) < 0.9, (0, 1, 0), (1, 0, 0))
-    x_axes = normalised(np.cross(crossed_with, z_axes))
+    x_axes = normalised(cross(crossed_with, z_axes))
     matrices = np.tile(np.eye(4), (len(origins), 1, 1))
-    matrices[:, :3] = np.stack([x_axes, np.cross(z_axes, x_axes), z_axes, origins], axis=-1)
+    matrices[:, :3] = np.stack([x_axes, cross(z_axes, x_axes), z_axes, origins], axis=-1)
     return matrices
 
 

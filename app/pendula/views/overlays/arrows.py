@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from pendula.dynamics.rows import FORCE, VELOCITY, vector
 from pendula.experiment.settings import ViewSettings
 from pendula.views.drawing.drawables import Drawable, Solid, arrow_solids
-from pendula.views.drawing.geometry import Array, normalised, swept_outline
+from pendula.views.drawing.geometry import Array, cross, normalised, swept_outline
 from pendula.views.lookahead import Lookahead
 from pendula.views.overlays.arrow_sets import ArrowSet, ForceScale, three_digits
 from pendula.views.overlays.contacts import contact_arrows, friction_cones
@@ -37,7 +37,7 @@ _MIN_NONZERO_FORCE = 1e-12  # a smaller one is rounding error, and the legend gi
 
 _NET_FORCE_LANE = 2  # outside those of a link's two pulls
 _COSINES_INTO_LINE = (0.97, 0.995)  # of the angles between two arrows, from apart to overlapping
-_MAX_BOLD_BODIES = 3  # with more, the many arrows of their contacts are thinner
+_MAX_BOLD_BODIES = 3  # with more, the many arrows of their contacts are smaller
 _MAX_BODIES_WITH_NUMBERS = 2  # with more, the legend only names the forces
 
 _FORCE_COLOURS = {
@@ -115,8 +115,8 @@ def _forces_with_contacts(
         has_diagram: Whether the free-body diagram is drawn.
     """
     assert view.usual_force
-    radius = (_RADIUS if len(view.radii) <= _MAX_BOLD_BODIES else 0.6 * _RADIUS) * size
-    scale = ForceScale(_MAX_LENGTH * size / view.usual_force, _CUT_LENGTH * size, radius)
+    reach = size if len(view.radii) <= _MAX_BOLD_BODIES else 0.6 * size
+    scale = ForceScale(_MAX_LENGTH * reach / view.usual_force, _CUT_LENGTH * reach, _RADIUS * reach)
     rows = {name: np.array([value]) for name, value in now.items()}
     touches = view.touches(now)
     centres = view.bodies(now)
@@ -249,7 +249,7 @@ def _tail_of(force: BodyForce, view: View, centres: Array, size: float) -> Array
     along = normalised(force.vectors[:, -1])
     rightwards = np.zeros(3)
     if force.lane:
-        rightwards = normalised(np.cross(along, view.framing.home.axes[2]))
+        rightwards = normalised(cross(along, view.framing.home.axes[2]))
     aside = force.lane * _LANE * size
     radius = view.radii[force.body]
     if force.place is not None and np.linalg.norm(force.place - centres[force.body]) > radius / 2:

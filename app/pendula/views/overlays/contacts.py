@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pendula.model.system import ROUGH
-from pendula.views.drawing.batches import arrow_batch
-from pendula.views.drawing.drawables import DotCloud, Drawable, Solid, Sprite, Stroke, merge_solids
-from pendula.views.drawing.geometry import Array, aiming_matrix, normalised, transform_points
-from pendula.views.drawing.meshes import unit_cone
+from pendula.views.drawing.batches import arrow_batch, cone_batch
+from pendula.views.drawing.drawables import DotCloud, Drawable, Sprite, Stroke
+from pendula.views.drawing.geometry import Array, aiming_matrices, normalised, transform_points
 from pendula.views.overlays.arrow_sets import ArrowSet, ForceScale, three_digits
 from pendula.views.text import Label
-from pendula.views.theme import MATT, PINK, Colour, Theme, rgb
+from pendula.views.theme import GREEN, MATT, PINK, Colour, Theme, rgb
 from pendula.views.view import Touch
 
-STUCK_KEY = "● stuck"
-SLIDING_KEY = "○ sliding"
-
 _FRICTION_COLOUR = rgb(0x45F0F5)
+_STUCK_COLOUR = GREEN  # since a white dot on a pale body would pass for a ring
 _MAX_NAMED = 3  # contacts. With more, the arrows have no labels and the key has no numbers.
 _MAX_LARGE_MARKS = 12
 _MARK_WIDTH = 11  # points
@@ -31,8 +28,13 @@ def draw_marks(touches: Sequence[Touch], theme: Theme) -> list[Drawable]:
     placed = [touch for touch in touches if touch.place is not None and touch.is_stuck is not None]
     width = _MARK_WIDTH if len(placed) <= _MAX_LARGE_MARKS else 0.7 * _MARK_WIDTH
     everywhere = np.reshape([touch.place for touch in placed], (-1, 3))
-    sliding = everywhere[[not touch.is_stuck for touch in placed]]
-    layers = [(everywhere, theme.sky, 1.3), (everywhere, theme.text, 1), (sliding, theme.sky, 0.64)]
+    is_stuck = np.array([touch.is_stuck for touch in placed], bool)
+    layers = [
+        (everywhere, theme.sky, 1.3),
+        (everywhere[is_stuck], theme.ink(_STUCK_COLOUR), 1),
+        (everywhere[~is_stuck], theme.text, 1),
+        (everywhere[~is_stuck], theme.sky, 0.64),
+    ]
     return [
         DotCloud(points, np.tile((*colour, 1), (len(points), 1)), part * width, "front", True)
         for points, colour, part in layers
@@ -40,17 +42,23 @@ def draw_marks(touches: Sequence[Touch], theme: Theme) -> list[Drawable]:
     ]
 
 
-def mark_legend(touches: Sequence[Touch], has_places: bool) -> list[str]:
+def mark_legend(
+    touches: Sequence[Touch], has_places: bool, theme: Theme
+) -> list[tuple[str, Colour]]:
     """Give the key to the marks, and the state of those `touches` that have no place for one.
 
     Args:
         touches: The closed contacts.
         has_places: Whether any of the system's contacts with friction can have a mark.
+        theme: The picture's theme.
     """
-    lines = [STUCK_KEY, SLIDING_KEY] if has_places else []
+    stuck = ("● stuck", _STUCK_COLOUR)
+    sliding = ("○ sliding", theme.text)
+    lines = [stuck, sliding] if has_places else []
     unplaced = [touch for touch in touches if touch.place is None]
     for touch in unplaced[: 2 * _MAX_NAMED]:
-        lines.append(f"{STUCK_KEY if touch.is_stuck else SLIDING_KEY}: {touch.name}")
+        text, colour = stuck if touch.is_stuck else sliding
+        lines.append((f"{text}: {touch.name}", colour))
     return lines
 
 
@@ -125,7 +133,6 @@ def friction_cones(touches: Sequence[Touch], scale: ForceScale, theme: Theme) ->
     """
     ink = theme.ink(_FRICTION_COLOUR)
     cones = []
-    rims = [np.zeros((0, 3))]
     starts = []
     totals = []
     for touch in touches:
@@ -141,32 +148,29 @@ def friction_cones(touches: Sequence[Touch], scale: ForceScale, theme: Theme) ->
         if height > scale.radius and 0 < radius < 1e-3 * ROUGH * height:
             # A wide cone is cut off at a smaller height, or it would fill the picture.
             sizes = min(1, 2 * scale.longest / radius) * np.array([radius, radius, height])
-            matrix = aiming_matrix(touch.place + sizes[2] * touch.normal, -touch.normal, sizes)
-            cones.append(_cone(matrix, ink))
-            rims += [transform_points(matrix, _UNIT_RIM), np.full((1, 3), np.nan)]
-    glass = [_in_front(solid) for solid in merge_solids(cones)]
-    rim = Stroke(np.vstack(rims), (*ink, 0.85), 1.5, depth="front")
-    yield ArrowSet("friction cone", _FRICTION_COLOUR, [*glass, rim] if cones else [])
+            cones.append((touch.place, touch.normal, sizes))
+    drawables = _draw_cones(np.array(cones), ink) if cones else []
+    yield ArrowSet("friction cone", _FRICTION_COLOUR, drawables)
     tails, vectors = np.reshape([starts, totals], (2, -1, 3))
     yield ArrowSet(
         "N + f", theme.text, arrow_batch(tails, vectors, 0.55 * scale.radius, theme.text)
     )
 
 
-def _cone(matrix: Array, colour: Colour) -> Solid:
-    return Solid(
-        unit_cone(),
-        matrix,
-        colour,
-        _CONE_OPACITY,
+def _draw_cones(cones: Array, colour: Colour) -> list[Drawable]:
+    """Draw glass `cones` of a `colour`, each given as its apex, its axis and its three sizes."""
+    apexes, axes, sizes = cones.swapaxes(0, 1)
+    matrices = aiming_matrices(apexes + sizes[:, 2:] * axes, -axes)
+    matrices[:, :3, :3] *= sizes[:, None]
+    glass = cone_batch(
+        matrices,
         "friction cone",
+        tint=colour,
+        opacity=_CONE_OPACITY,
         shadow="none",
         depth="front",
         finish=MATT,
     )
-
-
-def _in_front(merged: Solid) -> Solid:
-    return Solid(
-        merged.mesh, opacity=merged.opacity, members=merged.members, shadow="none", depth="front"
-    )
+    breaks = np.full((len(cones), 1, 3), np.nan)
+    rims = np.hstack([transform_points(matrices, _UNIT_RIM), breaks]).reshape(-1, 3)
+    return [glass, Stroke(rims, (*colour, 0.85), 1.5, depth="front")]
