@@ -57,7 +57,7 @@ LONGEST_WAIT = 1e-4 * TIME_TO_SURFACE + SHORTEST_WAIT
 BRIEF = 1e-7 * TIME_TO_SURFACE
 LONGEST_BRIEF = 1e-3 * TIME_TO_SURFACE
 MANY_IMPACTS = 50
-FORGIVEN_DEPTH = 1e-11  # of the size of a gap's terms
+FORGIVEN_DEPTH = 1e-12  # of the size of a gap's terms
 TURNED = 0.5  # the cosine of the angle through which a slip turns before its direction is renewed
 STRAINED_OVERLOAD = 1e-6  # of the limit of its friction
 STRAINED_SLIP = 100  # times its rounding: a strained contact that slips so fast has broken away
@@ -227,6 +227,10 @@ class SolvedContacts:
         if len(point.slip) > 1:
             stops += TURNED * length(point.slip)
         stops = _put_off(stops, _IS_WAITING & (length(point.slip) < _BRIEF_NOW * ACCELERATION / 2))
+        if len(point.slip) == 3:
+            # Its last direction leaves the surface as that turns, and would let it creep for ever.
+            is_slow = length(point.slip) < BRIEF_SLIP * ACCELERATION
+            stops = where(is_slow & (TIME > LAST_EVENT + 100 * BRIEF_SLIP), 1, stops)
         if_closed = where(point.is_stuck, breaks_away, where(point.is_strained, creeps, stops))
         has_friction = (static > 0) | (abs(self._smoothed[point.friction.kinetic]) > 0)
         return where(point.is_closed & has_friction, if_closed, _NOT_DUE)
