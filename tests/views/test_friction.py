@@ -127,6 +127,16 @@ def test_a_block_stays_bevelled_when_it_is_merged_so_that_its_edges_do_not_fade(
     assert not merged.bevelled[count:].any()
 
 
+def test_a_frame_takes_fewer_steps_the_more_points_of_contact_there_are(monkeypatch):
+    player = incline(0)
+    limits = []
+    monkeypatch.setattr(player.playback, "go_to", lambda time, limit: limits.append(limit))
+    player.advance(0.1)
+    player.play_to(0.1)
+    in_a_frame, in_a_jump = limits
+    assert 4 * in_a_frame == in_a_jump  # the block has four corners
+
+
 def test_a_gap_without_a_point_has_its_state_in_the_key():
     player = playing(parse(rough.BELT), 0.1, constraint_arrows=True)
     assert {"● stuck: belt", "● friction, f = 2.00 N"} <= set(words(player))  # k·v·t

@@ -167,12 +167,24 @@ class MotionPlayer(Player):
 
     def advance(self, seconds: float, stop: float = math.inf) -> None:
         """Play on by up to `seconds`, but not past `stop`. Time stands while a body is held."""
+        system = self.experiment.system
+        # A step of the contact solver costs in proportion to its points, and a pile that comes to
+        # rest takes hundreds in an instant.
+        cost = len(system.contacts) if system.needs_contact_solver else 1
+        self._play_on(seconds, stop, cost)
+
+    def play_to(self, time: float) -> None:
+        """Play on to a `time` that is just ahead, with more patience than a frame has."""
+        self._play_on(self.experiment.tempo, time, cost=1)
+
+    def _play_on(self, seconds: float, stop: float, cost: int) -> None:
+        """Do as `advance` does for `seconds` and `stop`, with each step counted `cost` times."""
         if self._pose_drag and self._pose_drag.is_held:
             return
         if self.fan:
             seconds = min(seconds, self.fan.time_per_frame)
-        self.playback.go_to(min(self.time + seconds, stop), MAX_STEPS_PER_FRAME)
-        self._catch_up(MAX_GHOST_STEPS_PER_FRAME)
+        self.playback.go_to(min(self.time + seconds, stop), MAX_STEPS_PER_FRAME // cost)
+        self._catch_up(MAX_GHOST_STEPS_PER_FRAME // cost)
         # The speed is the simulated time that should pass in the next second.
         self._pace_remark = self.playback.run.pace.remark(self.experiment.run.speed)
 

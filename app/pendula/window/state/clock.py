@@ -177,7 +177,7 @@ class FrameClock(QObject):
         """
         tempo = self._loader.tempo
         if motion.time <= moment <= motion.time + tempo:
-            motion.advance(tempo, moment)
+            motion.play_to(moment)
         else:
             motion.jump_to(moment)
 
