@@ -192,3 +192,11 @@ def test_friction_at_zero_gives_the_same_motion_with_and_without_the_loops():
     # It leaves the wall when its top has fallen to two thirds of its height.
     leaves = smooth.run(1, until="lambda_wall <= 0")
     assert last(leaves, "theta") == near(math.asin(math.sqrt(3) / 3))
+
+
+@pytest.mark.parametrize("x", [0, 100])
+@pytest.mark.parametrize("speed", [1e3, 1e-2])
+def test_a_slide_is_the_same_at_any_speed_and_place(x, speed):
+    stop = speed / (0.3 * G)
+    run = lab(ACROSS, slope=0, x=x, x_dot=speed).run(2 * stop, every=stop / 2)
+    assert run["x_dot"] == approx([speed, speed / 2, 0, 0, 0], abs=1e-9 * speed)

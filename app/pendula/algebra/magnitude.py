@@ -41,6 +41,7 @@ def is_typical(parameter: Node) -> bool:
 
 # The time in which a gap or a switch changes markedly. It is at most the system's own time scale.
 TIME_TO_SURFACE = typical("#time to a surface")
+SLACK = variable("#slack")  # the time within which an event counts as happening now
 # The step of a method that has fixed ones, and otherwise 0.
 FIXED_STEP = typical("#fixed step")
 # Multiplies the width over which every crease is rounded. It is 1, or 0 to leave creases sharp.

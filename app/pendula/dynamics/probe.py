@@ -20,6 +20,7 @@ from pendula.algebra.graph import (
     rewritten,
     stacked,
     substitute,
+    total,
     variable,
 )
 from pendula.algebra.magnitude import TYPICAL, magnitude, size_of_terms
@@ -101,6 +102,12 @@ class Probe:
         # Each of these lists is several blocks of equal length, to be evaluated together.
         gaps = [translate(contact.gap) for contact in system.contacts.values()]
         self._gap_motion = [*map(magnitude, gaps), *rates_and_accelerations(gaps)]
+        pulls = self._gap_motion[2 * len(gaps) :]
+        self._slip_times = [
+            total(map(size_of_terms, contact.slip)) / abs(pull)
+            for contact, pull in zip(system.contacts.values(), pulls, strict=True)
+            if contact.friction
+        ]
         sharp = [switch.written for switch in self._switches.all] + gaps
         for watched in watched_triggers(equations):
             written = [surface.formula for surface in watched.surfaces.values()]
@@ -168,6 +175,10 @@ class Probe:
         to_turn_round = speeds / accelerations
         longest = float(finite_or_zero(np.concatenate([to_arrive, to_turn_round])).max(initial=0))
         return longest or np.inf
+
+    def time_to_stop(self, point: Point) -> float:
+        """Give about the longest time from a `point` in which friction stops a slide, or inf."""
+        return float(finite_or_zero(stacked(self._slip_times, point)).max(initial=0)) or np.inf
 
     def time_to_strike(self, point: Point) -> float:
         """Give the time from a `point` until some gap shrinks by the whole size of its terms."""

@@ -142,6 +142,8 @@ def _cached_scales(system: System, values: Mapping[str, float]) -> Scales:
     reach = dict(zip(probe.names, reaches.tolist(), strict=True))
 
     # The time in which a contact's gap or a jump's argument changes markedly.
+    if time_to_surfaces == math.inf:  # as when a body only slides
+        time_to_surfaces = probe.time_to_stop(parabola.point)
     brief = min(max(time_to_surfaces, MIN_BRIEF * time), time)
     typical = _typical_values(parabola, reach, time, brief)
     (energy_size,) = finite_or_zero(stacked([probe.energy_size], typical))

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.graph import ZERO, Node, substitute, variable, where
+from pendula.algebra.magnitude import SLACK
 from pendula.dynamics.equations import tangent_of
-from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import Flow
 from pendula.dynamics.kinematics import TIME
 from pendula.errors import InputError

@@ -28,11 +28,10 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
+from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.cache.kept import kept
 from pendula.codegen.program import FLOAT_TYPES, epsilon, substitute_all
 from pendula.dynamics.constraints.map_starts import NO_FOLLOWERS, AxisFollowers
-from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import flow_of
 from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import ADAPTIVE, FIXED, METHODS

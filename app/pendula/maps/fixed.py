@@ -10,10 +10,10 @@ For a small δ that needs only short polynomials.
 """
 
 from pendula.algebra.graph import ONE, ZERO, Node, apply, substitute, substituted, walk, where
+from pendula.algebra.magnitude import SLACK
 from pendula.cache.kept import kept
 from pendula.codegen.trig import MAX_SMALL_ANGLE, rotated_sin_cos
 from pendula.dynamics.constraints.map_starts import NO_FOLLOWERS, AxisFollowers
-from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import coarse_flow_of, flow_of
 from pendula.dynamics.kinematics import TIME
 from pendula.integrators.methods import FIXED, METHODS

@@ -30,11 +30,11 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
+from pendula.algebra.magnitude import SLACK
 from pendula.cache.kept import call_by_disk
 from pendula.codegen.program import FLOAT_TYPES, Program, Rules, substitute_all
 from pendula.dynamics.constraints.map_starts import AxisFollowers, map_starts_of
 from pendula.dynamics.equations import EXPECTED_ENERGY
-from pendula.dynamics.events.base import SLACK
 from pendula.dynamics.flow import Flow
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.scales import Scales

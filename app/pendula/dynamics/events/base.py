@@ -19,7 +19,7 @@ from pendula.algebra.graph import (
     variable,
     where,
 )
-from pendula.algebra.magnitude import TIME_TO_SURFACE, typical
+from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.formula_lists import substituted_list
@@ -28,7 +28,6 @@ from pendula.dynamics.lagrange import with_rates
 from pendula.model.system import TICK, Sampled, System
 
 NEVER = 1e300  # as a time
-SLACK = variable("#slack")  # the time within which an event counts as happening now
 USUAL_SLACK = {SLACK: 1e-12 * (TIME + typical("t"))}  # for methods that locate events exactly
 RECENT = (
     4 * SLACK + 1e-8 * TIME_TO_SURFACE

@@ -24,10 +24,10 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
 from pendula.algebra.graph import TINY, ZERO, Node, largest, where
-from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, typical
+from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
-from pendula.dynamics.events.base import NEVER, SLACK
+from pendula.dynamics.events.base import NEVER
 from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.gaps import RATE_ROUNDING, RATTLE, SKIN, gap_size, is_touching, leap_threshold
 from pendula.dynamics.lagrange import LagrangeEquations

@@ -33,11 +33,11 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.algebra.magnitude import TIME_TO_SURFACE, size_of_terms
+from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, size_of_terms
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.equations import Equations
-from pendula.dynamics.events.base import RECENT, SLACK
+from pendula.dynamics.events.base import RECENT
 from pendula.dynamics.formula_lists import added, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations

@@ -5,7 +5,10 @@ and the methods and the tangents need know nothing of it. Modes are chosen only 
 
     points.py    One contact's formulas, and its memory
     forces.py    The forces in the present modes, and the projection onto them
-    events.py    The guards, and what an event does: an impact, and then a choice of modes
+    events.py    Gathers the next three for a flow
+    guards.py    What brings on an event
+    resets.py    What an event does: an impact, and then a choice of modes
+    timing.py    The times that are too short to follow
     solver.py    The calls of the compiled loops from the graph, and their derivative
     records.py   What those calls pass
     loops/       The compiled loops, which solve among just the contacts that touch

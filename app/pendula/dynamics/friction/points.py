@@ -5,19 +5,15 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
 from pendula.algebra.graph import TINY, ZERO, Node, apply, dot, variable, where
-from pendula.algebra.magnitude import FIXED_STEP, TIME_TO_SURFACE, magnitude
+from pendula.algebra.magnitude import magnitude
 from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.friction.records import HELD, TILTED, TURNING
+from pendula.dynamics.friction.timing import ACCELERATION, BRIEF_SLIP
 from pendula.dynamics.gaps import RATE_ROUNDING
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.system import STRAINED, STUCK, Contact, Friction, contact_mode, kept_feature
 
-# Memory that all the contacts share: the greatest acceleration of any at the last event.
-ACCELERATION = variable("#contacts' acceleration")
-# A slip in a plane turns ever faster as it stops, and is not followed for this last time. A fixed
-# step could not follow it for less than a few steps.
-BRIEF_SLIP = 1e-5 * TIME_TO_SURFACE + 4 * FIXED_STEP
 # A slip in a plane has no direction at zero. Below this fraction of the least slip that is
 # followed, its friction keeps the direction that it had at the last event.
 KEEPS_DIRECTION = 0.3
