@@ -18,13 +18,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.graph import ZERO, Node, node, where
+from pendula.algebra.magnitude import SLACK
 from pendula.cache.kept import kept
 from pendula.codegen.cpu import TangentLayout, addresses
 from pendula.codegen.program import Program, substitute_all
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
-from pendula.dynamics.events.base import NEVER, SLACK, USUAL_SLACK
+from pendula.dynamics.events.base import NEVER, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
-from pendula.dynamics.friction.events import WAS_IMPACT
+from pendula.dynamics.friction.timing import WAS_IMPACT
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
