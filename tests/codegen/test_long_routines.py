@@ -35,8 +35,8 @@ def test_a_program_may_have_routines_of_both_kinds(monkeypatch):
     folded = x
     expected = 40.3
     for step in range(1, 150):
-        folded = where(folded > 1, folded - 1 / step, folded * 3)
-        expected = expected - 1 / step if expected > 1 else expected * 3
+        folded = where(folded > 1, folded - x / (40 * step), -folded * -3)
+        expected = expected - 40.3 / (40 * step) if expected > 1 else expected * 3
     program = Program([x], {"long": [folded], "short": [x * x]})
     addresses = cpu.addresses(program)
     assert addresses[0].code != addresses[1].code

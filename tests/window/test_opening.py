@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QLabel
 from pendula.experiment.document import dump
 from pendula.files.sources import open_source
 from pendula.players import preparing
+from pendula.simulation import precompile
 from pendula.window.main_window import MainWindow
 from pendula.window.state import idle, loading
 from support.display import pixels_of
@@ -43,6 +44,18 @@ def gate(monkeypatch):
     monkeypatch.setattr(loading, "start_player", start_when_let)
     yield gate
     gate.set()
+
+
+def test_the_window_says_when_it_waits_for_the_contact_solver(user, monkeypatch):
+    monkeypatch.setattr(precompile, "is_on_disk", lambda *_: False)
+    monkeypatch.setattr(user.session.loader._tasks, "start", Mock(return_value=None))
+    titles = user.session.loader._tasks.start.call_args_list
+    for source in ("billiards", "pendulum"):
+        user.window.documents.open_source(source)
+    assert [call.args[0] for call in titles] == [
+        "Compiling the contact solver (once)",
+        "Opening Simple pendulum",
+    ]
 
 
 def test_the_old_scene_keeps_its_title_and_panel_until_the_new_one_plays(user, gate):

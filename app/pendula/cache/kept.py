@@ -13,8 +13,10 @@ a reference and not a copy. So `flow_of(system).equations is derive(system)` in 
 But a mere part of an argument, such as a kernel's program, would come back as a copy.
 """
 
+import gc
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache, wraps
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, cast
@@ -27,6 +29,7 @@ from pendula.cache.pickling import as_bytes, as_key, from_bytes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 RESULTS_IN_MEMORY = 64  # of each function, which is enough for every scene
+COLLECTOR_THRESHOLD = 20_000  # new objects between the collections of garbage, in place of 700
 
 
 class _Call(NamedTuple):
@@ -63,6 +66,21 @@ def kept(function: Function) -> Function:
     return cast(Function, shared)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Collect garbage seldom in the block. A large graph has none, and is slow to look through."""
+    threshold = gc.get_threshold()[0]
+    if not 0 < threshold < COLLECTOR_THRESHOLD:  # so only the outermost block changes it
+        yield
+        return
+    gc.set_threshold(COLLECTOR_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(threshold)
+
+
+@_collecting_seldom()
 def call_by_disk(function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     """Give `function(*args, **options)` from the disk, or else compute it and put it there."""
     try:
@@ -82,6 +100,11 @@ def call_by_disk(function: Callable[..., Any], /, *args: Any, **options: Any) ->
         write_entry(name, content)
     # Even a new result is read back, so that nothing can differ between a first run and a second.
     return from_bytes(content, lambda reference: _resolved(reference, args))
+
+
+def is_in_memory(function: Callable[[], Any]) -> bool:
+    """Say whether this process has the result of a kept `function` that takes no arguments."""
+    return bool(cast(Any, function).cache_info().currsize)
 
 
 def is_on_disk(function: Callable[..., Any], *args: Any) -> bool:

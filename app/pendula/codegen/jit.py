@@ -150,7 +150,10 @@ def driver_part(function: Function) -> Function:
     """Decorate a `function` that only drivers call. It is compiled along with them."""
     from numba import njit
 
-    part: Function = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **NUMBA_OPTIONS)(function)
+    from pendula.codegen.parts import PartCompiler
+
+    options = {**NUMBA_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    part: Function = njit(pipeline_class=PartCompiler, **options)(function)
     return part
 
 

@@ -13,6 +13,7 @@ A system without events has no `watch` or `settle`, and one without constraints 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,14 @@ import numpy as np
 from pendula.algebra.graph import ZERO, Node, node, where
 from pendula.algebra.magnitude import SLACK
 from pendula.cache.kept import kept
+from pendula.cache.meanwhile import made_meanwhile
 from pendula.codegen.cpu import TangentLayout, addresses
 from pendula.codegen.program import Program, substitute_all
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.events.base import NEVER, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
 from pendula.dynamics.friction.timing import WAS_IMPACT
+from pendula.dynamics.friction.solver import loops_address
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
@@ -193,5 +196,6 @@ watch_routine = kept(TrajectoryKernel.compile_watch)
 @kept
 def trajectory_kernel(system: System) -> TrajectoryKernel:
     """Give the kernel for plain runs of a `system`, with no tangents."""
-    flow = flow_of(system)
-    return TrajectoryKernel(flow, row_of(flow))
+    with made_meanwhile(loops_address) if system.needs_contact_solver else nullcontext():
+        flow = flow_of(system)
+        return TrajectoryKernel(flow, row_of(flow))

@@ -13,7 +13,10 @@ from pendula.algebra.hessian import is_polynomial
 
 MAX_COST = 250_000  # this much takes 20 to 80 s. A chain of 64 hinges in space is within it.
 MAX_WRITTEN_SPEEDS = 12  # with more, the mass matrix is too large to be worth writing out
-_TIME_DERIVATIVES = 4  # the nodes that each node of a gap or a slip adds, besides its gradient
+# For each node of the gaps and slips that loops solve. The first is for their time derivatives. The
+# second is for a node that only chooses a feature, and so has none.
+_SMOOTH_COPIES = 15
+_CHOICE_COPIES = 2
 _SOLVE_COPIES = 10  # of the solve for constraint forces, in a run's routines and their derivatives
 
 
@@ -45,7 +48,10 @@ def estimate_cost(
     counts = _coordinate_counts(coordinates, [*inertial, *others, *constraints, *in_solver])
     power = 1 if _is_swept(coordinates, inertial) else 2
     second_derivatives = sum(counts[part] ** power for part in walk(inertial))
-    first_derivatives = sum(counts[part] for part in walk(others))
+    solved = set(walk(in_solver))
+    first_derivatives = sum(counts[part] for part in walk(others) if part not in solved)
+    smooth = _count_smooth(in_solver, counts)
+    by_loops = _SMOOTH_COPIES * smooth + _CHOICE_COPIES * (len(solved) - smooth)
 
     # Count the products in forming M⁻¹Gᵀ and then G M⁻¹Gᵀ, where G is the constraints' Jacobian.
     coupled = _largest_coupled_group(inertial, counts)
@@ -54,9 +60,18 @@ def estimate_cost(
     row_products = sum(row_lengths) ** 2 // (2 * len(coordinates))
     return DerivationCost(
         differentiating=second_derivatives + first_derivatives,
-        solving=_SOLVE_COPIES * (responses + row_products)
-        + _TIME_DERIVATIVES * len(walk(in_solver)),
+        solving=_SOLVE_COPIES * (responses + row_products) + by_loops,
     )
+
+
+def _count_smooth(formulas: Sequence[Node], counts: Mapping[Node, int]) -> int:
+    """Count the nodes of `formulas` with derivatives, given their `counts` of coordinates."""
+    parts = walk(formulas)
+    smooth = {part for part in parts if counts[part] and not part.args}
+    for part in parts:
+        if part.op != "frozen" and not smooth.isdisjoint(part.args):
+            smooth.add(part)
+    return len(smooth)
 
 
 def _is_swept(coordinates: Collection[str], inertial: Sequence[Node]) -> bool:

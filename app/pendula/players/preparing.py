@@ -15,6 +15,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from pendula.cache.entries import entry_name, read_entry, write_entry
+from pendula.dynamics.friction.solver import loops_address
 from pendula.errors import PendulaError
 from pendula.experiment import catalogue
 from pendula.experiment.experiment import Experiment
@@ -30,6 +31,8 @@ from pendula.threads import Task, giving_way, start_idle_process
 MAP_BACKEND = "auto"
 MAX_READY = 48  # players in memory, which is one for every scene and a dozen presets
 PAUSE = 0.5  # s, between looks for more to do
+# The contact solver takes as long to compile as several scenes, and all friction waits for it.
+SOURCES_BEFORE_SOLVER = 3
 REHEARSED_TIME = 0.2  # s of watching, which is enough for a trail to begin
 
 
@@ -197,7 +200,9 @@ def prepare(source: str) -> None:
 
 def _prepare_arguments() -> None:
     """Be the program. It prints each source that is done, which ends it if its reader has gone."""
-    for source in sys.argv[1:] or catalogue.scene_names()[:1]:
+    for index, source in enumerate(sys.argv[1:] or catalogue.scene_names()[:1]):
+        if index == SOURCES_BEFORE_SOLVER:
+            loops_address()
         prepare(source)
         if not is_prepared(source):
             sys.exit("The cache cannot be written.")

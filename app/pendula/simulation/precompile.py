@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from pendula.cache.kept import is_on_disk
+from pendula.dynamics.friction.solver import loops_address
 from pendula.errors import InputError, PendulaError
 from pendula.experiment.document import dump, parse
 from pendula.experiment.experiment import OWN, Experiment
@@ -21,11 +22,18 @@ from pendula.simulation.run import Run
 from pendula.threads import NO_CONSOLE, module_command
 
 TIME_LIMIT = 90  # s
+SOLVER_TIME = 90  # s more, if the contact solver must be compiled too
 POLL_EVERY = 0.02  # s
 MAX_REMEMBERED = 64  # systems. One that is forgotten only takes a second longer to open.
 _MAX_MESSAGE = 1000  # characters, which fit the pipe, as it is read only once the child has ended
 
 _precompiled = deque[System](maxlen=MAX_REMEMBERED)
+
+
+def awaits_solver(experiment: Experiment) -> bool:
+    """Say whether an `experiment` has contacts for the solver, and that is not compiled yet."""
+    spec = experiment.scene.spec
+    return spec is not None and spec.needs_contact_solver and not is_on_disk(loops_address)
 
 
 def precompile(experiment: Experiment, progress: Callable[[float], None]) -> None:
@@ -57,6 +65,8 @@ def compile_in_child(
     command = module_command(*arguments)
     text = dump(experiment).encode(errors="replace")
     deadline = time.perf_counter() + TIME_LIMIT
+    if awaits_solver(experiment):
+        deadline += SOLVER_TIME
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=NO_CONSOLE
     ) as child:

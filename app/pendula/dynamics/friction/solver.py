@@ -10,6 +10,7 @@ That leaves out only how the sharing among redundant contacts shifts as they mov
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from pendula.algebra.arrays import CompiledRoutine, add_routine, array, call, en
 from pendula.algebra.calculus import jacobian
 from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, Operand, dot, node, walk, where
 from pendula.cache.kept import kept
+from pendula.cache.meanwhile import awaited
 from pendula.dynamics.formula_lists import added, flattened
 from pendula.dynamics.friction.records import EVENT, FORCES, OUTCOME, POINT, ROWS, STATE, SUMMARY
 
@@ -87,7 +89,13 @@ class ContactSolver:
         self._speed_count = len(speeds)
         self._sizes = [len(rates), width, len(columns) // len(rates), len(speeds)]
         self._sizes.append(len(entries) // len(speeds))
-        geometry: list[Sequence[Operand]] = [rows, columns, entries, entry_columns, _groups(mobility)]
+        geometry: list[Sequence[Operand]] = [
+            rows,
+            columns,
+            entries,
+            entry_columns,
+            _groups(mobility),
+        ]
         self._geometry = [array(map(node, part)) for part in geometry]
 
     def forces(self, motion: Vector, points: Sequence[Fields]) -> Results:
@@ -276,5 +284,6 @@ def loops_address() -> int:
     return compile_tasks()
 
 
-add_routine(_FORCES_ROUTINE, CompiledRoutine(loops_address, _forces_differential))
-add_routine(_EVENT_ROUTINE, CompiledRoutine(loops_address, None))
+_awaited_loops = partial(awaited, loops_address)
+add_routine(_FORCES_ROUTINE, CompiledRoutine(_awaited_loops, _forces_differential))
+add_routine(_EVENT_ROUTINE, CompiledRoutine(_awaited_loops, None))

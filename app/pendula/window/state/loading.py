@@ -14,6 +14,7 @@ from pendula.players.base import Player
 from pendula.players.start import start_player
 from pendula.players.trajectory.player import MotionPlayer
 from pendula.progress import Progress
+from pendula.simulation.precompile import awaits_solver
 from pendula.simulation.run import Run
 from pendula.views.camera import Camera
 from pendula.views.text import one_line
@@ -215,6 +216,8 @@ class PlayerLoader(QObject):
         title = "Compiling"
         if self.requested is not self.played:  # whose name the window does not show yet
             title = f"Opening {one_line(experiment.scene.title, MAX_TITLE)}"
+        if awaits_solver(experiment):
+            title = "Compiling the contact solver (once)"
         self.task = self._tasks.start(
             title,
             start,
