@@ -46,16 +46,16 @@ def gate(monkeypatch):
     gate.set()
 
 
-def test_the_window_says_when_it_waits_for_the_contact_solver(user, monkeypatch):
+def test_the_window_says_when_it_waits_for_the_contact_solver(user, gate, monkeypatch):
     monkeypatch.setattr(precompile, "is_on_disk", lambda *_: False)
-    monkeypatch.setattr(user.session.loader._tasks, "start", Mock(return_value=None))
-    titles = user.session.loader._tasks.start.call_args_list
-    for source in ("billiards", "pendulum"):
-        user.window.documents.open_source(source)
-    assert [call.args[0] for call in titles] == [
-        "Compiling the contact solver (once)",
-        "Opening Simple pendulum",
-    ]
+    assert precompile.awaits_solver(open_source("bowling-ball"))
+    assert not precompile.awaits_solver(open_source("pendulum"))
+    monkeypatch.setattr(loading, "awaits_solver", lambda _: True)
+    gate.clear()
+    user.window.documents.open_source("pendulum")
+    assert user.session.loader.task.title == "Compiling the contact solver (once)"
+    gate.set()
+    user.settle()
 
 
 def test_the_old_scene_keeps_its_title_and_panel_until_the_new_one_plays(user, gate):

@@ -27,8 +27,8 @@ from pendula.codegen.program import Program, substitute_all
 from pendula.dynamics.equations import ASK_AT, EXPECTED_ENERGY
 from pendula.dynamics.events.base import NEVER, USUAL_SLACK
 from pendula.dynamics.flow import Flow, flow_of
-from pendula.dynamics.friction.timing import WAS_IMPACT
 from pendula.dynamics.friction.solver import loops_address
+from pendula.dynamics.friction.timing import WAS_IMPACT
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.rows import row_of
 from pendula.dynamics.tangents import Variations
