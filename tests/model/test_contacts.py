@@ -16,8 +16,9 @@ from pendula.dynamics.symbolic import SymbolicEquations
 from pendula.experiment.document import parse
 from pendula.experiment.editing import error_span
 from pendula.experiment.experiment import Experiment
+from pendula.model.contact_modes import ROUGH, STUCK
 from pendula.model.spec import SystemSpec
-from pendula.model.system import ROUGH, STUCK, contact_mode, friction_force, multiplier
+from pendula.model.system import contact_mode, friction_force, multiplier
 
 GROUND = {"name": "ground", "shape": "plane", "size": [4, 4]}
 BALL = {"name": "ball", "moves": "xz", "position": [0, 0, 1], "shape": "sphere", "size": [0.1]}

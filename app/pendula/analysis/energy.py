@@ -21,7 +21,8 @@ from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError
 from pendula.experiment.experiment import Experiment
-from pendula.model.system import ROUGH, System
+from pendula.model.contact_modes import ROUGH
+from pendula.model.system import System
 from pendula.simulation.run import trial_run
 
 TRIAL_COUNT = 16  # random states

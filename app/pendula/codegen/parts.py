@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _PartLibrary(JITCodeLibrary):
+class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Keeps a function's instructions for its callers, and makes no machine code of them."""
 
     def _optimize_final_module(self) -> None:
@@ -31,7 +31,7 @@ class _PartLibrary(JITCodeLibrary):
         super()._finalize_final_module()
 
 
-class PartCompiler(Compiler):
+class PartCompiler(Compiler):  # type: ignore[misc]
     """As a `pipeline_class`, compiles a function that Python will never call."""
 
     def define_pipelines(self) -> Any:

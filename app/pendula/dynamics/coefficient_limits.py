@@ -16,7 +16,7 @@ from pendula.dynamics.gaps import RATE_ROUNDING, leap_threshold
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.errors import quoted
-from pendula.model.system import SLIDING
+from pendula.model.contact_modes import SLIDING
 
 _ALLOWANCE = 1e-9  # of a coefficient's size, for one that rests at its limit
 _RESTING_SLIP = 100  # times its rounding

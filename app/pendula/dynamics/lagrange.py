@@ -49,15 +49,9 @@ from pendula.dynamics.rubbing.norms import dividing_norms
 from pendula.dynamics.rubbing.terms import split_forces
 from pendula.dynamics.rubbing.unheld import softened
 from pendula.dynamics.variable_mass import carried_momenta, thrust
+from pendula.model.contact_modes import SLIDING
 from pendula.model.cost import MAX_WRITTEN_SPEEDS
-from pendula.model.system import (
-    SLIDING,
-    Expression,
-    Symbol,
-    System,
-    contact_mode,
-    friction_force,
-)
+from pendula.model.system import Expression, Symbol, System, contact_mode, friction_force
 
 Gradient = Callable[[Node, Sequence[Node]], list[Node]]
 

@@ -14,17 +14,10 @@ from pendula.algebra.graph import ZERO, Node, node, variable, walk
 from pendula.algebra.translate import translate
 from pendula.dynamics.formula_lists import added
 from pendula.dynamics.kinematics import kinematics_of
+from pendula.model.contact_modes import ROUGH
 from pendula.model.contacts.columns import size_of
 from pendula.model.corners import FACE
-from pendula.model.system import (
-    ROUGH,
-    Contact,
-    System,
-    Trigger,
-    contact_mode,
-    friction_force,
-    multiplier,
-)
+from pendula.model.system import Contact, System, Trigger, contact_mode, friction_force, multiplier
 
 MAX_WRITTEN_POINTS = 4  # of all the shapes together
 MAX_WRITTEN_NODES = 120  # in the gaps and slips of one contact between shapes

@@ -2,6 +2,7 @@
 
 What every scene is made of:
     system.py: `System`, the physics as it is written down. Start here.
+    contact_modes.py: The numbers that stand for a contact's modes.
     notation.py: SymPy's notation for writing one, which nothing else here imports until it must.
     values.py: The values that users set, each with its default, its limits and its slider.
     followers.py: Values that are formulas of other values, and how they are carried along.

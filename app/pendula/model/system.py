@@ -23,12 +23,6 @@ OFF_TARGET = "#off target"
 _MULTIPLIER = "#lambda "  # before the name of a constraint or a contact
 _MODE = "#closed "  # before the name of a contact. Snapshots store it.
 
-# The modes of a closed contact. That of an open one is 0 or less.
-SLIDING = 1  # as one without friction always is
-STUCK = 2
-STRAINED = 3  # its static friction is at its limit, but other contacts keep it from sliding
-
-ROUGH = 1e8  # the coefficient of friction of a contact that never slips
 # A system with more contacts than this has them solved by loops, and not by formulas.
 MAX_WRITTEN_CONTACTS = 32
 

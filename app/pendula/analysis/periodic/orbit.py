@@ -24,7 +24,7 @@ from pendula.dynamics.contact_memory import solved_points
 from pendula.dynamics.points import names_in
 from pendula.dynamics.statics.footing import held_residuals
 from pendula.experiment.experiment import Experiment
-from pendula.model.system import STUCK
+from pendula.model.contact_modes import STUCK
 from pendula.simulation.run import Array, Run
 
 STABLE = "stable"

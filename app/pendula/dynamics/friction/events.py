@@ -11,7 +11,7 @@ from pendula.dynamics.friction.timing import (
     SHARED_MEMORY,
 )
 from pendula.dynamics.kinematics import Kinematics
-from pendula.model.system import SLIDING
+from pendula.model.contact_modes import SLIDING
 
 Smooth = Callable[[Mapping[Node, Node]], Mapping[Node, Node]]
 

@@ -37,7 +37,7 @@ from pendula.dynamics.gaps import (
     leap_threshold,
 )
 from pendula.dynamics.kinematics import TIME, Kinematics
-from pendula.model.system import ROUGH
+from pendula.model.contact_modes import ROUGH
 
 FORGIVEN_DEPTH = 1e-12  # of the size of a gap's terms
 TURNED = 0.5  # the cosine of the angle through which a slip turns before its direction is renewed

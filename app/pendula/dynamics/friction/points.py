@@ -12,7 +12,8 @@ from pendula.dynamics.friction.records import HELD, TILTED, TURNING
 from pendula.dynamics.friction.timing import ACCELERATION, BRIEF_SLIP
 from pendula.dynamics.gaps import RATE_ROUNDING
 from pendula.dynamics.kinematics import Kinematics
-from pendula.model.system import STRAINED, STUCK, Contact, Friction, contact_mode, kept_feature
+from pendula.model.contact_modes import STRAINED, STUCK
+from pendula.model.system import Contact, Friction, contact_mode, kept_feature
 
 # A slip in a plane has no direction at zero. Below this fraction of the least slip that is
 # followed, its friction keeps the direction that it had at the last event.

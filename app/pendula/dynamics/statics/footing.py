@@ -25,7 +25,8 @@ from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import TINY_DIVISOR, Array, Point, names_in
 from pendula.dynamics.scales import scales_of
 from pendula.errors import InputError, listed, quoted
-from pendula.model.system import STUCK, System
+from pendula.model.contact_modes import STUCK
+from pendula.model.system import System
 
 # Fractions of the variables' sizes, in the system's own time
 PRESSING = 1e-10  # the least load that keeps a contact closed, as the acceleration that it stops

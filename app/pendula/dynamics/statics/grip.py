@@ -16,7 +16,7 @@ from pendula.algebra.graph import ONE, ZERO, Node, node, variable, where
 from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.friction.points import length, unit
 from pendula.dynamics.lagrange import LagrangeEquations
-from pendula.model.system import ROUGH
+from pendula.model.contact_modes import ROUGH
 
 
 class Grip(NamedTuple):

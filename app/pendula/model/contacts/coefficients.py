@@ -7,9 +7,10 @@ import numpy as np
 
 from pendula.algebra.graph import ZERO, Node, node, stacked, substitute, variable
 from pendula.errors import InputError, within
+from pendula.model.contact_modes import ROUGH
 from pendula.model.contacts.columns import slip_speed
 from pendula.model.formulas import FormulaScope
-from pendula.model.system import ROUGH, Contact, Friction
+from pendula.model.system import Contact, Friction
 from pendula.model.tables import TomlTable, check_keys
 
 FRICTION_KEYS = ("static", "kinetic")

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from pendula.algebra.graph import ZERO, Node, apply, dot, largest, total, where
-from pendula.model.system import SLIDING, Contact, contact_mode, friction_force
+from pendula.model.contact_modes import SLIDING
+from pendula.model.system import Contact, contact_mode, friction_force
 
 
 def size_of(vector: Sequence[Node]) -> Node:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pendula.model.system import ROUGH
+from pendula.model.contact_modes import ROUGH
 from pendula.views.drawing.batches import arrow_batch, cone_batch
 from pendula.views.drawing.drawables import DotCloud, Drawable, Sprite, Stroke
 from pendula.views.drawing.geometry import Array, aiming_matrices, normalised, transform_points

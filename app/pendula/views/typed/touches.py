@@ -12,9 +12,10 @@ import numpy as np
 from pendula.algebra.graph import ONE, ZERO, Node, stacked
 from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.rows import FRICTION, NORMAL, STATE, key, site_of, state_key
+from pendula.model.contact_modes import SLIDING
 from pendula.model.formulas import names_of
 from pendula.model.pieces import Piece
-from pendula.model.system import SLIDING, Contact, System, contact_mode, kept_feature
+from pendula.model.system import Contact, System, contact_mode, kept_feature
 from pendula.views.drawing.geometry import Array, normalised
 from pendula.views.typed.poses import PiecePoses, pose_formulas
 from pendula.views.view import Row, Touch

@@ -28,7 +28,7 @@ from pendula.dynamics.friction.loops.islands import (
 )
 from pendula.dynamics.friction.loops.memory import free_since, mark_of, new_indices
 from pendula.dynamics.friction.records import HELD, JAMMED, MAX_STRAIN, ROWS
-from pendula.model.system import ROUGH, SLIDING, STRAINED, STUCK
+from pendula.model.contact_modes import ROUGH, SLIDING, STRAINED, STUCK
 
 LIFTING = 1e-3  # of the least rate that is followed
 ALONG = 0.9  # the cosine of the angle within which a slip has a direction

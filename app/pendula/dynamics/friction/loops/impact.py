@@ -30,7 +30,7 @@ from pendula.dynamics.friction.loops.memory import (
     new_points,
 )
 from pendula.dynamics.friction.records import HELD, JAMMED, ROWS, TILTED
-from pendula.model.system import ROUGH
+from pendula.model.contact_modes import ROUGH
 
 LIGHT_HIT = 1e-2  # of the speed of the hardest. A lighter one is left for an instant later.
 # Bodies that rattle move as one after so many impacts for each contact that touches, over
