@@ -89,7 +89,7 @@ def solve_cones(island: Island, pool: int) -> bool:
     """Find an island's modes and forces, with kinetic friction wherever static friction fails.
 
     Args:
-        island: Its points have the modes that are tried first, and are given the solution.
+        island: Its points have the modes and forces that are tried first, and get the solution.
         pool: For its arrays.
 
     Returns:
@@ -119,7 +119,6 @@ def _solve(island: Island, pool: int) -> bool:
     copy_points(points, accepted)
     softness = math.inf
     for i in range(len(points)):
-        accepted[i].force[:] = 0.0
         if not points[i].is_loaded:
             softness = min(softness, FIRST_SOFTNESS * points[i].weight)
         else:

@@ -9,6 +9,7 @@ An impact involves the contacts that are hit and those that press. One that mere
 an instant later, which is how an impulse runs along a row of balls.
 """
 
+import math
 from typing import Any
 
 from pendula.codegen.jit import driver_part, inlined_part
@@ -21,6 +22,7 @@ from pendula.dynamics.friction.loops.islands import (
     label_islands,
     take_island,
     tangential_size,
+    whole_size,
 )
 from pendula.dynamics.friction.loops.memory import (
     copy_points,
@@ -39,6 +41,7 @@ COLLAPSE = 10
 MAX_RATTLE = 50
 PILE = 8  # contacts that touch. Among fewer an impact counts for less, so that more are followed.
 FRICTION_LOSS = 0.1  # the most that friction counts for, in judging how soon a rattle dies
+JAM_LEADS = (0.1, 1e-3, 1e-6, 0.0)  # as fractions of the time in which a slip could stop
 GAIN_ROUNDING = 1e-12  # of the terms of the change in energy
 HALVINGS = 30  # in the search for restitutions that gain none
 
@@ -164,7 +167,7 @@ def _gains_energy(
     points = island.points
     for i, contact in enumerate(island.members):
         _prepare_compression(points[i], states[contact], share * outcomes[contact].rebound)
-    solve_cones(island, pool)
+    _compress(island, states, pool)
     copy_points(points, compressed)
 
     rebounds = False
@@ -188,6 +191,43 @@ def _gains_energy(
     return gain > GAIN_ROUNDING * terms
 
 
+@inlined_part
+def _compress(island: Island, states: Any, pool: int) -> None:
+    """Solve the first phase for an `island`, whose contacts have these `states`.
+
+    In a jam nothing is closing, so no impulse at all would be a solution too. The forces that cause
+    it are therefore let act for a while, which leaves only the true one, and ever more briefly.
+    """
+    lead = _time_to_stop(island, states)
+    for fraction in JAM_LEADS:
+        if lead > 0 or fraction == 0:
+            _accelerate(island, states, fraction * lead)
+            solve_cones(island, pool)
+            _accelerate(island, states, -fraction * lead)
+
+
+@driver_part
+def _accelerate(island: Island, states: Any, time: float) -> None:
+    """Add to the biases of an `island` what the accelerations in its `states` do in a `time`."""
+    for i, contact in enumerate(island.members):
+        for row in range(ROWS):
+            island.points[i].bias[row] += time * states[contact].acceleration[row]
+
+
+@driver_part
+def _time_to_stop(island: Island, states: Any) -> float:
+    """Give about the least time in which a jammed slip of an `island` could stop, or else 0."""
+    slowest = math.inf
+    greatest = 0.0
+    for contact in island.members:
+        state = states[contact]
+        slip = tangential_size(state.velocity)
+        if state.mode == JAMMED and slip > state.least_slip:
+            slowest = min(slowest, slip)
+        greatest = max(greatest, whole_size(state.acceleration))
+    return slowest / greatest if slowest < math.inf and greatest > 0 else 0.0
+
+
 @driver_part
 def _prepare_compression(point: Any, state: Any, rebound: float) -> None:
     """Give a `point` its rates and first modes, from its `state` and its share of `rebound`."""
@@ -196,15 +236,15 @@ def _prepare_compression(point: Any, state: Any, rebound: float) -> None:
     for row in range(1, ROWS):
         point.bias[row] = state.velocity[row] * (1 + rebound * state.slip_restitution)
     slides = tangential_size(state.velocity) > state.least_slip
-    is_jammed = state.mode == JAMMED
     point.offset[0] = 0.0
+    point.force[:] = 0.0
     point.presses = 1.0
     point.kinetic = state.kinetic
     point.mu = state.kinetic if slides else state.static
     # A rough contact stops its slip even with no normal impulse.
-    point.is_locked = is_jammed and state.static >= ROUGH
+    point.is_locked = state.mode == JAMMED and state.static >= ROUGH
     slide_along(point, state.velocity)
-    if point.mu > 0 and (is_jammed or not slides):
+    if point.mu > 0 and (point.is_locked or not slides):
         point.grip = HELD
         point.tilt[:] = 0.0
 
