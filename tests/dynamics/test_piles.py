@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from support.piles import SPACING, Pile
 
-RADII = [0.14, 0.12, 0.11, 0.13]
+RADII = [0.14, 0.12, 0.11, 0.13, 0.14]
 DISCS = Pile("xz", [("sphere", [radius]) for radius in RADII], per_row=2)
 EDGES = [0.2, 0.14, 0.08]
 BRICK = Pile("xyz", [("box", EDGES)], per_row=1)
@@ -21,7 +21,7 @@ def checked_run(pile, seed):
     return run
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 44])  # in 8 and 44 a disc jams in a corner
 def test_discs_thrown_into_a_box(seed):
     run = checked_run(DISCS, seed)
     centres = [np.array([run[f"{name}_x"], run[f"{name}_z"]]) for name in DISCS.names]

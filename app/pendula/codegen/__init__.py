@@ -10,7 +10,7 @@ generated from it.
     assembly.py      LLVM's modules, functions and instructions, as plain text
     machine_code.py  Turns instructions into bytes that can be kept, and loads those
     jit.py           Compiles drivers: the hand-written numba loops that call routines
-    parts.py         Compiles the functions that drivers call, only to be linked into those
+    numba_private.py Compiles the functions that drivers call, only to be linked into those
     intrinsics.py    Lets drivers call routines and work with pointers
     cache.py         Names compiled code by the source that it reaches, and keeps numba's
     wgsl.py          Writes a program as WGSL

@@ -150,7 +150,7 @@ def driver_part(function: Function) -> Function:
     """Decorate a `function` that only drivers call. It is compiled along with them."""
     from numba import njit
 
-    from pendula.codegen.parts import PartCompiler
+    from pendula.codegen.numba_private import PartCompiler
 
     options = {**NUMBA_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     part: Function = njit(pipeline_class=PartCompiler, **options)(function)

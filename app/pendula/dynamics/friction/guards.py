@@ -87,7 +87,7 @@ class Gap(NamedTuple):
 
 
 def nearest_gaps(points: Sequence[ContactPoint], kinematics: Kinematics) -> dict[str, Gap]:
-    """Give the gap of each of the `points` that has one, at its nearest feature, by name."""
+    """Give by name the gaps that some `points` have in the `kinematics`: the nearest ones."""
     rates = dict(zip(kinematics.gaps, kinematics.rates(kinematics.gaps.values()), strict=True))
     gaps = {}
     for point in points:

@@ -37,6 +37,7 @@ OVERSTEP = 1e-10  # how far a force passes its limit before its event, so that i
 BLOCK_ROUNDS = 5  # after these, only one mode changes at a time, which cycles less often
 MAX_ROUNDS = 12
 MAX_SOFT_SOLVES = 60
+SINGULAR_STRAIN = 1e10  # as for a disc that slides in a square corner, with μ = 1
 MAX_GIVE = 1e20  # times the weight
 FIRST_SOFTNESS = 1e-5  # of the least weight
 
@@ -176,10 +177,12 @@ def _iterate(island: Island, softness: float, anchors: Any, pool: int) -> bool:
             _find_rates(island, softness, anchors, pool)
             correct_forces(island, factors, changes, pool)
         _find_rates(island, softness, anchors, pool)
+        free_since(pool, mark)
+        if strain_of(island) > SINGULAR_STRAIN:
+            return False
         tolerance = SOLVED * rate_scale(island)
         is_consistent = mismatch_of(island) <= 10 * tolerance
         is_changed = _revise(island, softness, tolerance, round_index >= BLOCK_ROUNDS, pool)
-        free_since(pool, mark)
         if not is_changed:
             return bool(is_consistent)
     return False
