@@ -68,9 +68,7 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
     )
     with monkeypatch.context() as patch, QSignalBlocker(session), QSignalBlocker(session.clock):
         patch.setattr(session.player, "playback", playback)
-        patch.setattr(
-            session.player, "advance", lambda seconds, stop: moves.append(("advance", stop / tempo))
-        )
+        patch.setattr(session.player, "play_to", lambda time: moves.append(("play", time / tempo)))
         patch.setattr(session.player, "jump_to", lambda time: moves.append(("jump", time / tempo)))
         for move in (
             session.clock.step,
@@ -82,7 +80,7 @@ def test_the_transport_follows_the_tempo(user, monkeypatch, tempo):
         transport.follow()
         middle = transport.timeline.x_of(15 * tempo)
     assert [(how, round(time, 9)) for how, time in moves] == [
-        ("advance", 2.01),
+        ("play", 2.01),
         ("jump", 1.99),
         ("jump", 8),
     ]

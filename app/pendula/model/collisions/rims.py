@@ -22,7 +22,7 @@ from pendula.model.collisions.planes import LowPoint, contacts_at, lowest_of, ow
 from pendula.model.frames import IDENTITY, Vector, added, scaled, subtracted
 from pendula.model.system import Contact, Feature
 
-_FLAT = 1e-9  # ε, a tilt in radians
+_FLAT = 1e-10  # ε, a tilt in radians
 _HYSTERESIS = 0.01  # of that
 _CLEAR = 1e-6  # of its radius: how far the centre of a flat rim is lifted
 _DIAGONAL = math.sqrt(0.5)
