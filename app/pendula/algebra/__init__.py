@@ -12,6 +12,8 @@ Reading:
     translate.py: SymPy to the graph.
 
 On the graph:
+    formula_lists.py: Arithmetic on vectors of formulas.
+    arrays.py: Arrays, and calls of compiled routines.
     calculus.py: Derivatives and linear solves.
     hessian.py: A mass matrix, and its solve in a time that goes as a chain's length.
     unpivoted.py: Solving a linear system that has no symmetry.

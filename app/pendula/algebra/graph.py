@@ -392,6 +392,11 @@ def dot(left: Iterable[Node], right: Iterable[Node]) -> Node:
     return total(a * b for a, b in zip(left, right, strict=True))
 
 
+def any_of(conditions: Iterable[Node]) -> Node:
+    """Make the condition that at least one of some `conditions` holds."""
+    return reduce(Node.__or__, conditions, ZERO)
+
+
 def largest(values: Iterable[Node]) -> Node:
     """Make the maximum of one or more `values`."""
     return reduce(lambda a, b: where(a > b, a, b), values)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pendula.algebra.calculus import jacobian
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import stacked, variable
-from pendula.dynamics.formula_lists import flattened
 from pendula.experiment.experiment import Experiment
 from pendula.simulation.run import Array
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pendula.algebra.formula_lists import flattened, substituted_list
 from pendula.algebra.graph import ZERO, Node, node, stacked, substituted
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.contact_memory import open_contacts
@@ -16,7 +17,6 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import is_driven
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.triggers import watched_triggers
-from pendula.dynamics.formula_lists import flattened, substituted_list
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.rows import POTENTIAL
 from pendula.errors import InputError

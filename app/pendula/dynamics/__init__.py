@@ -16,7 +16,7 @@ evaluates them where a number is needed. Read in this order:
 - `scales` finds a system's own time and sizes, with `probe`. `drive` finds a drive's period.
 - `symbolic` and `latex` write the equations out for a user, with `printed_events`.
 - `typed_scene` makes the scene of a system that a user typed, with `joint_forces` and `thrown_map`.
-- `points` and `formula_lists` are small tools that all of these use.
+- `points` has small tools that all of these use.
 
 To add a form of system, subclass `Equations` and choose it in `derive`. To add a quantity that
 views and plots can read from a run, give it a key in `rows` and a formula in `row_of`.

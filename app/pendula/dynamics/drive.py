@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from pendula.algebra.calculus import gradient
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -24,7 +25,6 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.points import names_in
 from pendula.dynamics.probe import probe_of

@@ -10,16 +10,18 @@ Q is the applied force: what the user gives, less ∂R/∂v for Rayleigh's dissi
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
 from pendula.algebra.conditions import check_can_be_awaited, condition_in, intact
+from pendula.algebra.formula_lists import substituted_list, subtracted
 from pendula.algebra.graph import (
     ONE,
     ZERO,
     Key,
     Node,
+    any_of,
     dot,
     node,
     substitute,
@@ -31,7 +33,6 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import is_typical
 from pendula.algebra.translate import translate
 from pendula.algebra.unpivoted import solve_any
-from pendula.dynamics.formula_lists import substituted_list, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.dynamics.points import names_in
 from pendula.dynamics.rubbing.norms import dividing_norms
@@ -181,8 +182,7 @@ class Equations:
             reach: Multiplies the speed that counts as stopped.
         """
         unheld = [division for division in self.divisions if division.may_stick]
-        conditions = [would_stick(self.rhs, division, reach) for division in unheld]
-        return reduce(Node.__or__, conditions, ZERO)
+        return any_of(would_stick(self.rhs, division, reach) for division in unheld)
 
     def _dissipation(self) -> Node:
         """Give Rayleigh's dissipation function, with the drag on every body."""

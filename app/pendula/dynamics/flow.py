@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.conditions import LIMITED_DOMAIN, intact, nan_guard
+from pendula.algebra.formula_lists import flattened, subtracted
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -41,7 +42,6 @@ from pendula.dynamics.events.contacts import Contacts
 from pendula.dynamics.events.sticking import Sticking, find_holds
 from pendula.dynamics.events.switches import Switch, Switches
 from pendula.dynamics.events.triggers import Triggers, nan_if_any_undecided, watched_triggers
-from pendula.dynamics.formula_lists import flattened, subtracted
 from pendula.dynamics.friction.events import SolvedContacts
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations

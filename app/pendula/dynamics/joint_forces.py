@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import cross, differential, matrix_times_vector
 from pendula.algebra.conditions import intact
+from pendula.algebra.formula_lists import added, subtracted
 from pendula.algebra.graph import ONE, ZERO, Node, dot, variable
-from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import TIME, rate_of
 from pendula.model.frames import ORIGIN, Vector
 from pendula.model.joints import Joint

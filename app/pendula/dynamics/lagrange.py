@@ -20,6 +20,7 @@ from pendula.algebra.calculus import (
     jacobian,
     reverse_mode_gradient,
 )
+from pendula.algebra.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -40,7 +41,6 @@ from pendula.algebra.tidy import TooLong, tidy
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import Mobility
 from pendula.dynamics.equations import Equations, JumpResponse, Rewrite
-from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.friction.forces import ContactForces
 from pendula.dynamics.friction.points import Rub
 from pendula.dynamics.gaps import leap_threshold
@@ -276,7 +276,7 @@ class LagrangeEquations(Equations):
         accelerations, multipliers = self.mobility.solve(self.force, biases, self.is_closed)
         names = [*kinematics.slips, *kinematics.gaps]
         self.multipliers = dict(zip(names, multipliers, strict=True))
-        # A map leaves out friction whose coefficients are zero, but its columns remain.
+        # Friction whose coefficients are zero may have been left out, but its columns remain.
         contacts = self.system.contacts
         self.frictions = {name: [ZERO] * len(contacts[name].slip) for name in contacts}
         self.rhs = kinematics.coordinate_rates | dict(zip(self.v, accelerations, strict=True))

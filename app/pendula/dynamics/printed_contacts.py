@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pendula.algebra.calculus import jacobian, matrix_times_vector, transposed
+from pendula.algebra.formula_lists import added
 from pendula.algebra.graph import ZERO, Node, node, variable, walk
 from pendula.algebra.translate import translate
-from pendula.dynamics.formula_lists import added
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.model.contact_modes import ROUGH
 from pendula.model.contacts.columns import size_of

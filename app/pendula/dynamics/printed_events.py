@@ -2,10 +2,10 @@
 
 from sympy import Symbol
 
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.latex import PrintedEvent
 from pendula.algebra.symbolic import to_sympy
 from pendula.algebra.tidy import TooLong
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.printed_contacts import PrintedContacts
 from pendula.model.system import System
 

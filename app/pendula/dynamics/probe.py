@@ -12,6 +12,7 @@ import numpy as np
 
 from pendula.algebra.calculus import differential
 from pendula.algebra.creases import distances_to_creases
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -30,7 +31,6 @@ from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
 from pendula.dynamics.events.switches import Switches
 from pendula.dynamics.events.triggers import watched_triggers
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.step_limit import inverse_step_limit

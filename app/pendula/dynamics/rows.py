@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.calculus import differential
+from pendula.algebra.formula_lists import added
 from pendula.algebra.graph import ZERO, Node
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import EXPECTED_ENERGY, Equations
 from pendula.dynamics.flow import Flow
-from pendula.dynamics.formula_lists import added
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import Array
 from pendula.model.system import Site, System, friction_force, multiplier

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import sympy as sp
 
 from pendula.algebra.calculus import jacobian, matrix_times_vector, transposed
+from pendula.algebra.formula_lists import added, flattened, substituted_list
 from pendula.algebra.graph import ROUNDING, ZERO, Node, node, substituted, variable, walk
 from pendula.algebra.latex import PrintedEquation, as_latex, as_text, dotted, latex_name
 from pendula.algebra.symbolic import expression_size, short_expressions, with_sympy_logic
@@ -14,7 +15,6 @@ from pendula.algebra.tidy import TooLong
 from pendula.algebra.translate import Expression, translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import INTERNAL, Equations, OdeEquations
-from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import names_in, unused_name

@@ -6,10 +6,10 @@ that makes up the difference.
 """
 
 from pendula.algebra.calculus import gradient, jacobian, matrix_times_vector, transposed
+from pendula.algebra.formula_lists import added, subtracted
 from pendula.algebra.graph import ZERO, Node, dot
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Rewrite
-from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.system import Body
 

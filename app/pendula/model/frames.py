@@ -17,7 +17,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import Matrix, cross, matrix_times_vector, transposed
-from pendula.algebra.graph import ONE, ZERO, Node, Operand, apply, dot, total
+from pendula.algebra.formula_lists import added, scaled, subtracted
+from pendula.algebra.graph import ONE, ZERO, Node, apply, dot
 
 Vector = Sequence[Node]
 
@@ -138,21 +139,6 @@ class ReferenceFrame(NamedTuple):
 def _product(left: Matrix, right: Matrix) -> Matrix:
     columns = transposed(right)
     return [matrix_times_vector(columns, row) for row in left]
-
-
-def added(*vectors: Vector) -> list[Node]:
-    """Return the sum of some `vectors`."""
-    return [total(components) for components in zip(*vectors, strict=True)]
-
-
-def subtracted(vector: Vector, other: Vector) -> list[Node]:
-    """Return `vector` - `other`."""
-    return [a - b for a, b in zip(vector, other, strict=True)]
-
-
-def scaled(vector: Vector, factor: Operand) -> list[Node]:
-    """Return a `vector` times a `factor`."""
-    return [component * factor for component in vector]
 
 
 def unit_vector(direction: Vector) -> list[Node]:

@@ -6,11 +6,11 @@ Written gaps then need no loops. So a run is ten times as quick, and a map keeps
 from collections.abc import Collection
 from dataclasses import replace
 
-from pendula.algebra.graph import ZERO, substitute, substituted, variable
+from pendula.algebra.graph import ZERO, substitute, variable
 from pendula.cache.kept import kept
 from pendula.experiment.experiment import Experiment
 from pendula.model.formulas import names_of
-from pendula.model.system import System, friction_force, needs_contact_solver
+from pendula.model.system import System, needs_contact_solver
 
 
 def without_idle_friction(
@@ -39,18 +39,4 @@ def _frictionless(system: System) -> System:
     contacts = {name: rough._replace(friction=None) for name, rough in system.contacts.items()}
     if needs_contact_solver(contacts.values()):
         return system
-    forces = {
-        friction_force(name, index): ZERO
-        for name, contact in system.contacts.items()
-        for index in range(len(contact.slip))
-    }
-    return replace(
-        system,
-        contacts=contacts,
-        columns=substitute(system.columns, forces),
-        parts=substitute(system.parts, forces),
-        triggers=[trigger.with_replaced(forces) for trigger in system.triggers],
-        joint_forces=[
-            joint.rewritten(lambda part: substituted(part, forces)) for joint in system.joint_forces
-        ],
-    )
+    return replace(system, contacts=contacts)

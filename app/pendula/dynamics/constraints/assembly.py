@@ -16,10 +16,10 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from pendula.algebra.calculus import gradient, reverse_mode_gradient
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import Node, stacked, total, variable
 from pendula.dynamics.constraints.projection import TOLERANCE, ConstraintResiduals
 from pendula.dynamics.constraints.separation import nearly_clear, touching_after_move, upward_signs
-from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.kinematics import UNIT_QUATERNION, kinematics_of
 from pendula.dynamics.points import Array, Point, finite_or_zero, names_in, with_zero_defaults
 from pendula.errors import InputError, listed, quoted, within

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import Matrix, differential
+from pendula.algebra.formula_lists import added, flattened, substituted_list
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -43,7 +44,6 @@ from pendula.cache.kept import kept
 from pendula.dynamics.constraints.assembly import TYPING_ERROR, assembler_of, users_constraints
 from pendula.dynamics.constraints.projection import REDUNDANT, ConstraintResiduals
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
-from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import TIME, kinematics_of
 from pendula.dynamics.points import TINY_DIVISOR, Array, Mask, Point, names_in
 from pendula.dynamics.step_limit import MAX_PHASE_STEP, inverse_step_limit

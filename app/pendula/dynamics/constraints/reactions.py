@@ -28,6 +28,7 @@ from pendula.algebra.calculus import (
     symmetric_solver,
     transposed,
 )
+from pendula.algebra.formula_lists import added, flattened
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -45,7 +46,6 @@ from pendula.algebra.graph import (
 )
 from pendula.algebra.hessian import Hessian, WrittenHessian
 from pendula.algebra.translate import translate
-from pendula.dynamics.formula_lists import added, flattened
 from pendula.dynamics.kinematics import TIME, Kinematics
 
 Vector = Sequence[Node]

@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import (
     ZERO,
     Node,
@@ -22,7 +23,6 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.equations import Equations
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import with_rates
 from pendula.model.system import TICK, Sampled, System

@@ -18,17 +18,16 @@ had in a rattle: a run of impacts with next to no room between them.
 `_ContactPoint` has the conditions on one contact. `_Impact` has what they do together, in stages.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
-from pendula.algebra.graph import TINY, ZERO, Node, largest, where
+from pendula.algebra.formula_lists import added, subtracted
+from pendula.algebra.graph import TINY, ZERO, Node, any_of, largest, where
 from pendula.algebra.magnitude import SLACK, TIME_TO_SURFACE, magnitude, typical
 from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.events.base import NEVER
-from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.gaps import RATE_ROUNDING, RATTLE, SKIN, gap_size, is_touching, leap_threshold
 from pendula.dynamics.lagrange import LagrangeEquations
 
@@ -69,9 +68,9 @@ class Contacts:
         self.guards = [point.guard for point in points]
         self.guard_roundings = {point.guard: point.guard_rounding for point in points}
         self.times_to_strike = [point.time_to_strike for point in points]
-        self.has_leapt = _any(point.has_leapt for point in points)
+        self.has_leapt = any_of(point.has_leapt for point in points)
         self.causes = [point.is_struck for point in points] + [point.lets_go for point in points]
-        self.reset = _Impact(equations, points, _any(self.causes)).reset()
+        self.reset = _Impact(equations, points, any_of(self.causes)).reset()
 
 
 class _ContactPoint(NamedTuple):
@@ -265,7 +264,7 @@ class _Impact:
             hit | (near & rattles.collapses)
             for hit, near in zip(is_hit, rattles.is_near, strict=True)
         ]
-        is_impact = _any(is_hit)
+        is_impact = any_of(is_hit)
 
         # Which contacts take an impulse, and how large
         is_involved = self._involved(is_hit, is_impact, rattles.collapses)
@@ -338,7 +337,7 @@ class _Impact:
         collapses = ZERO
         for i, point in enumerate(self._points):
             couplings = enumerate(self._reactions.coupling[i])
-            is_crowded = _any(is_near[j] & (abs(entry) > 0) for j, entry in couplings if j != i)
+            is_crowded = any_of(is_near[j] & (abs(entry) > 0) for j, entry in couplings if j != i)
             # An open contact's mode holds minus its count.
             old_count = -point.mode
             count_if_hit = where(is_crowded, old_count + 1, 0)
@@ -454,11 +453,6 @@ class _Impact:
             is_closed = is_involved[i] & ~leaves & (is_impact | ~point.lets_go)
             modes[point.mode] = where(is_closed, 1, -rattle_counts[i])
         return modes
-
-
-def _any(conditions: Iterable[Node]) -> Node:
-    """Give the condition that at least one of these holds."""
-    return reduce(Node.__or__, conditions, ZERO)
 
 
 def _time_to_zero(height: Node, rate: Node, acceleration: Node) -> Node:

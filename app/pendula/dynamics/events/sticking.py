@@ -18,6 +18,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, matrix_times_vector, solve_unsymmetric
+from pendula.algebra.formula_lists import added, subtracted
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
@@ -34,7 +35,6 @@ from pendula.algebra.graph import (
 from pendula.algebra.magnitude import TIME_TO_SURFACE, magnitude, size_of_terms, typical
 from pendula.dynamics.events.base import RECENT, Event
 from pendula.dynamics.events.switches import Switch
-from pendula.dynamics.formula_lists import added, subtracted
 from pendula.dynamics.kinematics import TIME
 
 MAX_HOLDS = 16

@@ -14,16 +14,17 @@ stop the run.
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
 from typing import NamedTuple
 
 from pendula.algebra.comparisons import Surface, comparisons_in, surface_of
 from pendula.algebra.conditions import nan_if_undecided, without_negation
+from pendula.algebra.formula_lists import added, substituted_list
 from pendula.algebra.graph import (
     ONE,
     ROUNDING,
     ZERO,
     Node,
+    any_of,
     apply,
     dependents,
     substitute,
@@ -38,7 +39,6 @@ from pendula.algebra.translate import translate
 from pendula.dynamics.constraints.reactions import SOFTNESS, Reactions
 from pendula.dynamics.equations import Equations
 from pendula.dynamics.events.base import RECENT
-from pendula.dynamics.formula_lists import added, substituted_list
 from pendula.dynamics.kinematics import TIME
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.model.system import Trigger
@@ -55,10 +55,6 @@ TURNED_BACK = 2  # the size of a mode, if an event has just turned the motion ba
 SIDE = "#side "
 FIRED_AT = "#fired at "
 FIRINGS = "#firings "  # in quick succession. It is 0 until the event first fires.
-
-
-def _any(conditions: Iterable[Node]) -> Node:
-    return reduce(Node.__or__, conditions, ZERO)
 
 
 class Watched(NamedTuple):
@@ -279,7 +275,9 @@ class _Event:
     def counted(self) -> dict[Node, Node]:
         """Its time and count of firings, and its flag, once it has fired."""
         interval = TIME - self.fired_at
-        is_quick = (interval < QUICK) | _any(part.is_trapped(interval) for part in self.comparisons)
+        is_quick = (interval < QUICK) | any_of(
+            part.is_trapped(interval) for part in self.comparisons
+        )
         counted = {self.fired_at: TIME, self.firings: where(is_quick, self.firings + 1, 1)}
         if self.trigger.is_once:
             counted[self.trigger.spent] = ONE
@@ -316,8 +314,8 @@ class Triggers:
         self._comparisons = [part for event in self.events for part in event.comparisons]
         self.start = {mode: first for event in self.events for mode, first in event.start.items()}
         self.guards = [comparison.guard for comparison in self._comparisons]
-        self.is_due = _any(comparison.has_changed for comparison in self._comparisons)
-        self.is_endless = _any(event.firings > MAX_QUICK_FIRINGS for event in self.events)
+        self.is_due = any_of(comparison.has_changed for comparison in self._comparisons)
+        self.is_endless = any_of(event.firings > MAX_QUICK_FIRINGS for event in self.events)
         self.lateness = ZERO
         for event in self.events:
             self.lateness = where(event.fires, event.lateness, self.lateness)
@@ -347,7 +345,7 @@ class Triggers:
         # Nothing else would stop a run that has jumped to a negative mass.
         masses = [translate(body.mass) for body in equations.system.bodies]
         changed = dependents(masses, given).intersection(masses)
-        is_negative = _any(substituted(mass, given) < 0 for mass in masses if mass in changed)
+        is_negative = any_of(substituted(mass, given) < 0 for mass in masses if mass in changed)
         values = {x: where(is_negative, math.nan, new) for x, new in given.items()}
         values |= _speeds_on_constraints(equations, values)
         # A contact that still touches is struck again at once, and closes.

@@ -1,8 +1,9 @@
 """The events of contacts that the compiled loops solve, as a `Flow` takes them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from pendula.algebra.graph import ZERO, Node, node, where
+from pendula.dynamics.events.contacts import Smooth
 from pendula.dynamics.friction.forces import ContactForces
 from pendula.dynamics.friction.guards import Gap, Guards, nearest_gaps
 from pendula.dynamics.friction.points import ContactPoint, unit
@@ -12,8 +13,6 @@ from pendula.dynamics.friction.timing import (
 )
 from pendula.dynamics.kinematics import Kinematics
 from pendula.model.contact_modes import SLIDING
-
-Smooth = Callable[[Mapping[Node, Node]], Mapping[Node, Node]]
 
 
 class SolvedContacts:

@@ -6,11 +6,10 @@ act within the motions that those allow.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, total, where
+from pendula.algebra.formula_lists import added, flattened, substituted_list, subtracted
+from pendula.algebra.graph import ONE, ZERO, Node, any_of, apply, dot, total, where
 from pendula.dynamics.constraints.reactions import Mobility
-from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.friction.points import Rub, contact_points
 from pendula.dynamics.friction.records import HELD, TILTED
 from pendula.dynamics.friction.solver import ContactSolver, Fields, Vector
@@ -54,7 +53,7 @@ class ContactForces:
         self.free_accelerations = mobility.without_contacts(force, constraint_biases).motion
         solved = self.solver.forces(self.free_accelerations, self._in_modes(self.biases))
         # These choices let the solve fold away where every mode is replaced by zero.
-        any_acts = reduce(Node.__or__, (point.is_closed for point in self.points))
+        any_acts = any_of(point.is_closed for point in self.points)
         pairs = zip(solved.motion, self.free_accelerations, strict=True)
         self.accelerations = [where(any_acts, held, free) for held, free in pairs]
         self.forces = [

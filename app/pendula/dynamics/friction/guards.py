@@ -4,11 +4,10 @@ A gap closes, a normal force or a slip reaches zero, friction reaches its limit,
 its feature. Each has a guard of its own, so that a brief excursion of one is not hidden by another.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, node, where
+from pendula.algebra.graph import ONE, ZERO, Node, any_of, apply, dot, node, where
 from pendula.algebra.magnitude import SLACK, magnitude
 from pendula.dynamics.friction.forces import ContactForces
 from pendula.dynamics.friction.points import ContactPoint, length
@@ -122,7 +121,7 @@ class Guards:
         self.all = [self._shared_guard()]
         for index in range(len(self._points)):
             self.all += self._guards_of(index)
-        self.has_leapt = _any(map(self._has_leapt, self._points))
+        self.has_leapt = any_of(map(self._has_leapt, self._points))
 
     def _shared_guard(self) -> Node:
         """Give the guard for modes that are not chosen yet, or that have no solution any more."""
@@ -133,7 +132,7 @@ class Guards:
             if point.slip:
                 is_lost = length(point.last_direction) < 0.5
                 is_wrong |= point.is_closed & ~point.is_stuck & is_lost
-        is_jammed = _any(apply("equal", point.mode, JAMMED) for point in self._points)
+        is_jammed = any_of(apply("equal", point.mode, JAMMED) for point in self._points)
         return where(~(WAIT > 0) | is_jammed | (is_wrong & ~IS_WAITING), ONE, _NOT_DUE)
 
     def _guards_of(self, index: int) -> list[Node]:
@@ -212,8 +211,3 @@ def _put_off(guard: Node, condition: Node) -> Node:
 def _may_leap(point: ContactPoint) -> bool:
     """Say whether a point has a gap that was written, and so may jump. That of shapes cannot."""
     return point.contact is not None and not point.contact.sides
-
-
-def _any(conditions: Iterable[Node]) -> Node:
-    """Give the condition that at least one of these holds."""
-    return reduce(Node.__or__, conditions, ZERO)

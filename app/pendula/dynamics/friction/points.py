@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import matrix_times_vector
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import TINY, ZERO, Node, apply, dot, variable, where
 from pendula.algebra.magnitude import magnitude
 from pendula.algebra.translate import translate
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.friction.records import HELD, TILTED, TURNING
 from pendula.dynamics.friction.timing import ACCELERATION, BRIEF_SLIP
 from pendula.dynamics.gaps import RATE_ROUNDING

@@ -7,6 +7,7 @@ float, and a condition is 0 or 1.
 
 import numpy as np
 
+WORD = 8  # bytes, of a float or an integer
 ROWS = 4  # the length of a contact's vectors
 JAMMED = 4  # a mode that lasts for no time: no finite force will do, so an impulse is due
 

@@ -6,9 +6,9 @@ impact, and all the modes are chosen afresh.
 
 from collections.abc import Mapping
 
+from pendula.algebra.formula_lists import added
 from pendula.algebra.graph import ONE, ZERO, Node, apply, variable, where
 from pendula.algebra.translate import translate
-from pendula.dynamics.formula_lists import added
 from pendula.dynamics.friction.forces import ContactForces
 from pendula.dynamics.friction.guards import Gap
 from pendula.dynamics.friction.points import ContactPoint, length

@@ -17,18 +17,26 @@ import numpy as np
 
 from pendula.algebra.arrays import CompiledRoutine, add_routine, array, call, entry
 from pendula.algebra.calculus import jacobian
+from pendula.algebra.formula_lists import added, flattened
 from pendula.algebra.graph import CONDITIONS, ONE, ZERO, Node, Operand, dot, node, walk, where
 from pendula.cache.kept import kept
 from pendula.cache.meanwhile import awaited
-from pendula.dynamics.formula_lists import added, flattened
-from pendula.dynamics.friction.records import EVENT, FORCES, OUTCOME, POINT, ROWS, STATE, SUMMARY
+from pendula.dynamics.friction.records import (
+    EVENT,
+    FORCES,
+    OUTCOME,
+    POINT,
+    ROWS,
+    STATE,
+    SUMMARY,
+    WORD,
+)
 
 Vector = Sequence[Node]
 Fields = Mapping[str, Operand | Vector]  # of a record, by name. Those that are left out are zero.
 
 _FORCES_ROUTINE = "contact_forces"
 _EVENT_ROUTINE = "contact_event"
-_WORD = 8  # bytes
 
 
 class Record(NamedTuple):
@@ -174,12 +182,12 @@ def _groups(mobility: Sequence[_Sparse]) -> list[int]:
 
 def _size(kind: np.dtype[Any]) -> int:
     """Count the numbers in a record of this `kind`."""
-    return kind.itemsize // _WORD
+    return kind.itemsize // WORD
 
 
 def _index_of(field: str, kind: Any) -> int:
     """Count the numbers before a `field`, in a record of this `kind`."""
-    return int(kind.fields[field][1]) // _WORD
+    return int(kind.fields[field][1]) // WORD
 
 
 def _table(records: Iterable[Fields], kind: np.dtype[Any]) -> Node:

@@ -6,6 +6,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from pendula.algebra.calculus import gradient
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import (
     ONE,
     Node,
@@ -18,7 +19,6 @@ from pendula.algebra.graph import (
     split_sign,
     walk,
 )
-from pendula.dynamics.formula_lists import substituted_list
 
 MAX_COMPONENTS = 3
 MAX_GUARDED_SPEED = 1e-6  # a number up to this beside a norm only keeps a divisor from zero

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pendula.algebra.calculus import gradient, jacobian
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import Node, dependents, evaluate, substitute, variable, walk
-from pendula.dynamics.formula_lists import flattened
 
 Array = NDArray[np.float64]
 

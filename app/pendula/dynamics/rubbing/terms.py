@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pendula.algebra.calculus import differential, gradient
 from pendula.algebra.conditions import intact, logic_of
+from pendula.algebra.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.algebra.graph import (
     ONE,
     ZERO,
@@ -31,7 +32,6 @@ from pendula.algebra.graph import (
     walk,
     where,
 )
-from pendula.dynamics.formula_lists import added, flattened, substituted_list, subtracted
 from pendula.dynamics.rubbing.norms import (
     Component,
     components_of,
@@ -163,13 +163,12 @@ def split_forces(
     while pending:
         norm = pending.pop(0)
         square = norm.args[0]
-        if not is_affine(gradient(square, speeds), speeds):
-            divisions += [Division(norm)] if is_sum_of_squares(square) else []
-            continue
-        samples = Samples(norm, coordinates, speeds)
-        if not samples.can_rest:
-            # Some values may let it, as u = 0 does for hypot(v, u).
-            divisions += [Division(norm)] if is_sum_of_squares(square) else []
+        is_quadratic = is_affine(gradient(square, speeds), speeds)
+        samples = Samples(norm, coordinates, speeds) if is_quadratic else None
+        if samples is None or not samples.can_rest:
+            # Some values may still let it rest, as u = 0 does for hypot(v, u).
+            if is_sum_of_squares(square):
+                divisions.append(Division(norm))
             continue
         alike = [other for other in pending if _is_alike(samples, norm, other)]
         pending = [other for other in pending if other not in alike]

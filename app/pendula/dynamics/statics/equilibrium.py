@@ -20,13 +20,13 @@ from typing import Any
 import numpy as np
 
 from pendula.algebra.calculus import jacobian
+from pendula.algebra.formula_lists import added, flattened, substituted_list
 from pendula.algebra.graph import ZERO, Node, stacked, variable
 from pendula.algebra.newton import least_change, newton
 from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.constraints.reactions import squared_entry_sizes
 from pendula.dynamics.contact_memory import solved_points
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.formula_lists import added, flattened, substituted_list
 from pendula.dynamics.kinematics import kinematics_of
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import TINY_DIVISOR, Array, Point, finite_or_zero, names_in

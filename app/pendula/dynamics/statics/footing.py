@@ -13,13 +13,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import ZERO, Node, stacked
 from pendula.dynamics.constraints.assembly import TYPING_ERROR
 from pendula.dynamics.constraints.projection import ConstraintResiduals
 from pendula.dynamics.contact_memory import chosen_memory, open_contacts, solved_points
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.flow import flow_of
-from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.friction.points import ContactPoint, length
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import TINY_DIVISOR, Array, Point, names_in

@@ -12,9 +12,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import stacked, walk
 from pendula.dynamics.derivation import derive
-from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.dynamics.points import Array, Mask, Point, names_in, unused_name
 from pendula.dynamics.scales import scales_of

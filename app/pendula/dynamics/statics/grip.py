@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pendula.algebra.calculus import gradient
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import ONE, ZERO, Node, node, variable, where
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.friction.points import length, unit
 from pendula.dynamics.lagrange import LagrangeEquations
 from pendula.model.contact_modes import ROUGH

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import differential, transposed
+from pendula.algebra.formula_lists import flattened
 from pendula.algebra.graph import ONE, Node, stacked, variable
 from pendula.algebra.magnitude import magnitude
 from pendula.dynamics.contact_memory import open_contacts
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.equations import tangent_of
-from pendula.dynamics.formula_lists import flattened
 from pendula.dynamics.points import Array, Point, finite_or_zero, names_in
 from pendula.dynamics.probe import with_unit_tangents
 from pendula.dynamics.scales import scales_of

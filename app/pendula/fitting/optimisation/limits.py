@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pendula.algebra.calculus import gradient
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import ZERO, Node, stacked, variable
 from pendula.algebra.translate import translate
 from pendula.dynamics.derivation import derive
 from pendula.dynamics.drive import period_power
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.points import with_zero_defaults
 from pendula.dynamics.probe import probe_of
 from pendula.errors import InputError, quoted

@@ -11,6 +11,7 @@ points for its middle, or two if it moves in a plane.
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross
+from pendula.algebra.formula_lists import added, scaled, subtracted
 from pendula.algebra.graph import ONE, ZERO, Node, dot, total, where
 from pendula.model.collisions.features import (
     HYSTERESIS,
@@ -31,7 +32,7 @@ from pendula.model.collisions.polygons import (
     either,
     half_thickness,
 )
-from pendula.model.frames import ORIGIN, Vector, added, scaled, subtracted
+from pendula.model.frames import ORIGIN, Vector
 from pendula.model.system import Contact, Feature
 
 # An edge within this angle of a capsule's axis has no one nearest point. It is left to its corners

@@ -14,9 +14,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross, matrix_times_vector, transposed
+from pendula.algebra.formula_lists import added, scaled, subtracted
 from pendula.algebra.graph import TINY, ZERO, Node, apply, dot
 from pendula.algebra.identities import is_always_zero
-from pendula.model.frames import IDENTITY, ReferenceFrame, Vector, added, scaled, subtracted
+from pendula.model.frames import IDENTITY, ReferenceFrame, Vector
 from pendula.model.shapes import Shape
 from pendula.model.system import Contact, Feature, Site
 

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
+from pendula.algebra.formula_lists import added, scaled, subtracted
 from pendula.algebra.graph import ZERO, Node, dot, largest, total, where
 from pendula.model.collisions.hulls import outer_corners
 from pendula.model.collisions.pair import Pair, length_of
-from pendula.model.frames import Vector, added, scaled, subtracted
+from pendula.model.frames import Vector
 from pendula.model.system import Contact, Feature
 
 _LEVEL = 1e-12  # heights that differ by less than this fraction of a solid's size are equal

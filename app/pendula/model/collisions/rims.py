@@ -15,11 +15,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross
+from pendula.algebra.formula_lists import added, scaled, subtracted
 from pendula.algebra.graph import ONE, ZERO, Node, apply, dot, largest, node, where
 from pendula.model.collisions.hulls import outer_corners
 from pendula.model.collisions.pair import Pair
 from pendula.model.collisions.planes import LowPoint, contacts_at, lowest_of, own_up, point_below
-from pendula.model.frames import IDENTITY, Vector, added, scaled, subtracted
+from pendula.model.frames import IDENTITY, Vector
 from pendula.model.system import Contact, Feature
 
 _FLAT = 1e-10  # ε, a tilt in radians

@@ -9,11 +9,12 @@ import math
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross
+from pendula.algebra.formula_lists import added, scaled, subtracted
 from pendula.algebra.graph import ZERO, Node, apply, dot, largest, where
 from pendula.algebra.identities import is_always_zero
 from pendula.errors import InputError
 from pendula.model.collisions.pair import Pair, Solid, length_of, seen_from_second
-from pendula.model.frames import IDENTITY, ORIGIN, Vector, added, scaled, subtracted
+from pendula.model.frames import IDENTITY, ORIGIN, Vector
 from pendula.model.system import Contact, Feature
 
 # A contact keeps its feature this far past the edge of it, as a fraction of the radii. Otherwise

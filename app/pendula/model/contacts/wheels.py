@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pendula.algebra.calculus import cross, gradient
+from pendula.algebra.formula_lists import subtracted
 from pendula.algebra.graph import Node, dot, stacked, variable
 from pendula.algebra.identities import is_always_zero
 from pendula.errors import InputError, quoted
 from pendula.model.contacts.columns import size_of
-from pendula.model.frames import subtracted
 from pendula.model.pieces import Piece
 from pendula.model.system import Site
 

@@ -100,16 +100,16 @@ def contact_arrows(
             # Both of a contact's forces are cut short alike, so that they keep to the cone.
             shortening = scale.shortening(touch.normal_force + touch.friction)
             vector = shortening * scale.factor * force
-            signs = (1, -1) if is_paired and touch.other is not None else (1,)
-            starts += [touch.place for _ in signs]
-            vectors += [sign * vector for sign in signs]
-            limits += [shortening < 1 for _ in signs]
+            shows_both_sides = is_paired and touch.other is not None
+            for sign in (1, -1) if shows_both_sides else (1,):
+                starts.append(touch.place)
+                vectors.append(sign * vector)
+                limits.append(shortening < 1)
             if is_few and np.linalg.norm(vector) > 4 * scale.radius:
                 text = f"{symbol} {touch.name}" if has_many_names else symbol
                 tip = touch.place + vector + 6 * scale.radius * normalised(vector)
-                labels.append(
-                    Sprite(Label(text, ink, 17, outline=theme.sky), tip, if_crowded="move")
-                )
+                label = Label(text, ink, 17, outline=theme.sky)
+                labels.append(Sprite(label, tip, if_crowded="move"))
         name = f"{title}, {symbol}"
         if is_few and sizes:
             name += f" = {', '.join(sizes)} N"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pendula.algebra.formula_lists import substituted_list
 from pendula.algebra.graph import ONE, ZERO, Node, stacked
-from pendula.dynamics.formula_lists import substituted_list
 from pendula.dynamics.rows import FRICTION, NORMAL, STATE, key, site_of, state_key
 from pendula.model.contact_modes import SLIDING
 from pendula.model.formulas import names_of

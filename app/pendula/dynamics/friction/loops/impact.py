@@ -59,47 +59,57 @@ def find_impact(geometry: Geometry, states: Any, impacts: float, results: Any, p
     """
     is_hit = new_indices(pool, len(states))
     _find_hits(states, is_hit)
-    loss = _loss(states, is_hit)
+    hit_count = 0
     crowd = 1.0
-    for state in states:
-        crowd += state.is_touching
-    collapses = impacts * loss > COLLAPSE * crowd or impacts > MAX_RATTLE * crowd
-    is_plastic = True
-    is_due = False
     for contact, state in enumerate(states):
-        rebounds = state.velocity[0] < -state.least_rate or state.mode == JAMMED
-        if is_hit[contact] and rebounds and not collapses:
-            results.outcomes[contact].rebound = 1.0
-            is_plastic &= state.restitution == 0
-        is_due |= is_hit[contact] != 0
-    if not is_due:
+        hit_count += is_hit[contact]
+        crowd += state.is_touching
+    if hit_count == 0:
         return
-
+    loss = _loss(states, is_hit)
     results.summary[0].is_impact = 1.0
     results.summary[0].loss = loss * min(crowd / PILE, 1.0)
+
+    collapses = impacts * loss > COLLAPSE * crowd or impacts > MAX_RATTLE * crowd
+    for contact, state in enumerate(states):
+        can_rebound = state.velocity[0] < -state.least_rate or state.mode == JAMMED
+        if is_hit[contact] and can_rebound and not collapses:
+            results.outcomes[contact].rebound = 1.0
+
     labels = new_indices(pool, len(states))
+    _leave_out_bystanders(states, is_hit, results.outcomes, collapses, labels)
+    label_islands(geometry, labels, pool)
+    for contact in range(len(labels)):
+        if is_hit[contact] and labels[contact] != LEFT_OUT:
+            mark = mark_of(pool)
+            island = take_island(geometry, labels, contact, results.points, pool)
+            _strike(island, states, results, pool)
+            free_since(pool, mark)
+
+
+@driver_part
+def _leave_out_bystanders(
+    states: Any, is_hit: Any, outcomes: Any, collapses: bool, labels: Any
+) -> None:
+    """Mark the contacts that an impact does not involve.
+
+    Args:
+        states: A record of STATE for each contact.
+        is_hit: Whether each is hit.
+        outcomes: A record of OUTCOME for each, which says whether it rebounds.
+        collapses: Whether a rattle ends here, which involves all that touch.
+        labels: Is given LEFT_OUT for each bystander.
+    """
+    is_plastic = True
+    for contact, state in enumerate(states):
+        if outcomes[contact].rebound and state.restitution != 0:
+            is_plastic = False
     for contact, state in enumerate(states):
         # Plastic impacts one after another would come to the same, but never end.
         joins = collapses or (is_plastic and state.restitution == 0)
         is_involved = state.is_touching and (is_hit[contact] or state.mode > 0 or joins)
         if state.is_loaded or not is_involved:
             labels[contact] = LEFT_OUT
-    label_islands(geometry, labels, pool)
-    for first in range(len(labels)):
-        if is_hit[first] and labels[first] != LEFT_OUT:
-            mark = mark_of(pool)
-            island = take_island(geometry, labels, _first_like(labels, first), results.points, pool)
-            _strike(island, states, results, pool)
-            free_since(pool, mark)
-
-
-@driver_part
-def _first_like(labels: Any, contact: int) -> int:
-    """Give the first contact that has the same one of the `labels` as this `contact`."""
-    first = 0
-    while labels[first] != labels[contact]:
-        first += 1
-    return first
 
 
 @driver_part

@@ -82,24 +82,24 @@ def _root(parents: Any, speed: int) -> int:
 
 
 @driver_part
-def take_island(geometry: Geometry, labels: Any, first: int, given: Any, pool: int) -> Island:
+def take_island(geometry: Geometry, labels: Any, member: int, given: Any, pool: int) -> Island:
     """Gather the contacts that share a label, and mark them as LEFT_OUT from now on.
 
     Args:
         geometry: That of all the contacts.
         labels: One for each contact, from `label_islands`.
-        first: The first contact that has this label.
+        member: Any contact that has this label.
         given: A record of POINT for each contact, of which the island takes copies.
         pool: For its arrays.
     """
-    label = labels[first]
+    label = labels[member]
     count = 0
-    for contact in range(first, len(labels)):
+    for contact in range(len(labels)):
         count += labels[contact] == label
     members = new_indices(pool, count)
     points = new_points(pool, count)
     count = 0
-    for contact in range(first, len(labels)):
+    for contact in range(len(labels)):
         if labels[contact] == label:
             members[count] = contact
             points[count] = given[contact]

@@ -16,9 +16,8 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from pendula.codegen.jit import driver_part, inlined_part
-from pendula.dynamics.friction.records import EVENT, OUTCOME, POINT, STATE, SUMMARY
+from pendula.dynamics.friction.records import EVENT, OUTCOME, POINT, STATE, SUMMARY, WORD
 
-WORD = 8  # bytes, of a float or an integer
 BLOCK = 32_768  # bytes, at the least
 _HEADER = 2 * WORD  # of a block or a pool
 _PREVIOUS, _END = range(2)  # in a block's header: the address of the block before, and its own end

@@ -24,7 +24,6 @@ from pendula.dynamics.friction.loops.islands import (
     whole_size,
 )
 from pendula.dynamics.friction.loops.memory import (
-    WORD,
     close_pool,
     events_at,
     floats_at,
@@ -44,17 +43,16 @@ from pendula.dynamics.friction.loops.sharing import correct_forces, factorise, s
 from pendula.dynamics.friction.records import (
     FORCES,
     IMPACT,
-    OUTCOME,
     POINT,
     ROWS,
     STATE,
     SUMMARY,
     TILTED,
+    WORD,
 )
 
 _STATE_WORDS = STATE.itemsize // WORD
 _SUMMARY_BYTES = SUMMARY.itemsize
-_OUTCOME_BYTES = OUTCOME.itemsize
 _POINT_BYTES = POINT.itemsize
 
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 
-from pendula.algebra.graph import Node, substitute
+from pendula.algebra.graph import Node, Operand, substitute, total
 
 
-def added(left: Iterable[Node], right: Iterable[Node]) -> list[Node]:
-    """Add the vectors of formulas `left` and `right`."""
-    return [a + b for a, b in zip(left, right, strict=True)]
+def added(*vectors: Iterable[Node]) -> list[Node]:
+    """Add some `vectors` of formulas."""
+    return [total(terms) for terms in zip(*vectors, strict=True)]
 
 
 def subtracted(left: Iterable[Node], right: Iterable[Node]) -> list[Node]:
     """Subtract the vector of formulas `right` from `left`."""
     return [a - b for a, b in zip(left, right, strict=True)]
+
+
+def scaled(vector: Iterable[Node], factor: Operand) -> list[Node]:
+    """Multiply a `vector` of formulas by a `factor`."""
+    return [component * factor for component in vector]
 
 
 def flattened(matrix: Iterable[Iterable[Node]]) -> list[Node]:
